@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run demo test lint config
+
+run: .venv/.run
+	@$(BIN)/m2sim serve $(ARGS)
+
+demo: .venv/.run
+	@$(BIN)/m2sim demo
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n 2 $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+config: .venv/.run
+	$(BIN)/m2sim config > config/m2sim.toml
+
+# Set-up talks on stderr, so that the first line of `make run` on stdout is the ready line.
+$(BIN)/python:
+	@$(PYTHON) -m venv .venv >&2
+
+.venv/.run: pyproject.toml | $(BIN)/python
+	@echo "Installing m2sim into .venv" >&2
+	@$(BIN)/pip install -q -e . >&2
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[dev]'
+	@touch $@ .venv/.run

@@ -1,0 +1,1 @@
+"""The GameGate process: client sockets, limits and the link to M2."""

@@ -1,0 +1,1 @@
+"""An authoritative movement server for Legend of Mir 2."""

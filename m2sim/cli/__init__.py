@@ -1,0 +1,44 @@
+"""The `m2sim` command. Each subcommand is a module with a typer `app`, imported when it is run."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module, metadata
+
+from m2sim.errors import UserError
+
+COMMANDS = {
+    "serve": "Run the gate, M2, the login ports and the console.",
+    "m2": "Run M2 alone, for gates started with m2gate.",
+    "demo": "Watch an honest run, a rollback, each kick and both kinds of chase.",
+    "bot": "Send honest walkers and cheats to a server.",
+    "check": "Find broken portals, dead spawns and missing maps in a world folder.",
+    "map": "Inspect, render, convert, compare and precompute maps.",
+    "route": "Find a route on a map, and compare the searches.",
+    "lab": "Simulate lag and cheats against your rules.",
+    "replay": "Run a journal again and compare the verdicts.",
+    "explain": "Show why a player was kicked.",
+    "bench": "Measure answer time and CPU under load.",
+    "account": "Add and list accounts.",
+    "decode": "Read captured frames of either link.",
+    "config": "Print a settings file with every default explained.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if name in ("-h", "--help"):
+        print("Usage: m2sim COMMAND [--help]\n")
+        print("\n".join(f"  {command:9}{summary}" for command, summary in COMMANDS.items()))
+    elif name == "--version":
+        print("m2sim", metadata.version("m2sim"))
+    elif name not in COMMANDS:
+        print(f"error: no command {name!r}. `m2sim --help` lists them.", file=sys.stderr)
+        sys.exit(2)
+    else:
+        try:
+            import_module(f"m2sim.cli.{name}").app(arguments, prog_name=f"m2sim {name}")
+        except UserError as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(2)
+        except KeyboardInterrupt:
+            sys.exit(130)

@@ -1,0 +1,103 @@
+"""What a world is made of. `formats` reads these from a folder; `world` brings them to life.
+
+Every `map` field holds a key of `WorldDef.maps`, spelled as the map was declared.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from m2sim.terrain import Cell, Grid
+
+
+class Place(NamedTuple):
+    map: str
+    cell: Cell
+
+
+@dataclass(frozen=True)
+class MapDef:
+    id: str
+    title: str
+    file: str  # the name without `.map`, which is what a client is told to load
+    flags: Mapping[str, str] = field(default_factory=dict)  # upper-case name: argument, or ""
+
+
+@dataclass(frozen=True)
+class Portal:
+    source: Place
+    target: Place
+
+
+@dataclass(frozen=True)
+class MonsterKind:
+    name: str
+    hp: int = 30
+    step_ms: int | None = None  # None: the `monsters.step_ms` setting
+    rest_after_steps: int = 0  # it pauses for `rest_ms` after this many steps; 0 for never
+    rest_ms: int = 0
+    hostile: bool = True  # chases players on sight
+    mobile: bool = True  # guards, archers and plants stand still
+    race_image: int = 19
+    appearance: int = 100
+
+
+@dataclass(frozen=True)
+class Spawn:
+    place: Place
+    kind: MonsterKind
+    radius: int = 0  # the area is the square that reaches this far from the place
+    count: int = 1
+    respawn_ms: int = 60_000
+    cluster_percent: int = 0  # the chance that the whole batch appears around one spot
+
+
+@dataclass(frozen=True)
+class Npc:
+    name: str
+    place: Place
+    facing: int = 4
+    race_image: int = 50
+    appearance: int = 0
+    is_guard: bool = False
+    waypoints: tuple[Cell, ...] = ()  # a patrol visits these in turn, then starts again
+
+
+@dataclass(frozen=True)
+class Fortification:
+    """The castle's gate or one of its walls."""
+
+    name: str
+    place: Place
+    hp: int
+    is_gate: bool
+    is_open: bool = False
+    appearance: int = 900
+
+
+@dataclass(frozen=True)
+class PackRules:
+    """Movement rules from the folder's own settings file. Our settings take precedence."""
+
+    walk_ms: int | None = None
+    run_ms: int | None = None
+    run_through: frozenset[str] = frozenset()  # of "players", "monsters", "npcs", "guards"
+
+
+@dataclass(frozen=True)
+class WorldDef:
+    maps: Mapping[str, MapDef]
+    # Gives a fresh Grid for a map id on every call, or raises UserError.
+    load_grid: Callable[[str], Grid]
+    start_points: Sequence[Place]
+    portals: Sequence[Portal] = ()  # of two with one source, the later wins
+    spawns: Sequence[Spawn] = ()
+    npcs: Sequence[Npc] = ()
+    fortifications: Sequence[Fortification] = ()
+    landmarks: Mapping[str, Place] = field(default_factory=dict)  # by lower-case name
+    monster_kinds: Mapping[str, MonsterKind] = field(default_factory=dict)  # by lower-case name
+    rules: PackRules = PackRules()
+
+    def find_map(self, name: str) -> MapDef | None:
+        """The map with this id, in any letter case."""
+        return next((spec for spec in self.maps.values() if spec.id.lower() == name.lower()), None)

@@ -1,0 +1,117 @@
+"""Settings from a TOML file, then `M2SIM_*` variables, then `--set`; the later source wins."""
+
+import codecs
+import difflib
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from m2sim.errors import UserError
+from m2sim.settings.model import Settings
+
+ENV_PREFIX = "M2SIM_"
+
+FIELDS: dict[str, FieldInfo] = {
+    f"{section}.{name}": field
+    for section, table in Settings.model_fields.items()
+    for name, field in table.annotation.model_fields.items()  # type: ignore[union-attr]
+}
+
+
+class SettingsError(UserError):
+    """A setting is unknown or invalid, or the file cannot be read."""
+
+
+class _Entry(NamedTuple):
+    key: str
+    value: Any
+    origin: str
+
+
+def load_settings(
+    file: Path | None = None,
+    overrides: Iterable[str] = (),
+    environ: Mapping[str, str] | None = None,
+    base: Settings | None = None,
+) -> Settings:
+    """Combine the sources over `base`. `overrides` are `section.name=value` texts."""
+    entries = [
+        *(_from_file(file) if file else ()),
+        *_from_environment(os.environ if environ is None else environ),
+        *map(_from_override, overrides),
+    ]
+    tables: dict[str, Any] = base.model_dump(exclude_unset=True) if base else {}
+    origins = {}
+    for key, value, origin in entries:
+        if key not in FIELDS:
+            raise SettingsError(f"{origin}: unknown setting {key!r}.{_suggest(key)}")
+        section, name = key.split(".")
+        tables.setdefault(section, {})[name] = value
+        origins[key] = origin
+    try:
+        return Settings.model_validate(tables)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"][:2]))
+        raise SettingsError(
+            f"{origins.get(key, 'settings')}: {key} cannot be {problem['input']!r}. "
+            f"{problem['msg']}."
+        ) from None
+
+
+def _from_file(file: Path) -> Iterator[_Entry]:
+    try:
+        raw = file.read_bytes()
+        utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = raw.decode("utf-16" if utf16 else "utf-8-sig")
+        document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except OSError as error:
+        raise SettingsError(f"{file}: {error.strerror}.") from None
+    except UnicodeError:
+        raise SettingsError(f"{file}: cannot read the text. Save the file as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{file}: not valid TOML: {error}.") from None
+    for section, table in document.items():
+        if not isinstance(table, dict):
+            raise SettingsError(f"{file}: {section!r} stands outside a section.{_suggest(section)}")
+        for name, value in table.items():
+            yield _Entry(f"{section}.{name}", value, str(file))
+
+
+def _from_environment(environ: Mapping[str, str]) -> Iterator[_Entry]:
+    for variable, text in sorted(environ.items()):
+        if variable.startswith(ENV_PREFIX):
+            section, _, name = variable.removeprefix(ENV_PREFIX).lower().partition("_")
+            key = f"{section}.{name.lstrip('_')}".rstrip(".")
+            yield _Entry(key, _parse(key, text), variable)
+
+
+def _from_override(override: str) -> _Entry:
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise SettingsError(f"--set {override}: write it as KEY=VALUE, like movement.step_ms=600.")
+    return _Entry(key.strip(), _parse(key.strip(), text), "--set")
+
+
+def _parse(key: str, text: str) -> Any:
+    """Text settings are taken as typed; others are TOML values. A list may omit its brackets."""
+    if key not in FIELDS or FIELDS[key].annotation is str:
+        return text
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text.strip()
+    if "list[" in str(FIELDS[key].annotation) and not isinstance(value, list):
+        return [item.strip() for item in text.strip(" []").split(",") if item.strip()]
+    return value
+
+
+def _suggest(key: str) -> str:
+    same_name = [known for known in FIELDS if known.split(".")[1] == key]
+    close = same_name or difflib.get_close_matches(key, FIELDS, n=1)
+    return f" Did you mean {close[0]}?" if close else " `m2sim config` lists them all."

@@ -1,0 +1,61 @@
+"""The settings of the M2 process, and the whole that all sections make."""
+
+from typing import Literal
+
+from pydantic import Field, IPvAnyNetwork
+
+from m2sim.settings.console import Console
+from m2sim.settings.gate import Gate
+from m2sim.settings.login import Login, Storage
+from m2sim.settings.rules import Anticheat, Monsters, Movement, World
+from m2sim.settings.section import Port, Section
+
+
+class M2(Section):
+    """The simulator, and the listener that gates dial."""
+
+    host: str = Field("127.0.0.1", description="Address to listen on; 0.0.0.0 for all.")
+    port: Port = Field(5000, description="0 picks a free port.")
+    gate_networks: list[IPvAnyNetwork] = Field(
+        [], description='Networks besides loopback that gates may dial from: ["10.0.0.0/24"].'
+    )
+    max_players: int = Field(20_000, ge=1, description="Further logins are refused.")
+    tick_ms: int = Field(10, ge=1, le=250, description="Time between ticks of the world.")
+    broadcast_ms: int = Field(
+        50, ge=0, le=1000, description="How long news of others may wait to share a packet."
+    )
+    max_link_backlog_bytes: int = Field(
+        64 << 20, ge=1 << 16, description="A gate that leaves this much unread is dropped."
+    )
+    link_timeout_ms: int = Field(
+        180_000, ge=3000, description="A gate that is silent for this long is dropped."
+    )
+
+
+class Protocol(Section):
+    """What is spoken on the wire. Gate and M2 must agree."""
+
+    dialect: Literal["classic", "openmir2"] = Field("classic", description="classic or openmir2.")
+
+
+class Log(Section):
+    """Logs, which go to stderr."""
+
+    level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="debug, info, warning or error. debug adds every rollback."
+    )
+    format: Literal["text", "json"] = Field("text", description="text, or json for one per line.")
+
+
+class Settings(Section):
+    world: World = Field(default_factory=World)
+    movement: Movement = Field(default_factory=Movement)
+    anticheat: Anticheat = Field(default_factory=Anticheat)
+    monsters: Monsters = Field(default_factory=Monsters)
+    protocol: Protocol = Field(default_factory=Protocol)
+    gate: Gate = Field(default_factory=Gate)
+    m2: M2 = Field(default_factory=M2)
+    login: Login = Field(default_factory=Login)
+    storage: Storage = Field(default_factory=Storage)
+    console: Console = Field(default_factory=Console)
+    log: Log = Field(default_factory=Log)

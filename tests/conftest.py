@@ -1,0 +1,56 @@
+import os
+import tarfile
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from m2sim.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of other people's data: real packs, benchmark maps and protocol vectors."""
+    folder = Path(os.environ.get("MIR_TEST_DATA", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip("no real game data: set MIR_TEST_DATA to a folder that holds it")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pack(shared, tmp_path_factory):
+    """pack("mirserver-1.76") is that archive's folder, unpacked once."""
+    root = tmp_path_factory.mktemp("packs")
+
+    def unpack(name):
+        if not (root / name).exists():
+            with tarfile.open(shared / "data" / "mir2" / f"{name}.tar.xz") as archive:
+                archive.extractall(root, filter="data")
+        return root / name
+
+    return unpack
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `m2sim ...` in this process."""
+
+    def run(*arguments):
+        code = 0
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code or 0
+        return Outcome(code, *capsys.readouterr())
+
+    return run
