@@ -75,7 +75,9 @@ class Grid:
 
     def _layer(self, name: str, values: ArrayLike | None, dtype: type) -> NDArray[Any]:
         shape = self._blocked.shape
-        layer = np.zeros(shape, dtype) if values is None else np.array(values, dtype, order="C")
+        layer: NDArray[Any] = (
+            np.zeros(shape, dtype) if values is None else np.array(values, dtype, order="C")
+        )
         if layer.shape != shape:
             raise ValueError(f"{name} has shape {layer.shape}, but blocked has {shape}")
         return _read_only(layer)
