@@ -1,0 +1,107 @@
+"""Dijkstra over a whole map: how far every cell is from the nearest of some sources."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from m2sim.paths.kernel import (
+    ALL_DIRECTIONS,
+    COST,
+    DX,
+    DY,
+    MARK,
+    SLOW_COST,
+    STEP_COST,
+    STRAIGHT_COST,
+    Bytes,
+    Flags,
+    Ints,
+    clear,
+    kernel,
+    lowest,
+    new_nodes,
+    push,
+    remove,
+)
+from m2sim.paths.route import require_on_map
+from m2sim.terrain import Cell, Grid
+
+UNREACHED = -1
+MAX_SOURCE_STEPS = 10**8  # keeps costs within 32 bits
+
+
+class DistanceTable:
+    """Built once, from the walls as they are then, with every door counted as open.
+
+    `sources` gives the steps already counted at each source, so that tables can be chained through
+    portals. In choosing the nearest source, each of those steps costs as much as a straight one.
+    """
+
+    def __init__(
+        self, grid: Grid, sources: Mapping[Cell, int], corner_cutting: bool = False
+    ) -> None:
+        for cell, steps in sources.items():
+            require_on_map(grid, cell, "source")
+            if not 0 <= steps <= MAX_SOURCE_STEPS:
+                raise ValueError(f"a source's steps must be 0 to {MAX_SOURCE_STEPS}, not {steps}")
+        self._grid = grid
+        exits = Grid(grid.blocked).exits(corner_cutting)
+        numbered = {y * grid.width + x: steps for (x, y), steps in sources.items()}
+        self._steps = flood(exits, grid.slow, ALL_DIRECTIONS, numbered)[1].copy()
+
+    def steps_from(self, cell: Cell) -> int | None:
+        """The steps on the cheapest route to a source; None if there is no route."""
+        if not self._grid.contains(cell):
+            return None
+        steps: int = self._steps.item(cell[1] * self._grid.width + cell[0])
+        return None if steps == UNREACHED else steps
+
+
+def flood(
+    exits: Bytes, slow: Flags, directions: int, sources: Mapping[int, int]
+) -> tuple[Ints, Ints]:
+    """The cost and the steps of each cell's cheapest route to a source, or `UNREACHED`."""
+    nodes = new_nodes(exits.size)
+    nodes[:, MARK] = nodes[:, COST] = UNREACHED
+    rows = np.array(sorted(sources.items(), key=lambda item: item[1]), np.int32).reshape(-1, 2)
+    _flood(exits.ravel(), slow.ravel(), exits.shape[1], directions, rows, nodes)
+    return nodes[: exits.size, COST], nodes[: exits.size, MARK]
+
+
+@kernel
+def _flood(
+    exits: Bytes, slow: Flags, width: int, directions: int, sources: Ints, nodes: Ints
+) -> None:
+    """Spreads against the direction of travel. MARK holds the steps, as no stamp is needed."""
+    clear(nodes)
+    reached, waiting = 0, 0
+    while True:
+        node, cost_here = lowest(nodes, reached)
+        # A source may lie beyond the ring of buckets, so it joins only when its turn has come.
+        if waiting < len(sources) and (
+            node < 0 or sources[waiting, 1] * STRAIGHT_COST <= cost_here
+        ):
+            node, steps = sources[waiting, 0], sources[waiting, 1]
+            cost_here = steps * STRAIGHT_COST
+            waiting += 1
+            if nodes[node, COST] != UNREACHED:
+                if nodes[node, COST] < cost_here:
+                    continue
+                remove(nodes, node)
+            nodes[node, MARK], nodes[node, COST] = steps, cost_here
+        elif node < 0:
+            return
+        else:
+            remove(nodes, node)
+        reached, legal = cost_here, exits[node] & directions
+        for direction in range(8):
+            if not legal >> direction & 1:
+                continue
+            near = node + DY[direction] * width + DX[direction]
+            cost = cost_here + STEP_COST[direction] + SLOW_COST * slow[node]
+            if nodes[near, COST] != UNREACHED:
+                if cost >= nodes[near, COST]:
+                    continue
+                remove(nodes, near)
+            nodes[near, MARK], nodes[near, COST] = nodes[node, MARK] + 1, cost
+            push(nodes, near, cost)

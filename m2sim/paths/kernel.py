@@ -1,0 +1,99 @@
+"""What the compiled searches share: step costs, the estimate, and the open list.
+
+Kernels number cells `y * width + x` and move only along `Grid.exits`, which never leads off the
+map. numba's cache watches a kernel's own file only: after editing this one, delete `__pycache__`.
+
+The open list is a ring of buckets, one for each value of F. It works because costs are small
+integers and every estimate is consistent: F never falls, and one step raises it by less than
+`BUCKETS`. Each bucket is a circular list threaded through a table of nodes, whose last `BUCKETS`
+rows are the lists' heads, so it cannot overflow. The newest entry leaves first, which breaks ties
+towards the goal.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from m2sim.terrain import OFFSETS
+
+STRAIGHT_COST = 10
+DIAGONAL_COST = 14
+SLOW_COST = 5  # added for entering a slow cell
+
+ALL_DIRECTIONS = 0b11111111  # masks for a cell's exits
+STRAIGHT_DIRECTIONS = 0b01010101
+
+DX, DY = np.array(OFFSETS, np.int64).T.copy()
+STEP_COST = np.array([STRAIGHT_COST, DIAGONAL_COST] * 4, np.int64)
+
+# A node's columns. MARK is the search's stamp plus the direction of arrival; a smaller value is
+# left from an earlier search, so nothing is cleared between searches.
+MARK, COST, NEXT, PREVIOUS = range(4)
+STAMP_STRIDE = 8
+CLOSED = -1  # in NEXT, once a node has left the open list
+BUCKETS = 64
+
+Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+Ints = NDArray[np.int32]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on the first call, and keep the result on disk."""
+    return numba.njit(cache=True, error_model="numpy")(function)
+
+
+def helper(function: _Function) -> _Function:
+    """Leave as Python, but let kernels call it."""
+    return cast(_Function, register_jitable(function))
+
+
+def new_nodes(count: int) -> Ints:
+    return np.zeros((count + BUCKETS, 4), np.int32)
+
+
+@helper
+def octile(dx: int, dy: int) -> int:
+    """The cost of crossing open ground, for offsets that are not negative."""
+    return STRAIGHT_COST * max(dx, dy) + (DIAGONAL_COST - STRAIGHT_COST) * min(dx, dy)
+
+
+@helper
+def clear(nodes: Ints) -> None:
+    for head in range(len(nodes) - BUCKETS, len(nodes)):
+        nodes[head, NEXT] = head
+
+
+@helper
+def push(nodes: Ints, node: int, f: int) -> None:
+    head = len(nodes) - BUCKETS + (f & (BUCKETS - 1))
+    first = nodes[head, NEXT]
+    nodes[node, NEXT] = first
+    nodes[node, PREVIOUS] = head
+    nodes[first, PREVIOUS] = node
+    nodes[head, NEXT] = node
+
+
+@helper
+def remove(nodes: Ints, node: int) -> None:
+    before, after = nodes[node, PREVIOUS], nodes[node, NEXT]
+    nodes[before, NEXT] = after
+    nodes[after, PREVIOUS] = before
+    nodes[node, NEXT] = CLOSED
+
+
+@helper
+def lowest(nodes: Ints, f: int) -> tuple[int, int]:
+    """The best open node and its F, which is at least `f`. The node is -1 if none is open."""
+    heads = len(nodes) - BUCKETS
+    for value in range(f, f + BUCKETS):
+        node = nodes[heads + (value & (BUCKETS - 1)), NEXT]
+        if node < heads:
+            return node, value
+    return -1, f
