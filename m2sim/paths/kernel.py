@@ -46,12 +46,13 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def kernel(function: _Function) -> _Function:
     """Compile on the first call, and keep the result on disk."""
-    return numba.njit(cache=True, error_model="numpy")(function)
+    return cast(_Function, numba.njit(cache=True, error_model="numpy")(function))
 
 
 def helper(function: _Function) -> _Function:
     """Leave as Python, but let kernels call it."""
-    return cast(_Function, register_jitable(function))
+    register_jitable(function)
+    return function
 
 
 def new_nodes(count: int) -> Ints:
