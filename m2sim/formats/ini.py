@@ -1,0 +1,110 @@
+"""The two INI files of a pack: the engine's settings and the castle.
+
+configparser will not do: real files repeat keys and hold stray lines, and findings need lines.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from m2sim.definitions import Fortification, MonsterKind, PackRules, Place
+from m2sim.formats.files import find_file
+from m2sim.formats.lines import Entry, Reader, excerpt, whole
+
+MAX_INTERVAL_MS = 60_000
+MAX_NUMBER = 2**31 - 1
+
+_RUN_THROUGH = {
+    "RunHuman": "players",
+    "RunMon": "monsters",
+    "RunNpc": "npcs",
+    "RunGuard": "guards",
+}
+# The prefix of each part's keys, and its hit points and appearance unless the pack gives them.
+_CASTLE_PARTS = {
+    "MainDoor": MonsterKind("", hp=10_000, appearance=900),
+    "LeftWall": MonsterKind("", hp=5000, appearance=901),
+    "CenterWall": MonsterKind("", hp=5000, appearance=902),
+    "RightWall": MonsterKind("", hp=5000, appearance=903),
+}
+
+
+class _Section:
+    """One section's values, in any letter case. As on Windows, a key's first value counts."""
+
+    def __init__(self, reader: Reader, path: Path | None, name: str) -> None:
+        self._reader = reader
+        self.entries: dict[str, Entry[str]] = {}
+        inside = False
+        for line in reader.lines_of(path) if path else ():
+            key, equals, value = (part.strip(' \t"') for part in line.text.partition("="))
+            if key.startswith("["):
+                inside = key[1:].partition("]")[0].strip().lower() == name.lower()
+            elif inside and equals and value:
+                self.entries.setdefault(key.lower(), Entry(line, value))
+
+    def text(self, key: str, default: str) -> str:
+        entry = self.entries.get(key.lower())
+        return entry.item if entry else default
+
+    def number(self, key: str, low: int = 0, high: int = MAX_NUMBER) -> int | None:
+        if not (entry := self.entries.get(key.lower())):
+            return None
+        try:
+            if low <= (value := whole(entry.item)) <= high:
+                return value
+        except ValueError:
+            pass
+        advice = f"Write a whole number from {low} to {high}."
+        message = f"{key} cannot be {excerpt(entry.item)}, so it is ignored. {advice}"
+        self._reader.note(entry.line, "setting_invalid", message)
+        return None
+
+    def flag(self, key: str) -> bool:
+        word = self.text(key, "false").lower()
+        return word == "true" if word in ("true", "false") else bool(self.number(key))
+
+
+def read_rules(reader: Reader) -> PackRules:
+    setup = _Section(reader, find_file(reader.envir.parent, "!Setup.txt", "Server.conf"), "Setup")
+    everyone = setup.flag("DiableHumanRun")  # sic, and it means the opposite of its name
+    return PackRules(
+        walk_ms=setup.number("WalkIntervalTime", 1, MAX_INTERVAL_MS),
+        run_ms=setup.number("RunIntervalTime", 1, MAX_INTERVAL_MS),
+        run_through=frozenset(
+            who for key, who in _RUN_THROUGH.items() if everyone or setup.flag(key)
+        ),
+    )
+
+
+def read_castle(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[Fortification]]:
+    """The gate and walls of every castle. One that is saved as broken has 0 hit points."""
+    parts = []
+    for path in _castle_files(reader):
+        defense = _Section(reader, path, "Defense")
+        for prefix, usual in _CASTLE_PARTS.items():
+            x, y, hp = (defense.number(prefix + key) for key in ("X", "Y", "HP"))
+            if x is None or y is None:
+                continue
+            name = defense.text(f"{prefix}Name", prefix)
+            kind = kinds.get(name.lower(), usual)
+            part = Fortification(
+                name,
+                Place(defense.text("CastleMap", "3"), (x, y)),  # the original's default map
+                kind.hp if hp is None else hp,
+                is_gate=prefix == "MainDoor",
+                is_open=defense.flag(f"{prefix}Open"),
+                appearance=kind.appearance,
+            )
+            parts.append(Entry(defense.entries[f"{prefix}X".lower()].line, part))
+    return parts
+
+
+def _castle_files(reader: Reader) -> list[Path]:
+    root = reader.envir.parent
+    castle_list = find_file(root, "Castle/List.txt")
+    listed = reader.lines_of(castle_list) if castle_list else ()
+    paths = [find_file(root, f"Castle/{line.text}/SabukW.txt") for line in listed]
+    if not any(paths):
+        usual = ("Envir/Castle/SabukW.txt", "Castle/0/SabukW.txt", "Castle/SabukW.txt")
+        paths = [find_file(root, *usual)]
+    return list(dict.fromkeys(filter(None, paths)))

@@ -1,0 +1,120 @@
+"""The lists that put things on maps: spawns, start points, NPCs, patrols and landmarks.
+
+Each parser takes one line, and raises ValueError if a column is missing or not a number.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from m2sim.definitions import MonsterKind, Npc, Place, Spawn
+from m2sim.formats.lines import Entry, Line, Reader, whole
+from m2sim.terrain import Cell
+
+MINUTE_MS = 60_000
+MAX_APPEARANCE = 0xFFFF
+
+_GUARD = MonsterKind("", race_image=12, appearance=0)
+
+
+class Landmark(NamedTuple):
+    name: str
+    place: Place
+
+
+class Patrol(NamedTuple):
+    npc: str
+    map: str
+    waypoints: tuple[Cell, ...]
+
+
+def read_spawns(reader: Reader, name: str = "MonGen.txt") -> list[Entry[Spawn]]:
+    """The spawn lines as they are written. Their kinds hold only a name."""
+    form = "map x y monster range count minutes"
+    return reader.entries(name, _spawn, "spawn", form, include="loadgen")
+
+
+def read_start_points(reader: Reader) -> list[Entry[Place]]:
+    return reader.entries("StartPoint.txt", _start_point, "start", "map x y")
+
+
+def read_npcs(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[Npc]]:
+    def guard(line: Line) -> Npc:
+        name, map_id, x, y, *rest = _loose_fields(line)
+        looks = kinds.get(name.lower(), _GUARD)
+        npc = _npc(name, _place(map_id, x, y), rest[:1])
+        return replace(npc, race_image=looks.race_image, appearance=looks.appearance, is_guard=True)
+
+    return [
+        *reader.entries("Merchant.txt", _merchant, "npc", "script map x y name facing appearance"),
+        *reader.entries("Npcs.txt", _official, "npc", "name kind map x y facing appearance"),
+        *reader.entries("GuardList.txt", guard, "npc", "monster map x,y : facing"),
+    ]
+
+
+def read_patrols(reader: Reader) -> list[Entry[Patrol]]:
+    return reader.entries("Patrols.txt", _patrol, "patrol", "npc map x,y x,y ...")
+
+
+def read_landmarks(reader: Reader) -> list[Entry[Landmark]]:
+    return reader.entries("Landmarks.txt", _landmark, "landmark", "name map x y")
+
+
+def _place(map_id: str, x: str, y: str) -> Place:
+    return Place(map_id, (whole(x), whole(y)))
+
+
+def _loose_fields(line: Line) -> list[str]:
+    """The fields of a line that may also write a cell as `12,34` or `[12, 34] :`."""
+    name, *rest = line.fields()
+    return [name, *re.findall(r"[^ ,:\[\]]+", " ".join(rest))]
+
+
+def _spawn(line: Line) -> Spawn:
+    map_id, x, y, monster, radius, count, *rest = line.fields()
+    minutes = whole(rest[0]) if rest else 1
+    # Later engines use the eighth column for other things.
+    cluster = int(rest[1]) if len(rest) > 1 and rest[1].isdecimal() else 0
+    return Spawn(
+        _place(map_id, x, y),
+        MonsterKind(monster),
+        radius=whole(radius),
+        count=whole(count),
+        respawn_ms=minutes * MINUTE_MS,
+        cluster_percent=min(cluster, 100),
+    )
+
+
+def _start_point(line: Line) -> Place:
+    map_id, x, y, *_ = _loose_fields(line)
+    return _place(map_id, x, y)
+
+
+def _merchant(line: Line) -> Npc:
+    _script, map_id, x, y, name, *looks = line.fields()
+    return _npc(name, _place(map_id, x, y), looks)
+
+
+def _official(line: Line) -> Npc:
+    name, _kind, map_id, x, y, *looks = line.fields()
+    return _npc(name, _place(map_id, x, y), looks)
+
+
+def _npc(name: str, place: Place, looks: list[str]) -> Npc:
+    # As in the original, looks that are not numbers count as 0.
+    facing, appearance = (int(text) if text.isdecimal() else 0 for text in [*looks, "", ""][:2])
+    return Npc(name, place, facing % 8, appearance=min(appearance, MAX_APPEARANCE))
+
+
+def _patrol(line: Line) -> Patrol:
+    name, map_id, *rest = _loose_fields(line)
+    numbers = [whole(text) for text in rest]
+    if not numbers:
+        raise ValueError
+    return Patrol(name, map_id, tuple(zip(numbers[::2], numbers[1::2], strict=True)))
+
+
+def _landmark(line: Line) -> Landmark:
+    name, map_id, x, y = _loose_fields(line)
+    return Landmark(name, _place(map_id, x, y))
