@@ -1,0 +1,1 @@
+"""Looks at worlds without playing them: checks, comparisons and pictures."""
