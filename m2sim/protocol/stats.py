@@ -13,7 +13,7 @@ class GateStats:
     """Up is from clients towards M2. Counts run from the gate's start."""
 
     clients: int = 0
-    """Connected now, logged in or not."""
+    """Admitted and still connected, logged in or not."""
     connections: int = 0
     frames_up: int = 0
     bytes_up: int = 0

@@ -1,0 +1,119 @@
+"""The sockets on both sides of the relay. They report events and decide nothing."""
+
+import asyncio
+import contextlib
+import socket
+import time
+from typing import cast
+
+from m2sim.protocol.relay import Relay
+
+_MAX_DISCARDED_BYTES = 1 << 20
+_KEEPALIVE_PROBES = 3
+
+
+def now_ms() -> int:
+    return time.monotonic_ns() // 1_000_000
+
+
+class ClientConnection(asyncio.Protocol):
+    """A client's socket, and the Peer that the relay sees of it."""
+
+    def __init__(self, relay: Relay, everyone: set["ClientConnection"], dead_peer_ms: int) -> None:
+        self._relay = relay
+        self._everyone = everyone
+        self._dead_peer_ms = dead_peer_ms
+        self._closing = False
+        self._discarded_bytes = 0
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = transport = cast(asyncio.Transport, transport)
+        self.write = transport.write
+        self.abort = transport.abort
+        self.get_write_buffer_size = transport.get_write_buffer_size
+        peername = transport.get_extra_info("peername")
+        if not peername:  # reset before it was accepted, as health checks are
+            self._closing = True
+            transport.abort()
+            return
+        _watch_for_death(transport.get_extra_info("socket"), self._dead_peer_ms)
+        self._everyone.add(self)
+        self._client = self._relay.client_opened(self, peername[0], now_ms())
+
+    def data_received(self, data: bytes) -> None:
+        if not self._closing:
+            self._relay.client_data(self._client, data, now_ms())
+            return
+        self._discarded_bytes += len(data)
+        if self._discarded_bytes > _MAX_DISCARDED_BYTES:
+            self._transport.pause_reading()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        if self in self._everyone:
+            self._everyone.remove(self)
+            self._relay.client_closed(self._client, timed_out=isinstance(error, TimeoutError))
+            del self._client  # it points back here
+
+    def hold(self, held: bool) -> None:
+        if self._closing or self._transport.is_closing():
+            return
+        if held:
+            self._transport.pause_reading()
+        else:
+            self._transport.resume_reading()
+
+    def close(self) -> None:
+        """End only our half, and read on until the client ends its own.
+
+        A socket closed with input unread is reset, which can destroy the reason on its way.
+        """
+        self.hold(False)
+        self._closing = True
+        try:
+            self._transport.write_eof()
+        except (OSError, RuntimeError):
+            self.abort()
+
+
+class LinkConnection(asyncio.Protocol):
+    """The socket to M2."""
+
+    def __init__(self, relay: Relay) -> None:
+        self._relay = relay
+        self.answered: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self.lost = asyncio.Event()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        # A failed write closes the transport, with M2's last words unread. This keeps them.
+        self._spare: socket.socket = transport.get_extra_info("socket").dup()
+        self._relay.link_opened(cast(asyncio.Transport, transport), now_ms())
+
+    def data_received(self, data: bytes) -> None:
+        if not self.answered.done():
+            self.answered.set_result(True)
+        self._relay.link_data(data, now_ms())
+
+    def connection_lost(self, error: Exception | None) -> None:
+        with self._spare, contextlib.suppress(OSError):
+            self._spare.setblocking(False)
+            while isinstance(error, OSError) and (data := self._spare.recv(1 << 18)):
+                self.data_received(data)
+        self._relay.link_closed()
+        self.lost.set()
+        if not self.answered.done():
+            self.answered.set_result(False)
+
+
+def _watch_for_death(connection: socket.socket, timeout_ms: int) -> None:
+    """Have TCP give up on a peer that answers neither data nor probes, where the system can."""
+    options = {
+        "TCP_KEEPIDLE": timeout_ms // 2000,
+        "TCP_KEEPINTVL": timeout_ms // 2000 // _KEEPALIVE_PROBES,
+        "TCP_KEEPCNT": _KEEPALIVE_PROBES,
+        "TCP_USER_TIMEOUT": timeout_ms,
+    }
+    with contextlib.suppress(OSError):
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name, value in options.items():
+            if hasattr(socket, name):
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)

@@ -1,0 +1,39 @@
+import io
+import subprocess
+import sys
+
+import pytest
+
+from gate import cli
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["--m2", "5000"], "--m2"),
+        (["--m2", "127.0.0.1:99999"], "HOST:PORT"),
+        (["--port", "seven"], "--port"),
+        (["--port", "70000"], "gate.port"),
+        (["--set", "gate.max_conections=5"], "gate.max_connections"),
+        (["--set", "gate.proxy_networks=nowhere"], "gate.proxy_networks"),
+        (["--set", "gate.host=a..b"], "gate.host"),
+        (["--config", "missing.toml"], "missing.toml"),
+        (["--child"], "settings JSON"),
+        (["--fast"], "--fast"),
+    ],
+)
+def test_a_mistake_gets_one_line_that_names_it(arguments, named, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"{oops\n")))
+    monkeypatch.setattr(cli, "configure_logging", lambda settings: None)
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(arguments)
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith("error: ")
+    assert named in line
+
+
+def test_the_gate_loads_no_heavy_library():
+    code = "import sys, gate.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "m2sim.protocol.relay" in loaded
+    assert not {"numpy", "numba", "construct", "typer"} & set(loaded)
