@@ -1,6 +1,7 @@
 """Cells and the eight directions. x grows rightwards, y downwards; 0 is up, then clockwise."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 Cell = tuple[int, int]
 
@@ -45,7 +46,11 @@ def manhattan(a: Cell, b: Cell) -> int:
 
 def ring(centre: Cell, radius: int) -> Iterator[Cell]:
     """The cells exactly `radius` steps from `centre`, nearest as the crow flies first."""
+    return ((centre[0] + dx, centre[1] + dy) for dx, dy in _ring_offsets(radius))
+
+
+@lru_cache(maxsize=64)
+def _ring_offsets(radius: int) -> list[Cell]:
     span = range(-radius, radius + 1)
     offsets = [(dx, dy) for dy in span for dx in span if max(abs(dx), abs(dy)) == radius]
-    for dx, dy in sorted(offsets, key=lambda offset: abs(offset[0]) + abs(offset[1])):
-        yield centre[0] + dx, centre[1] + dy
+    return sorted(offsets, key=lambda offset: abs(offset[0]) + abs(offset[1]))

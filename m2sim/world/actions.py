@@ -1,0 +1,65 @@
+"""A player's unanswered actions, in order of arrival."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from m2sim.terrain import Cell
+from m2sim.world.commands import Verb
+from m2sim.world.events import Verdict
+
+MAX_WAITING_MOVES = 4
+MAX_WAITING_ACTIONS = 32
+MOVES = (Verb.WALK, Verb.RUN)
+
+
+@dataclass(slots=True)
+class Action:
+    verb: Verb
+    target: Cell
+    direction: int
+    arrived_ms: int
+    lead_ms: int = 0
+    credit_ms: int = 0
+    from_known_cell: bool = False  # a legal step from somewhere that the client may think it is
+    verdict: Verdict | None = None  # set on arrival if that settles it, else when its turn comes
+    answers: int = 1  # above 1 where it also stands for later actions that found the queue full
+
+
+class ActionQueue:
+    """Holds at most `MAX_WAITING_ACTIONS` + 1 entries, yet loses no answer.
+
+    An action that finds the queue full is owed only a refusal, so those are kept as a count.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: deque[Action] = deque()
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def __iter__(self) -> Iterator[Action]:
+        return iter(self._waiting)
+
+    def offer(self, action: Action) -> None:
+        if self._waiting and not self._has_room_for(action):
+            action.verdict = action.verdict or Verdict.OVERFLOW
+            if len(self._waiting) > MAX_WAITING_ACTIONS:
+                self._waiting[-1].answers += 1
+                return
+        self._waiting.append(action)
+
+    def _has_room_for(self, action: Action) -> bool:
+        if len(self._waiting) >= MAX_WAITING_ACTIONS:
+            return False
+        return action.verb not in MOVES or sum(map(_is_open_move, self)) < MAX_WAITING_MOVES
+
+    def take(self, *, may_move: bool) -> Action | None:
+        """The next action, unless it is a move that has to wait for its time."""
+        if self._waiting and (may_move or not _is_open_move(self._waiting[0])):
+            return self._waiting.popleft()
+        return None
+
+
+def _is_open_move(action: Action) -> bool:
+    return action.verb in MOVES and action.verdict is None

@@ -1,0 +1,275 @@
+"""What a monster does on its turn, compiled so that a whole map's monsters decide in one call.
+
+Without a target it dozes, or wanders if a player is near enough to see that. With one it
+- swings, if the target is adjacent;
+- else follows its path while that is good, even where the path leads far from the target;
+- else asks for a search, if the target is within the window's reach;
+- else steps straight at the target, as it also does while searches find nothing.
+
+Straight steps only ever shorten the distance, so a monster cannot oscillate. One that has neither
+stepped nor swung for a while is stuck: it stands, and ignores that player for some time.
+"""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from m2sim.paths.kernel import DX, DY, Bytes, Flags, Ints, helper, kernel
+from m2sim.paths.window import REACH
+from m2sim.terrain import direction_towards
+from m2sim.world.events import Deed
+from m2sim.world.sight import VIEW, Bodies
+
+STUCK_MS = 3000  # or four of its steps, if that is longer
+IGNORE_MS = 10_000
+DOZE_MS = 400  # up to twice this between the looks of a monster that nobody is near
+WAKE_RANGE = VIEW + 4
+ROAM_RANGE = 8  # further than this from where it appeared, a wanderer heads back
+MAX_GOAL_DRIFT = 4  # how far a target may stray from the end of a long path that is still good
+LATE_MS = 100
+
+
+class Mode(IntEnum):
+    ABSENT = 0  # the row is not a living monster's
+    DOZING = 1
+    WANDERING = 2
+    ASTAR = 3
+    STRAIGHT = 4
+    SWINGING = 5
+    STUCK = 6
+
+
+MIND = np.dtype(
+    [(name, np.int64) for name in ("due_ms", "progress_ms", "search_ms", "swing_ms", "forgive_ms")]
+    + [("luck", np.int64)]
+    + [(name, np.int32) for name in ("mode", "hostile", "mobile", "home_x", "home_y")]
+    + [(name, np.int32) for name in ("step_ms", "rest_after_steps", "rest_ms", "steps")]
+    + [(name, np.int32) for name in ("target_row", "target_id", "ignored_id")]
+    + [(name, np.int32) for name in ("path_length", "path_at", "goal_x", "goal_y")]
+    + [(name, np.int32) for name in ("searched_x", "searched_y")],
+    align=True,
+)
+Minds = NDArray[Any]
+Row = Any  # one record of `bodies` or `minds`
+
+# A decision is a direction to step in, or one of these.
+WAIT, SWING, SEARCH, SEARCH_AROUND_CROWD = -1, -2, -3, -4
+
+_TOWARDS = np.array([[direction_towards((1, 1), (x, y)) for x in range(3)] for y in range(3)])
+
+
+@kernel
+def think(
+    now_ms: int,
+    rules: tuple[int, int, int],
+    exits: Bytes,
+    slow: Flags,
+    standing: Ints,
+    bodies: Bodies,
+    minds: Minds,
+    paths: Bytes,
+    first_row: int,
+    deeds: Ints,
+    searches: Ints,
+) -> tuple[int, int, int]:
+    """Give every monster that is due its turn; `rules` is (sight, give_up, swing_ms).
+
+    Returns how many rows of `deeds` and of `searches` were filled, and the `first_row` for next
+    time: that of the first monster whose search did not fit. One that wants a search stays due.
+    """
+    sight, give_up, swing_ms = rules
+    deed_count, search_count, next_first_row = 0, 0, -1
+    for turn in range(first_row, first_row + len(minds)):
+        row = turn - len(minds) if turn >= len(minds) else turn
+        mind = minds[row]
+        if mind.due_ms > now_ms or mind.mode == Mode.ABSENT:
+            continue
+        body = bodies[row]
+        target = bodies[mind.target_row]
+        if not _still_wants(mind, body, target, give_up):
+            decision = _idle(mind, body, now_ms, min(sight, give_up), exits, standing, bodies)
+        else:
+            decision = _chase(mind, body, target, now_ms, exits, standing, paths, row)
+        if decision <= SEARCH:
+            if search_count < len(searches):
+                ignore_crowd = decision == SEARCH
+                query = (body.x, body.y, target.x, target.y, np.int32(ignore_crowd), np.int32(row))
+                for column in range(len(query)):
+                    searches[search_count, column] = query[column]
+                search_count += 1
+            elif next_first_row < 0:
+                next_first_row = row
+        elif decision != WAIT:
+            deeds[deed_count, 0], deeds[deed_count, 1], deeds[deed_count, 2] = row, body.x, body.y
+            if decision == SWING:
+                body.facing = _towards(body, target.x, target.y)
+                mind.swing_ms = now_ms + swing_ms
+            else:
+                _step(mind, body, decision, now_ms, slow, standing, row)
+            deeds[deed_count, 3], deeds[deed_count, 4] = body.x, body.y
+            deeds[deed_count, 5] = body.facing
+            deeds[deed_count, 6] = Deed.HIT.value if decision == SWING else Deed.WALK.value
+            deed_count += 1
+    return deed_count, search_count, first_row if next_first_row < 0 else next_first_row
+
+
+@helper
+def _still_wants(mind: Row, body: Row, target: Row, give_up: int) -> bool:
+    reach = give_up if mind.mobile else 1
+    gone = mind.target_id == 0 or target.id != mind.target_id
+    return not gone and _distance(body, target.x, target.y) <= reach
+
+
+@helper
+def _idle(
+    mind: Row, body: Row, now_ms: int, sight: int, exits: Bytes, standing: Ints, bodies: Bodies
+) -> int:
+    mind.target_id = mind.path_length = 0
+    if now_ms >= mind.forgive_ms:
+        mind.ignored_id = 0
+    row = _nearest_player(body, max(sight, WAKE_RANGE), mind.ignored_id, standing, bodies)
+    player = bodies[row]
+    if row and mind.hostile and _distance(body, player.x, player.y) <= sight:
+        mind.target_row, mind.target_id = row, player.id
+        if _still_wants(mind, body, player, sight):
+            # A random reaction time keeps a pack that notices together from stepping together.
+            mind.due_ms = now_ms + 1 + _random(mind, mind.step_ms)
+            mind.progress_ms = mind.search_ms = now_ms
+            return WAIT
+        mind.target_id = 0
+    if not row or mind.ignored_id:
+        mind.mode = Mode.STUCK.value if mind.ignored_id else Mode.DOZING.value
+        mind.due_ms = now_ms + DOZE_MS + _random(mind, DOZE_MS)
+        return WAIT
+    mind.mode = Mode.WANDERING.value
+    _schedule(mind, now_ms)
+    if not mind.mobile or _random(mind, 4):
+        return WAIT
+    direction = _random(mind, 8)
+    if _distance(body, mind.home_x, mind.home_y) > ROAM_RANGE and _random(mind, 4):
+        direction = _towards(body, mind.home_x, mind.home_y)
+    return direction if _can_enter(body, direction, exits, standing) else WAIT
+
+
+@helper
+def _chase(
+    mind: Row,
+    body: Row,
+    target: Row,
+    now_ms: int,
+    exits: Bytes,
+    standing: Ints,
+    paths: Bytes,
+    row: int,
+) -> int:
+    distance = _distance(body, target.x, target.y)
+    may_search = distance <= REACH and now_ms >= mind.search_ms
+    decision = WAIT
+    if distance <= 1:
+        mind.mode, mind.path_length, mind.progress_ms = Mode.SWINGING.value, 0, now_ms
+        decision = SWING if now_ms >= mind.swing_ms else WAIT
+    elif _path_is_good(mind, body, target, exits, paths, row):
+        mind.mode = Mode.ASTAR.value
+        if _can_enter(body, paths[row, mind.path_at], exits, standing):
+            decision = paths[row, mind.path_at]
+            mind.path_at += 1
+        elif may_search:
+            return SEARCH_AROUND_CROWD
+    else:
+        mind.path_length = 0
+        if may_search:
+            return SEARCH
+        mind.mode = Mode.STRAIGHT.value
+        decision = _straight(body, target, exits, standing)
+    if decision == WAIT and now_ms - mind.progress_ms > max(STUCK_MS, 4 * mind.step_ms):
+        mind.mode, mind.forgive_ms = Mode.STUCK.value, now_ms + IGNORE_MS
+        mind.ignored_id, mind.target_id = mind.target_id, 0
+    _schedule(mind, now_ms)
+    return decision
+
+
+@helper
+def _path_is_good(mind: Row, body: Row, target: Row, exits: Bytes, paths: Bytes, row: int) -> bool:
+    steps_left = mind.path_length - mind.path_at
+    if steps_left <= 0 or not exits[body.y, body.x] >> paths[row, mind.path_at] & 1:
+        return False
+    drift: int = _distance(target, mind.goal_x, mind.goal_y)
+    return bool(drift <= min(steps_left // 4, MAX_GOAL_DRIFT))
+
+
+@helper
+def _straight(body: Row, target: Row, exits: Bytes, standing: Ints) -> int:
+    """Towards the target, or a notch to either side if that still brings it nearer."""
+    dx, dy = target.x - body.x, target.y - body.y
+    for notch in (0, 1, 7):
+        direction = (_towards(body, target.x, target.y) + notch) & 7
+        left_x, left_y = dx - DX[direction], dy - DY[direction]
+        nearer = left_x * left_x + left_y * left_y < dx * dx + dy * dy
+        if nearer and _can_enter(body, direction, exits, standing):
+            return direction
+    return WAIT
+
+
+@helper
+def _step(
+    mind: Row, body: Row, direction: int, now_ms: int, slow: Flags, standing: Ints, row: int
+) -> None:
+    standing[body.y, body.x] = 0
+    body.x, body.y, body.facing = body.x + DX[direction], body.y + DY[direction], direction
+    standing[body.y, body.x] = row
+    mind.steps += 1
+    if slow[body.y, body.x]:
+        mind.due_ms += mind.step_ms
+    if mind.steps == mind.rest_after_steps:
+        mind.steps = 0
+        mind.due_ms += mind.rest_ms
+    mind.progress_ms = max(now_ms, mind.due_ms - mind.step_ms)
+
+
+@helper
+def _schedule(mind: Row, now_ms: int) -> None:
+    """Keep the beat, so that tick length does not slow it; after a pause, find a new one."""
+    if now_ms - mind.due_ms <= min(LATE_MS, mind.step_ms):
+        mind.due_ms += mind.step_ms
+    else:
+        mind.due_ms = now_ms + mind.step_ms + _random(mind, mind.step_ms // 2 + 1)
+
+
+@helper
+def _nearest_player(body: Row, reach: int, ignored_id: int, standing: Ints, bodies: Bodies) -> int:
+    height, width = standing.shape
+    nearest, least = 0, reach + 1
+    for y in range(max(body.y - reach, 0), min(body.y + reach + 1, height)):
+        for x in range(max(body.x - reach, 0), min(body.x + reach + 1, width)):
+            row = standing[y, x]
+            if row <= 0 or not bodies[row].is_player or bodies[row].id == ignored_id:
+                continue
+            if _distance(body, x, y) < least:
+                nearest, least = row, _distance(body, x, y)
+    return nearest
+
+
+@helper
+def _can_enter(body: Row, direction: int, exits: Bytes, standing: Ints) -> bool:
+    if not exits[body.y, body.x] >> direction & 1:
+        return False
+    return bool(standing[body.y + DY[direction], body.x + DX[direction]] == 0)
+
+
+@helper
+def _distance(body: Row, x: int, y: int) -> int:
+    return int(max(abs(body.x - x), abs(body.y - y)))
+
+
+@helper
+def _towards(body: Row, x: int, y: int) -> int:
+    return int(_TOWARDS[1 + (y > body.y) - (y < body.y), 1 + (x > body.x) - (x < body.x)])
+
+
+@helper
+def _random(mind: Row, below: int) -> int:
+    """Each monster carries its own generator (Park-Miller), so turns can come in any order."""
+    mind.luck = mind.luck * 48271 % 2147483647
+    return int(mind.luck % below)

@@ -1,0 +1,107 @@
+"""Everything that can happen to the world from outside.
+
+Journals store commands by class name and field order, so those may only ever be added to.
+"""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from m2sim.errors import UserError
+
+
+class Refused(UserError):
+    """The command cannot be carried out, and nothing has changed."""
+
+
+class Verb(StrEnum):
+    WALK = "walk"
+    RUN = "run"
+    TURN = "turn"
+    HIT = "hit"
+    OTHER = "other"  # locks a client until it is answered, but is not simulated: a spell, say
+
+
+class Tick(NamedTuple):
+    pass
+
+
+class Join(NamedTuple):
+    """`player` is the new actor's id, below `FIRST_WORLD_ID`. No `map` means a start point."""
+
+    player: int
+    name: str
+    sex: int = 0
+    hair: int = 0
+    map: str = ""
+    x: int = 0
+    y: int = 0
+
+
+class Leave(NamedTuple):
+    player: int
+
+
+class Act(NamedTuple):
+    player: int
+    verb: Verb
+    x: int
+    y: int
+    direction: int = 0
+
+
+class OpenDoor(NamedTuple):
+    player: int
+    x: int
+    y: int
+
+
+class Say(NamedTuple):
+    player: int
+    text: str
+
+
+class Thaw(NamedTuple):
+    """Our own gate or M2 stood still for this long, so these players' moves may have piled up."""
+
+    frozen_ms: int
+    players: tuple[int, ...]
+
+
+# What an operator can do
+
+
+class Kick(NamedTuple):
+    player: int
+
+
+class Relocate(NamedTuple):
+    player: int
+    map: str
+    x: int
+    y: int
+
+
+class SpawnMonster(NamedTuple):
+    kind: str
+    map: str
+    x: int
+    y: int
+
+
+class SetDoor(NamedTuple):
+    map: str
+    x: int
+    y: int
+    is_open: bool
+
+
+class SetGate(NamedTuple):
+    """Opens or closes the castle gate. Closing a broken one mends it."""
+
+    map: str
+    is_open: bool
+
+
+PlayerCommand = Leave | Act | OpenDoor | Say
+WorldCommand = Tick | Join | Thaw | Kick | Relocate | SpawnMonster | SetDoor | SetGate
+Command = PlayerCommand | WorldCommand

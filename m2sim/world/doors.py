@@ -1,0 +1,67 @@
+"""The open doors of one map: who has been told of each, and when it closes."""
+
+from dataclasses import dataclass, field
+
+from m2sim.terrain import Cell, Door, chebyshev
+from m2sim.world.actors import Player
+from m2sim.world.events import DoorSeen
+from m2sim.world.sight import VIEW
+from m2sim.world.timeline import Timeline
+from m2sim.world.zone import Zone
+
+RETRY_MS = 500  # while someone stands in the doorway
+
+
+@dataclass
+class _Opening:
+    handle: Cell  # the cell that clients are told; they find the rest of the door themselves
+    told: set[int] = field(default_factory=set)
+
+
+class Doors:
+    def __init__(self, zone: Zone, timeline: Timeline, open_ms: int) -> None:
+        self._zone = zone
+        self._timeline = timeline
+        self._open_ms = open_ms
+        self._open: dict[Door, _Opening] = {}
+
+    def open(self, door: Door, handle: Cell, *, for_good: bool = False) -> None:
+        if door in self._open and not for_good:
+            return
+        told = self._open[door].told if door in self._open else set()
+        opening = self._open[door] = _Opening(handle, told)
+        self._zone.grid.set_door(door, is_open=True)
+        self._tell(opening, self._zone.viewers_of(handle))
+        if not for_good:
+            self._timeline.after(self._open_ms, lambda: self._close_when_clear(door, opening))
+
+    def close(self, door: Door) -> bool:
+        """False if someone stands in the doorway."""
+        if door not in self._open:
+            return True
+        if any(map(self._zone.occupant, door.cells)):
+            return False
+        opening = self._open.pop(door)
+        self._zone.grid.set_door(door, is_open=False)
+        # Those who have walked out of sight are told too, or they would come back to an open door.
+        self._zone.emit(DoorSeen(opening.handle, False, sorted(opening.told)))
+        return True
+
+    def greet(self, player: Player, cell: Cell) -> None:
+        """Tell a latecomer of the open doors in sight of `cell`."""
+        for opening in self._open.values():
+            if chebyshev(opening.handle, cell) <= VIEW:
+                self._tell(opening, [player.id])
+
+    def forget(self, player: Player) -> None:
+        for opening in self._open.values():
+            opening.told.discard(player.id)
+
+    def _tell(self, opening: _Opening, viewers: list[int]) -> None:
+        if newcomers := [viewer for viewer in viewers if viewer not in opening.told]:
+            opening.told.update(newcomers)
+            self._zone.emit(DoorSeen(opening.handle, True, newcomers))
+
+    def _close_when_clear(self, door: Door, opening: _Opening) -> None:
+        if self._open.get(door) is opening and not self.close(door):
+            self._timeline.after(RETRY_MS, lambda: self._close_when_clear(door, opening))

@@ -1,0 +1,124 @@
+"""What is kept about an offence, so that anyone can see why it was one."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
+
+from m2sim.settings.rules import Anticheat
+from m2sim.terrain import Cell, manhattan
+from m2sim.world.actions import Action
+from m2sim.world.actors import Player
+from m2sim.world.events import Verdict
+from m2sim.world.judge import MAX_DISTANCE
+
+SKETCH_REACH = (10, 5)
+SKETCH_LEGEND = "P player  X asked for  # wall  D closed door  ~ slow  o someone else  > portal"
+
+
+class PastAction(NamedTuple):
+    arrived_ms: int
+    verb: str
+    x: int
+    y: int
+    verdict: str  # "waiting" if its turn had not come
+    lead_ms: int
+    credit_ms: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Journals store this by field name."""
+
+    at_ms: int
+    player: str
+    reason: str
+    kicked: bool
+    map: str
+    cell: Cell
+    target: Cell
+    rule: str  # one sentence, with the figures in it
+    figures: dict[str, int]
+    recent: list[PastAction]
+    sketch: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "recent": [action._asdict() for action in self.recent]}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        cells = {name: tuple(fields[name]) for name in ("cell", "target")}
+        recent = [PastAction(**action) for action in fields["recent"]]
+        return cls(**{**fields, **cells, "recent": recent})
+
+
+def recent_actions(player: Player) -> list[PastAction]:
+    return [
+        PastAction(
+            action.arrived_ms,
+            action.verb.value,
+            *action.target,
+            action.verdict.value if action.verdict else "waiting",
+            action.lead_ms,
+            action.credit_ms,
+        )
+        for action in player.recent
+    ]
+
+
+def gather(player: Player, move: Action | None, rules: Anticheat, now_ms: int) -> Evidence:
+    """The evidence against `move`. Without one, an operator has asked for the kick."""
+    reason = move.verdict if move and move.verdict else Verdict.OPERATOR
+    target = move.target if move else player.cell
+    rule, figures = _broken_rule(player, move, rules) if move else ("An operator asked for it.", {})
+    return Evidence(
+        at_ms=now_ms,
+        player=player.name,
+        reason=reason.value,
+        kicked=rules.kick or move is None,
+        map=player.zone.spec.id,
+        cell=player.cell,
+        target=target,
+        rule=rule,
+        figures=figures,
+        recent=recent_actions(player),
+        sketch=_sketch(player, target),
+    )
+
+
+def _broken_rule(player: Player, move: Action, rules: Anticheat) -> tuple[str, dict[str, int]]:
+    if move.verdict is Verdict.SPEED:
+        return (
+            f"Moves arrived {move.lead_ms} ms ahead of the clock, and {rules.max_lead_ms} ms is "
+            "the most that is allowed.",
+            {"lead_ms": move.lead_ms, "limit_ms": rules.max_lead_ms, "credit_ms": move.credit_ms},
+        )
+    (x, y), (to_x, to_y) = player.cell, move.target
+    distance = manhattan(player.cell, move.target)
+    fault = (
+        f"covers {distance} cells (Manhattan), more than {MAX_DISTANCE}"
+        if move.verdict is Verdict.DISTANCE
+        else "is not one step: a walk is 1 cell and a run is 2 in a line"
+    )
+    return (
+        f"A {move.verb} from {x},{y} to {to_x},{to_y} {fault}, and no rollback explains it.",
+        {"dx": to_x - x, "dy": to_y - y, "distance": distance},
+    )
+
+
+def _sketch(player: Player, target: Cell) -> list[str]:
+    zone, (x, y), (across, down) = player.zone, player.cell, SKETCH_REACH
+
+    def symbol(cell: Cell) -> str:
+        if cell in ((x, y), target):
+            return "P" if cell == (x, y) else "X"
+        if not zone.grid.contains(cell):
+            return " "
+        if not zone.grid.is_free(cell):
+            return "#" if zone.grid.blocked[cell[1], cell[0]] else "D"
+        if not zone.is_vacant(cell):
+            return "o" if zone.occupant(cell) else ">"
+        return "~" if zone.grid.is_slow(cell) else "."
+
+    return [
+        "".join(symbol((x + dx, y + dy)) for dx in range(-across, across + 1))
+        for dy in range(-down, down + 1)
+    ]

@@ -1,0 +1,27 @@
+"""The verdict on one move whose turn has come: distance, blocking and continuity."""
+
+from m2sim.terrain import manhattan, stride
+from m2sim.terrain.directions import ahead
+from m2sim.world.actions import Action
+from m2sim.world.actors import Player
+from m2sim.world.commands import Verb
+from m2sim.world.events import Verdict
+
+MAX_DISTANCE = 3  # only names the offence: a legal diagonal run is 4 away, and never gets here
+
+
+def judge_move(player: Player, move: Action, run_through: frozenset[str]) -> Verdict:
+    zone, origin = player.zone, player.cell
+    if step := stride(origin, move.target, run=move.verb is Verb.RUN):
+        direction, length = step
+        if not zone.grid.can_step(origin, direction, length, corner_cutting=zone.corner_cutting):
+            return Verdict.BLOCKED
+        passed = zone.occupant(ahead(origin, direction)) if length == 2 else None
+        if zone.occupant(move.target) or (passed and passed.group not in run_through):
+            return Verdict.OCCUPIED
+        return Verdict.ACCEPTED
+    if move.target == origin or (move.from_known_cell and player.beliefs.allowance_is_open):
+        return Verdict.STALE
+    if manhattan(origin, move.target) > MAX_DISTANCE:
+        return Verdict.DISTANCE
+    return Verdict.CONTINUITY
