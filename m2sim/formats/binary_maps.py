@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from m2sim.formats import map_headers as headers
+from m2sim.formats.files import FormatError
 from m2sim.formats.map_headers import Layout
 from m2sim.terrain import Grid
 
@@ -70,6 +71,8 @@ def format_classic_map(grid: Grid, slow_front_image: int | None = None) -> bytes
     for name, layer in grid.art.items():
         cells[name] = layer
     if slow_front_image is not None:
+        if not 0 < slow_front_image <= _IMAGE:
+            raise FormatError(f"a front image is from 1 to {_IMAGE}, not {slow_front_image}.")
         cells["front_image"][grid.slow] = slow_front_image
     cells["back_image"][grid.blocked] |= _BLOCKS
     cells["door"] = (grid.door_numbers | _IS_DOOR) * (grid.door_numbers > 0)

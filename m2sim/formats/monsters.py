@@ -1,5 +1,6 @@
 """The monster table: a real pack's Paradox Monster.DB, or Monsters.txt in our own worlds."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -69,7 +70,7 @@ def describe_missing_table(reader: Reader) -> str:
 
 def _table_folders(envir: Path) -> list[Path]:
     """The usual places, beside the Mir200 folder and inside it."""
-    bases = (envir.parent.parent, envir.parent)
+    bases = [base for base in (envir.parent.parent, envir.parent) if os.access(base, os.R_OK)]
     return [folder for base in bases for name in _TABLE_FOLDERS if (folder := find(base, name))]
 
 
