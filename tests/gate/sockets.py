@@ -94,7 +94,7 @@ class GateProcess:
     async def ready(self):
         line = await asyncio.wait_for(self.process.stdout.readline(), PATIENCE_S)
         self.ready_line = line.decode()
-        self.port = int(re.match(r"ready gate=127\.0\.0\.1:(\d+) ", self.ready_line)[1])
+        self.port = int(re.match(r"ready gate=[\d.]+:(\d+) ", self.ready_line)[1])
 
     async def connect(self, port=None, source="127.0.0.1"):
         address = "127.0.0.1", port or self.port

@@ -133,3 +133,11 @@ async def test_too_few_open_files_lower_the_limit_with_a_warning(start_gate):
     await gate.logged("only 1024 files may be open")
     await gate.logged("gate.max_connections is lowered to 736")
     assert resource.prlimit(gate.process.pid, resource.RLIMIT_NOFILE) == (1024, 1024)
+
+
+async def test_tcp_drops_a_client_that_takes_nothing_in(m2, start_gate):
+    gate = await start_gate("--set=gate.dead_peer_ms=6000", "--set=gate.max_queued_bytes=99999999")
+    player = await gate.player()
+    m2.links[0].write(link.pack_text(player.socket, 0, b"<" * 30_000) * 500)
+    await gate.logged("closed 127.0.0.1, dead_peer")
+    assert (await m2.stats()).refusals == {"dead_peer": 1}

@@ -1,0 +1,143 @@
+"""Reads a capture of either link, in either direction and dialect, into named fields."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from construct import ConstructError
+
+from m2sim.protocol import link
+from m2sim.protocol.dialects import DIALECTS, Dialect
+from m2sim.protocol.layouts import MESSAGES
+from m2sim.protocol.link import GM, LinkReader, Packet
+from m2sim.protocol.messages import CM, HEADER, SM, Ack, Message, ProtocolError
+from m2sim.protocol.records import LoginLine
+
+Entry = dict[str, Any]
+"""A `message` name and that message's fields."""
+
+UNREADABLE = "UNREADABLE"
+
+_HEX = re.compile(rb"[0-9a-fA-F\s:]+")
+_FRAME = re.compile(rb"#[^#!]*!?")
+_LOGIN_PACKET = re.compile(rb"#\d?[<-{]{12,}!\0")
+_PCAP_STARTS = (b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\n\r\r\n")
+_SAMPLE_BYTES = 1 << 16  # what the dialect is guessed from
+_NAMES = {
+    side: {ident.value: f"{side.__name__}_{ident.name}" for ident in side} for side in (CM, SM)
+}
+_LINK_NAMES = {ident.value: f"GM_{ident.name}" for ident in GM}
+
+
+class Capture(NamedTuple):
+    dialect: Dialect
+    entries: Iterator[Entry]
+
+
+def read_capture(data: bytes, dialect: Dialect | None = None) -> Capture:
+    """`data` is frames, bare payloads or link packets, as they are or in hex."""
+    data = _unhexed(data)
+    if data.startswith(_PCAP_STARTS):
+        raise ProtocolError("this is a pcap file. Export one TCP stream from it, raw or as hex.")
+    read = _read_link if link.MAGIC.to_bytes(4, "little") in data else _read_frames
+    sample = data[:_SAMPLE_BYTES]
+    dialect = dialect or max(DIALECTS.values(), key=lambda each: _fit(read(sample, each)))
+    return Capture(dialect, read(data, dialect))
+
+
+def _unhexed(data: bytes) -> bytes:
+    if not _HEX.fullmatch(data):
+        return data
+    digits = b"".join(data.replace(b":", b"").split())
+    if len(digits) % 2:
+        raise ProtocolError("the hex has an odd number of digits.")
+    return bytes.fromhex(digits.decode())
+
+
+def _fit(entries: Iterator[Entry]) -> int:
+    return sum(entry["message"] not in (UNREADABLE, "UNKNOWN") for entry in entries)
+
+
+def _read_frames(data: bytes, dialect: Dialect) -> Iterator[Entry]:
+    """Text between frames, such as a log's timestamps, is passed over."""
+    data = data.replace(b"*", b"")
+    if b"#" not in data:
+        yield from (_read_payload(word.removesuffix(b"!"), dialect) for word in data.split())
+    for found in _FRAME.finditer(data):
+        text = b"".join(found[0].split())
+        if text.endswith(b"!"):
+            yield _read_payload(text[1:-1], dialect)
+        else:
+            yield _unreadable(f"{text[:24]!r} has no closing '!'")
+
+
+def _read_payload(payload: bytes, dialect: Dialect) -> Entry:
+    from_client = payload[:1].isdigit()
+    payload = payload[1:] if from_client else payload
+    try:
+        return {"message": "LOGIN", **LoginLine.parse(dialect.decode_text(payload))._asdict()}
+    except ProtocolError:
+        pass
+    try:
+        said = dialect.unpack(payload)
+    except ProtocolError as error:
+        return _unreadable(str(error))
+    if isinstance(said, Ack):
+        return {"message": "ACK", **said._asdict()}
+    return _describe(said, dialect, from_client)
+
+
+def _describe(message: Message, dialect: Dialect, from_client: bool = False) -> Entry:
+    """Ident 100 means one thing from a client and another from a server."""
+    likely, other = (CM, SM) if from_client else (SM, CM)
+    ident, recog, param, tag, series, body = message
+    name = _NAMES[likely].get(ident) or _NAMES[other].get(ident)
+    plain = {**message._asdict(), "body": dialect.decode(body).hex()}
+    if name is None:
+        return {"message": "UNKNOWN", **plain}
+    raw = HEADER.pack(recog, ident, param, tag, series) + body
+    try:
+        fields = dict(_flattened(MESSAGES[name].parse(raw, dialect=dialect)))
+    except ConstructError:
+        return _unreadable(f"the body of {name} is too short") | plain
+    return {"message": name, **fields}
+
+
+def _flattened(container: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in container.items():
+        if isinstance(value, dict):
+            yield from _flattened(value)
+        elif not key.startswith("_"):
+            yield key, list(value) if isinstance(value, list) else value
+
+
+def _read_link(data: bytes, dialect: Dialect) -> Iterator[Entry]:
+    reader = LinkReader()
+    for packet in reader.feed(data):
+        name = _LINK_NAMES.get(packet.ident, f"GM_{packet.ident}")
+        for entry in _read_packet(packet, dialect):
+            yield {"message": name, "socket": packet.socket, "slot": packet.slot, **entry}
+    if unread := reader.skipped_bytes + reader.pending_bytes:
+        yield _unreadable(f"{unread} bytes belong to no whole packet")
+
+
+def _read_packet(packet: Packet, dialect: Dialect) -> Iterator[Entry]:
+    payload = packet.payload
+    if packet.ident == GM.OPEN:
+        yield {"address": link.unpack_address(payload)}
+    elif packet.ident == GM.SERVERUSERINDEX:
+        yield {"user_index": packet.user_index}
+    elif packet.ident != GM.DATA:
+        yield {"text": payload.decode("utf-8", "replace")} if payload else {}
+    elif packet.is_text:
+        yield from (_read_payload(part, dialect) for part in payload.split(b"!#"))
+    elif _LOGIN_PACKET.fullmatch(payload):
+        yield _read_payload(link.unpack_login(payload), dialect)
+    elif len(payload) < HEADER.size:
+        yield _unreadable(f"{len(payload)} bytes are too few for a message")
+    else:
+        yield _describe(link.unpack_message(payload), dialect)
+
+
+def _unreadable(problem: str) -> Entry:
+    return {"message": UNREADABLE, "problem": problem}
