@@ -1,4 +1,4 @@
-"""Files to terrain and world definitions. Nothing here writes to a world folder."""
+"""Files to terrain and world definitions. Loading a world never writes to its folder."""
 
 from m2sim.formats.files import FormatError
 from m2sim.formats.findings import Finding

@@ -9,9 +9,10 @@ from pathlib import Path
 from m2sim.definitions import Fortification, MonsterKind, PackRules, Place
 from m2sim.formats.files import find_file
 from m2sim.formats.lines import Entry, Reader, excerpt, whole
+from m2sim.formats.monsters import MAX_WORD
 
 MAX_INTERVAL_MS = 60_000
-MAX_NUMBER = 2**31 - 1
+MAX_NUMBER = 999_999_999
 
 _RUN_THROUGH = {
     "RunHuman": "players",
@@ -90,7 +91,7 @@ def read_castle(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[
             part = Fortification(
                 name,
                 Place(defense.text("CastleMap", "3"), (x, y)),  # the original's default map
-                kind.hp if hp is None else hp,
+                kind.hp if hp is None else min(hp, MAX_WORD),
                 is_gate=prefix == "MainDoor",
                 is_open=defense.flag(f"{prefix}Open"),
                 appearance=kind.appearance,

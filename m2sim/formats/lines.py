@@ -41,8 +41,8 @@ class Entry(NamedTuple, Generic[_Item]):
 
 
 def whole(text: str) -> int:
-    """A whole number, in ASCII digits and nothing else."""
-    if not (text.isascii() and text.isdigit()):
+    """A whole number, in up to nine ASCII digits so that it fits 32 bits."""
+    if not (text.isascii() and text.isdigit() and len(text) <= 9):
         raise ValueError(text)
     return int(text)
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from m2sim.definitions import MonsterKind, Npc, Place, Spawn
 from m2sim.formats.lines import Entry, Line, Reader, whole
+from m2sim.formats.monsters import MAX_WORD
 from m2sim.terrain import Cell
 
 MINUTE_MS = 60_000
-MAX_APPEARANCE = 0xFFFF
 
 _GUARD = MonsterKind("", race_image=12, appearance=0)
 
@@ -104,7 +104,7 @@ def _official(line: Line) -> Npc:
 def _npc(name: str, place: Place, looks: list[str]) -> Npc:
     # As in the original, looks that are not numbers count as 0.
     facing, appearance = (int(text) if text.isdecimal() else 0 for text in [*looks, "", ""][:2])
-    return Npc(name, place, facing % 8, appearance=min(appearance, MAX_APPEARANCE))
+    return Npc(name, place, facing % 8, appearance=min(appearance, MAX_WORD))
 
 
 def _patrol(line: Line) -> Patrol:

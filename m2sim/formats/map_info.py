@@ -8,7 +8,7 @@ from m2sim.formats.lines import Entry, Line, Reader
 _MAP = re.compile(r"\[[ \t]*([^ \t,\]]+)([^\]]*)\](.*)")
 _SERVER_NUMBER = re.compile(r"(?<=[^ \t,])[ \t,]+[0-9]+$")
 _FLAG = re.compile(r"([^ \t,()]+)(?:\(([^)]*)\)?)?")
-_PLACE = r"([^ \t,>]+)[ \t,]+([0-9]+)[ \t,]+([0-9]+)"
+_PLACE = r"([^ \t,>]+)[ \t,]+([0-9]{1,9})[ \t,]+([0-9]{1,9})"
 _PORTAL = re.compile(rf"{_PLACE}[ \t,]*-?>[ \t]*{_PLACE}")
 
 

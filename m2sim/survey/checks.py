@@ -138,7 +138,7 @@ def _unreachable_portals(walls: Grid, contents: Contents) -> Iterator[Spot]:
     for line, portal in suspects:
         if line in hopeless:
             kind = "portal_unreachable"
-            fault = "cannot be reached from any start point or arrival. Move the portal, or open a way to it"
+            fault = "cannot be reached from a start point or an arrival. Open a way to it"
         else:
             kind = "portal_needs_corner_cut"
             fault = "can be reached only by cutting a corner. Widen the way, or allow that here"

@@ -12,7 +12,9 @@ from m2sim.formats.files import find, listing
 from m2sim.survey.render import AMBER, BLUE, PURPLE, RED, Picture
 from m2sim.terrain import Grid
 
-MAX_RINGS = 50  # a few differing cells are circled, or they would be lost on a large map
+# A few differing cells are circled where they are too small to be noticed.
+MAX_RINGS = 50
+MAX_RINGED_SCALE = 5
 
 # By the sum of 1 for blocked, 2 for a door and 4 for slow.
 _STATES = ("floor", "wall", "door", "wall with door", "slow", "wall", "slow door", "wall with door")
@@ -52,7 +54,7 @@ class MapDiff:
         picture = Picture(self.a, scale)
 
         def fill(mask: NDArray[np.bool_], colour: str, label: str, beyond: bool = False) -> None:
-            whole = np.full(self.a.blocked.shape, beyond)
+            whole = ~self.a.blocked & beyond
             whole[self._shared] = mask
             picture.fill(whole, colour, label)
 
@@ -60,8 +62,8 @@ class MapDiff:
         fill(in_a & ~in_b, RED, "wall only in A")
         fill(in_b & ~in_a, BLUE, "wall only in B")
         fill(self._differs & (in_a == in_b), PURPLE, "door or slow ground differs")
-        fill(np.zeros_like(in_a), "#b8b8b8", "beyond B's edge", beyond=True)
-        if self.count <= MAX_RINGS:
+        fill(np.zeros_like(in_a), "#b8b8b8", "floor beyond B's edge", beyond=True)
+        if self.count <= MAX_RINGS and picture.scale <= MAX_RINGED_SCALE:
             picture.mark((cell[:2] for cell in self.cells()), AMBER, "difference", "ring")
         return picture
 

@@ -33,4 +33,4 @@ def regions_of(blocked: NDArray[np.bool_], corner_cutting: bool) -> NDArray[np.i
             for link in links[np.diff(links, prepend=0) != 0].tolist():
                 parents[root(link // count)] = root(link % count)
     roots = np.array([root(number) for number in range(count)], np.int32)
-    return np.take(roots, stretch.reshape(blocked.shape))
+    return np.asarray(roots[stretch], np.int32).reshape(blocked.shape)
