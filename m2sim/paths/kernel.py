@@ -40,18 +40,28 @@ BUCKETS = 64
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 Ints = NDArray[np.int32]
+Shorts = NDArray[np.int16]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+# Without reference counting (`_nrt`), code compiles and runs faster, but cannot allocate.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on the first call, and keep the result on disk."""
-    return cast(_Function, numba.njit(cache=True, error_model="numpy")(function))
+    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def allocating_kernel(function: _Function) -> _Function:
+    options: dict[str, Any] = {**_OPTIONS, "_nrt": True}
+    return cast(_Function, numba.njit(cache=True, **options)(function))
 
 
 def helper(function: _Function) -> _Function:
     """Leave as Python, but let kernels call it."""
-    register_jitable(function)
+    register_jitable(forceinline=True, **_OPTIONS)(function)
     return function
 
 

@@ -32,7 +32,7 @@ class Oracle:
     def __init__(self, grid, corner_cutting, *, directions=8, avoid=(), through_doors=False):
         self.width = grid.width
         free = np.pad(~(grid.blocked if through_doors else grid.solid), 1)
-        enterable = free.copy()
+        self.enterable = enterable = free.copy()
         for x, y in avoid:
             enterable[y + 1, x + 1] = False
         ys, xs = np.nonzero(free)
@@ -49,9 +49,9 @@ class Oracle:
         cost, origin, target = np.concatenate(edges, axis=1).astype(np.int32)
         self.graph = csr_array((cost, (origin, target)), shape=(grid.solid.size,) * 2)
 
-    def costs_from(self, cell, **options):
+    def costs_from(self, cell):
         """Indexed `[y, x]`; infinite where there is no route."""
-        costs = dijkstra(self.graph, indices=cell[1] * self.width + cell[0], **options)
+        costs = dijkstra(self.graph, indices=cell[1] * self.width + cell[0])
         return costs.reshape(-1, self.width)
 
     def price(self, cells):
@@ -62,3 +62,23 @@ class Oracle:
         costs = self.graph[numbers[:-1], numbers[1:]]
         assert costs.all(), f"an illegal step in {cells}"
         return costs.sum()
+
+
+def ends_for(oracle, costs, goal):
+    """The cells where a route to `goal` may end, with their costs."""
+    x, y = goal
+    ys, xs = np.indices(costs.shape)
+    rings = np.maximum(abs(xs - x), abs(ys - y))
+    for radius in [0] if oracle.enterable[y + 1, x + 1] else range(1, 6):
+        if found := np.argwhere((rings == radius) & (costs < np.inf)).tolist():
+            return {(x, y): costs[y, x] for y, x in found}
+    return {}
+
+
+def shake(grid, rng, keep):
+    """Moves some doors, and raises or removes some walls. `keep` is a cell to leave free."""
+    for door in grid.doors:
+        if keep not in door.cells:
+            grid.set_door(door, is_open=rng.random() < 0.5)
+    cells = map(tuple, rng.integers((grid.width, grid.height), size=(4, 2)).tolist())
+    grid.set_blocked(set(cells) - {keep}, blocked=rng.random() < 0.5)

@@ -1,0 +1,175 @@
+import json
+import logging
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from m2sim.cli.options import (
+    ConfigOption,
+    JsonOption,
+    SetOption,
+    WorldOption,
+    new_app,
+    parse_cell,
+    settings_from,
+    world_folder,
+)
+from m2sim.errors import UserError
+from m2sim.formats import load_map
+from m2sim.formats.files import find
+from m2sim.formats.pack import read_pack
+from m2sim.formats.rooms import ROOM_FILE, load_rooms
+from m2sim.paths import LayeredRouter, Route, Router
+from m2sim.paths.route import checked_ends
+from m2sim.paths.uninformed import BreadthFirstRouter, DijkstraRouter
+from m2sim.settings import Settings
+from m2sim.settings.logs import configure_logging
+from m2sim.survey.render import GREEN, PURPLE, RED, Picture
+from m2sim.survey.terminal import counted, say
+from m2sim.terrain import Cell, Grid
+
+EXPLORED_COLOUR, EXPLORED_SLOW_COLOUR = "#b9d3f5", "#6fa8b8"
+
+app = new_app()
+_log = logging.getLogger(__name__)
+
+
+class Search(StrEnum):
+    ASTAR = "astar"
+    DIJKSTRA = "dijkstra"
+    BFS = "bfs"
+    LAYERED = "layered"
+    PRECOMPUTED = "precomputed"
+
+
+class _Query(NamedTuple):
+    grid: Grid
+    corner_cutting: bool
+    start: Cell
+    goal: Cell
+
+
+class _Result(NamedTuple):
+    search: Search
+    router: Router | LayeredRouter
+    route: Route | None
+    time_ms: float
+
+
+@app.command(context_settings={"ignore_unknown_options": True})  # so that -1,5 is read as a cell
+def route(
+    name: Annotated[
+        str, typer.Argument(metavar="MAP", help="A .map file, or the id of a map in the world.")
+    ],
+    start: Annotated[str, typer.Argument(metavar="X,Y", help="The start.")],
+    goal: Annotated[str, typer.Argument(metavar="X,Y", help="The goal.")],
+    search: Annotated[Search, typer.Option(help="The search to report and draw.")] = Search.ASTAR,
+    compare: Annotated[bool, typer.Option("--compare", help="Run every search.")] = False,
+    open_doors: Annotated[bool, typer.Option("--open-doors", help="Open every door.")] = False,
+    png: Annotated[
+        Path | None, typer.Option("--png", metavar="FILE", help="Draw the route and the search.")
+    ] = None,
+    as_json: JsonOption = False,
+    world: WorldOption = None,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+) -> None:
+    """Find a route on a map, and compare the searches. Exits with 1 if there is no route."""
+    settings = settings_from(config, overrides, world=world)
+    configure_logging(settings.log)
+    map_id, path = _locate(name, settings)
+    grid = load_map(path, settings.world.slow_front_images)
+    for door in grid.doors if open_doors else ():
+        grid.set_door(door, is_open=True)
+    corner_cutting = settings.movement.cuts_corners(map_id, is_binary=grid.is_binary)
+    query = _Query(grid, corner_cutting, parse_cell(start), parse_cell(goal))
+    checked_ends(grid, query.start, query.goal)
+    results = {kind: _run(kind, query, path) for kind in (Search if compare else [search])}
+    chosen = results[search]
+    if png:
+        _draw(query, chosen).save(png)
+    if as_json:
+        report = {"map": map_id, "corner_cutting": corner_cutting, **_figures(chosen)}
+        if compare:
+            report["compare"] = [_figures(result) for result in results.values()]
+        print(json.dumps({**report, "cells": chosen.route.cells if chosen.route else None}))
+    else:
+        _print(map_id, query, chosen.route, list(results.values()))
+        if png:
+            say(f"Wrote {png}.")
+    if not chosen.route:
+        raise typer.Exit(1)
+
+
+def _locate(name: str, settings: Settings) -> tuple[str, Path]:
+    if Path(name).is_file() or name.lower().endswith(".map"):
+        return Path(name).stem, Path(name)
+    files = read_pack(world_folder(settings)).map_files
+    if found := next((item for item in files.items() if item[0].lower() == name.lower()), None):
+        return found
+    raise UserError(f"{name!r} is neither a file nor a map of the world. --world chooses another.")
+
+
+def _run(search: Search, query: _Query, path: Path) -> _Result:
+    router = _router(search, query.grid, query.corner_cutting, path)
+    router.find(query.start, query.goal)  # loads the compiled code, which is not to be timed
+    began = time.perf_counter()
+    found = router.find(query.start, query.goal)
+    return _Result(search, router, found, (time.perf_counter() - began) * 1000)
+
+
+def _router(search: Search, grid: Grid, corner_cutting: bool, path: Path) -> Router | LayeredRouter:
+    if search is Search.DIJKSTRA:
+        return DijkstraRouter(grid, corner_cutting)
+    if search is Search.BFS:
+        return BreadthFirstRouter(grid, corner_cutting)
+    if search is not Search.LAYERED:
+        return Router(grid, corner_cutting, precompute=search is Search.PRECOMPUTED)
+    envir = find(path.absolute().parent.parent, "Envir")
+    rooms = load_rooms(envir, path.stem, grid, corner_cutting) if envir else None
+    try:
+        router = LayeredRouter(grid, corner_cutting, rooms)
+    except ValueError as error:
+        raise UserError(f"{ROOM_FILE}: {error}. Run `m2sim map precompute` again.") from None
+    if rooms:
+        _log.info("using the %s of %s in %s", counted(len(rooms[0]), "room"), path.stem, envir)
+    return router
+
+
+def _figures(result: _Result) -> dict[str, Any]:
+    counts = {key: getattr(result.route, key, None) for key in ("cost", "steps", "expanded")}
+    return {"search": result.search, **counts, "time_ms": round(result.time_ms, 3)}
+
+
+def _print(map_id: str, query: _Query, found: Route | None, results: list[_Result]) -> None:
+    rule = "allowed" if query.corner_cutting else "forbidden"
+    say(f"{map_id}: {_spell(query.start)} to {_spell(query.goal)}, corner cutting {rule}")
+    if not found:
+        router = Router(query.grid, query.corner_cutting, precompute=False)
+        shut_out = router.find(query.start, query.goal, through_doors=True)
+        say("No route." + (" A closed door is in the way: try --open-doors." if shut_out else ""))
+        return
+    if found.cells[-1] != query.goal:
+        say(f"The goal is blocked, so the route ends at {_spell(found.cells[-1])}.")
+    say(f"{'search':12}{'cost':>8}{'steps':>8}{'expanded':>10}{'time ms':>10}", "bold")
+    for result in results:
+        row = "{search:12}{cost:>8}{steps:>8}{expanded:>10,}{time_ms:>10.3f}"
+        say(row.format_map(_figures(result)))
+
+
+def _draw(query: _Query, result: _Result) -> Picture:
+    picture = Picture(query.grid)
+    explored = result.router.explored()
+    picture.fill(explored, EXPLORED_COLOUR, "explored")
+    picture.fill(explored & query.grid.slow, EXPLORED_SLOW_COLOUR, "explored slow ground")
+    picture.line(result.route.cells if result.route else [], RED, "route")
+    picture.mark([query.start], GREEN, "start", "ring")
+    picture.mark([query.goal], PURPLE, "goal", "ring")
+    return picture
+
+
+def _spell(cell: Cell) -> str:
+    return f"{cell[0]},{cell[1]}"

@@ -1,0 +1,155 @@
+"""The layered search: a rough route from room to room, refined by A* one short leg at a time."""
+
+import heapq
+from collections.abc import Iterator
+
+import numpy as np
+
+from m2sim.paths.astar import OCTILE, AStar
+from m2sim.paths.kernel import Flags, Ints, allocating_kernel, octile
+from m2sim.paths.regions import Regions
+from m2sim.paths.rooms import TILE, Rooms, survey_rooms
+from m2sim.paths.route import Route, checked_ends, cost_of, goal_choices
+from m2sim.paths.skeleton import NO_PIECE, Skeleton
+from m2sim.paths.workspace import Workspace
+from m2sim.terrain import Cell, Grid
+
+# A leg aims this many rooms ahead and keeps only its first half, so that the route passes by
+# the rooms' anchors instead of visiting each.
+LOOK_AHEAD = 4
+
+
+class LayeredRouter:
+    """Finds a route whenever there is one, though not always the cheapest.
+
+    `rooms` saves the work of finding them. They must be this map's, under this corner rule.
+    """
+
+    def __init__(
+        self, grid: Grid, corner_cutting: bool = False, rooms: Rooms | None = None
+    ) -> None:
+        self.grid = grid
+        self.corner_cutting = corner_cutting
+        self._skeleton = Skeleton(grid, corner_cutting)
+        self._regions = Regions(self._skeleton)
+        self._graph = _RoomGraph(self._skeleton, rooms)
+        self._space = Workspace(grid)
+        self._astar = AStar(self._space, OCTILE)
+        self._leg_count = 1
+
+    def legs(self, start: Cell, goal: Cell) -> Iterator[Route] | None:
+        """The route in parts, each refined only when it is asked for; None if there is no route.
+
+        Each leg begins where the last one ended, and is legal on the map as it is by then. If a
+        change leaves no way on, the legs end early. A blocked goal is treated as by `Router.find`.
+        """
+        origin, target = checked_ends(self.grid, start, goal)
+        goals = self._goals(origin, target)
+        if not goals:
+            return None
+        if self._graph.gates is not self._skeleton.gates:
+            self._graph = _RoomGraph(self._skeleton)
+        return self._refine(origin, target, *self._graph.plan(origin, goals))
+
+    def find(self, start: Cell, goal: Cell) -> Route | None:
+        """All the legs as one route."""
+        legs = list(self.legs(start, goal) or ())
+        if not legs:
+            return None
+        self._leg_count = len(legs)
+        trail = np.concatenate([legs[0].trail[:1], *(leg.trail[1:] for leg in legs)])
+        cost, expanded = sum(leg.cost for leg in legs), sum(leg.expanded for leg in legs)
+        return Route(cost, trail, self.grid.width, expanded)
+
+    def explored(self) -> Flags:
+        """The cells that were expanded to refine the last route found, indexed `[y, x]`."""
+        return self._space.explored(self._leg_count)
+
+    def _goals(self, here: int, target: int) -> list[int]:
+        choices = goal_choices(self.grid, target)
+        return next(filter(None, (self._reachable(here, cells) for cells in choices)), [])
+
+    def _reachable(self, here: int, cells: list[int]) -> list[int]:
+        self._skeleton.refresh()
+        solid = self.grid.solid.item
+        free = [] if solid(here) else [cell for cell in cells if not solid(cell)]
+        return self._regions.reachable(self.grid, here, free)
+
+    def _refine(self, here: int, target: int, anchors: list[int], expanded: int) -> Iterator[Route]:
+        grid, exits = self.grid, self.grid.exits(self.corner_cutting)
+        for anchor in [*anchors[LOOK_AHEAD : -1 : LOOK_AHEAD // 2], None]:
+            goals = self._goals(here, target) if anchor is None else self._reachable(here, [anchor])
+            if goals and (leg := self._astar.search(exits, here, goals)):
+                trail = leg.trail if anchor is None else leg.trail[: (leg.steps + 1) // 2 + 1]
+                yield Route(cost_of(grid, trail), trail, grid.width, expanded + leg.expanded)
+                here, expanded = trail.item(-1), 0
+
+
+class _RoomGraph:
+    def __init__(self, skeleton: Skeleton, rooms: Rooms | None = None) -> None:
+        self.gates = skeleton.gates
+        self._grid = grid = skeleton.grid
+        self._pieces = skeleton.pieces(TILE)
+        anchors, links = (
+            np.array(table, np.int32, order="C")
+            for table in rooms or survey_rooms(skeleton, self._pieces)
+        )
+        if not _fits(anchors, links, self._pieces.reshape(grid.slow.shape)):
+            raise ValueError("these rooms are not this map's, or were found by another corner rule")
+        self._anchors = anchors
+        self._cells = anchors[:, 1] * grid.width + anchors[:, 0]
+        self._room_of_piece = np.argsort(self._pieces[self._cells])
+        self._links = links[np.argsort(links[:, 0], kind="stable")]
+        self._first_link = np.searchsorted(self._links[:, 0], np.arange(len(anchors) + 1)).astype(
+            np.int32
+        )
+
+    def plan(self, start: int, goals: list[int]) -> tuple[list[int], int]:
+        """The anchors on the way to a goal's room, and the number of rooms expanded."""
+        ends = self._room_of_piece[self._pieces[[start, *goals]]].astype(np.int32)
+        rooms, expanded = _search(
+            self._anchors, self._links, self._first_link, self._grid.solid, ends[0], ends[1:]
+        )
+        return self._cells[rooms].tolist(), expanded
+
+
+def _fits(anchors: Ints, links: Ints, pieces: Ints) -> bool:
+    """Whether each piece has one anchor, and each link joins two of them at some cost."""
+    if anchors.shape != (pieces.max(initial=NO_PIECE) + 1, 2) or links.shape[1:] != (3,):
+        return False
+    return bool(
+        ((anchors >= 0) & (anchors < pieces.shape[::-1])).all()
+        and (np.sort(pieces[anchors[:, 1], anchors[:, 0]]) == np.arange(len(anchors))).all()
+        and (links >= (0, 0, 1)).all()
+        and (links[:, :2] < len(anchors)).all()
+    )
+
+
+@allocating_kernel
+def _search(
+    anchors: Ints, links: Ints, first_link: Ints, solid: Flags, start: int, goals: Ints
+) -> tuple[list[np.int64], int]:
+    """A* from room to room, to the first that it meets of `goals`, which lie close together."""
+    costs, parents = np.full(len(anchors), -1), np.full(len(anchors), -1)
+    costs[start] = 0
+    goal_x, goal_y = anchors[goals[0], 0], anchors[goals[0], 1]
+    heap, expanded, last = [(0, 0, np.int64(start))], 0, np.int64(-1)
+    while heap and last < 0:
+        _, saved, room = heapq.heappop(heap)
+        if -saved > costs[room]:
+            continue
+        expanded += 1
+        for goal in goals:
+            if goal == room:
+                last = room
+        for link in range(first_link[room], first_link[room + 1]):
+            near, cost = np.int64(links[link, 1]), costs[room] + links[link, 2]
+            x, y = anchors[near, 0], anchors[near, 1]
+            if not solid[y, x] and not 0 <= costs[near] <= cost:
+                costs[near], parents[near] = cost, room
+                heapq.heappush(heap, (cost + octile(abs(x - goal_x), abs(y - goal_y)), -cost, near))
+    way = []
+    while last >= 0:
+        way.append(last)
+        last = parents[last]
+    return way[::-1], expanded

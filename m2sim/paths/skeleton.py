@@ -1,0 +1,89 @@
+"""The part of a map that does not change, which is all that precomputed tables may depend on."""
+
+import numpy as np
+
+from m2sim.paths.kernel import (
+    ALL_DIRECTIONS,
+    DX,
+    DY,
+    STRAIGHT_DIRECTIONS,
+    Bytes,
+    Flags,
+    Ints,
+    kernel,
+)
+from m2sim.terrain import Grid
+
+NO_PIECE = -1
+
+
+class Skeleton:
+    """Sorts cells into walls, floor and gates: doors, and whatever has been seen to change.
+
+    `walls` and `gates` are replaced, never written, so `is` tells whether a table is out of date.
+    That happens when a cell changes for the first time, and never for a door.
+    """
+
+    def __init__(self, grid: Grid, corner_cutting: bool, directions: int = ALL_DIRECTIONS) -> None:
+        self.grid = grid
+        self.corner_cutting = corner_cutting
+        self.walls: Flags = grid.blocked.copy()
+        self.gates: Flags = (grid.door_numbers > 0) & ~self.walls
+        # A diagonal that needs its side cells joins nothing that straight steps do not.
+        self.joining = directions if corner_cutting else STRAIGHT_DIRECTIONS
+        self._revision = grid.revision
+
+    def refresh(self) -> None:
+        if self._revision == self.grid.revision:
+            return
+        self._revision = self.grid.revision
+        changed = (self.grid.blocked != self.walls) & ~self.gates
+        if changed.any():
+            self.gates = self.gates | changed
+            if (self.walls & changed).any():
+                self.walls = self.walls & ~changed
+
+    def open_exits(self) -> Bytes:
+        """The legal steps while every gate is open."""
+        return Grid(self.walls).exits(self.corner_cutting)
+
+    def sure_exits(self) -> Bytes:
+        """The steps that are legal whenever the two cells that they join are free."""
+        closed = Grid(self.walls | self.gates).exits(self.corner_cutting)
+        return closed | self.open_exits() & np.uint8(self.joining)
+
+    def pieces(self, tile: int | None = None, *, through_gates: bool = False) -> Ints:
+        """Number the connected pieces of floor, cut at tile borders. Each gate is a piece."""
+        labels = np.full(self.walls.size, NO_PIECE, np.int32)
+        gates = np.zeros_like(self.gates) if through_gates else self.gates
+        exits = self.open_exits() & np.uint8(self.joining)
+        _label(
+            exits.ravel(), self.walls.ravel(), gates.ravel(), self.grid.width,
+            tile or labels.size, labels, np.empty_like(labels),
+        )  # fmt: skip
+        return labels
+
+
+@kernel
+def _label(
+    exits: Bytes, walls: Flags, gates: Flags, width: int, tile: int, labels: Ints, stack: Ints
+) -> None:
+    count = 0
+    for seed in range(len(exits)):
+        if walls[seed] or labels[seed] != NO_PIECE:
+            continue
+        left, top = seed % width // tile * tile, seed // width // tile * tile
+        labels[seed], stack[0] = count, seed
+        waiting = 0 if gates[seed] else 1
+        while waiting:
+            waiting -= 1
+            cell = stack[waiting]
+            x, y = cell % width - left, cell // width - top
+            for direction in range(8):
+                near = cell + DY[direction] * width + DX[direction]
+                if not exits[cell] >> direction & 1 or labels[near] != NO_PIECE or gates[near]:
+                    continue
+                if 0 <= x + DX[direction] < tile and 0 <= y + DY[direction] < tile:
+                    labels[near], stack[waiting] = count, near
+                    waiting += 1
+        count += 1
