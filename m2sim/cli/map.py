@@ -18,6 +18,7 @@ from m2sim.cli.options import (
     settings_from,
     world_folder,
 )
+from m2sim.cli.precompute import precompute
 from m2sim.errors import UserError
 from m2sim.formats import FormatError, load_map
 from m2sim.formats.binary_maps import format_classic_map
@@ -166,6 +167,9 @@ def diff(
         _print_diff(report, None if show_all else SHOWN_NAMES)
     if report["different"]:
         raise typer.Exit(1)
+
+
+app.command()(precompute)
 
 
 def _open(name: str, settings: Settings) -> _Opened:
