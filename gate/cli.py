@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import logging
 import os
 import sys
 import threading
@@ -28,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         options = _parser().parse_args(argv)
         settings = _settings(options)
         configure_logging(settings.log)
+        # Plain asyncio warns of every write to a client that has just gone.
+        logging.getLogger("asyncio").setLevel(logging.ERROR)
         process.run(_run(settings, options))
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)

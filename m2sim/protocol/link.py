@@ -105,14 +105,11 @@ def pack_open(socket: int, slot: int, address: str) -> bytes:
     return pack(GM.OPEN, socket, slot, 0, address.encode("ascii", "replace") + b"\0")
 
 
-def pack_data(socket: int, slot: int, user_index: int, raw_header: bytes, body: bytes) -> bytes:
-    """GM_DATA in either direction: the decoded header, and the body still encoded."""
-    return pack(_DATA, socket, slot, user_index, raw_header + body + b"\0" if body else raw_header)
-
-
 def pack_message(socket: int, slot: int, message: Message, user_index: int = 0) -> bytes:
+    """GM_DATA in either direction: the raw header, and the body still encoded."""
     ident, recog, param, tag, series, body = message
-    return pack_data(socket, slot, user_index, HEADER.pack(recog, ident, param, tag, series), body)
+    header = HEADER.pack(recog, ident, param, tag, series)
+    return pack(_DATA, socket, slot, user_index, header + body + b"\0" if body else header)
 
 
 def pack_text(socket: int, slot: int, text: bytes) -> bytes:

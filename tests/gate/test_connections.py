@@ -1,0 +1,32 @@
+import asyncio
+import socket
+import struct
+
+import pytest
+
+from gate.connections import LinkConnection, now_ms
+from m2sim.protocol import CLASSIC, link
+from m2sim.protocol.relay import Relay
+from m2sim.settings import process
+from m2sim.settings.gate import Gate
+from tests.gate.rig import Wire
+from tests.gate.wire import login, reasons
+
+
+@pytest.mark.parametrize("run", [process.run, asyncio.run], ids=["uvloop", "asyncio"])
+def test_m2s_last_words_survive_a_write_to_the_link_that_it_has_reset(run):
+    relay, player = Relay(Gate(), CLASSIC), Wire()
+
+    async def scene(listener):
+        dial = asyncio.get_running_loop().create_connection
+        _, connection = await dial(lambda: LinkConnection(relay), *listener.getsockname())
+        client = relay.client_opened(player, "127.0.0.1", now_ms())
+        with listener.accept()[0] as m2:
+            m2.sendall(link.pack_frames(1, 0, CLASSIC.farewell("Stopping (maintenance)")))
+            m2.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        relay.client_data(client, login(), now_ms())
+        await connection.lost.wait()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        run(scene(listener))
+    assert reasons(player.written) == ["maintenance"]
