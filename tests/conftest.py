@@ -1,5 +1,6 @@
 import os
 import tarfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from m2sim.cli import main
+from m2sim.server.child import running
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -54,3 +56,10 @@ def cli(capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def serve():
+    """serve("--world", folder) is a running `m2sim serve --port 0` with those arguments."""
+    with ExitStack() as children:
+        yield lambda *arguments: children.enter_context(running(["serve", "--port=0", *arguments]))

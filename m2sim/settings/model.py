@@ -1,5 +1,6 @@
 """The settings of the M2 process, and the whole that all sections make."""
 
+from ipaddress import ip_address
 from typing import Literal
 
 from pydantic import Field, IPvAnyNetwork
@@ -30,6 +31,10 @@ class M2(Section):
     link_timeout_ms: int = Field(
         180_000, ge=3000, description="A gate that is silent for this long is dropped."
     )
+
+    def admits_gate(self, host: str) -> bool:
+        address = ip_address(host)
+        return address.is_loopback or any(address in network for network in self.gate_networks)
 
 
 class Protocol(Section):

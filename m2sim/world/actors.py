@@ -21,7 +21,7 @@ RECENT_ACTIONS = 16
 class Look(NamedTuple):
     """Players have a sex and hair; everyone else has a race image and an appearance."""
 
-    race_image: int = 0
+    race_image: int | None = None
     appearance: int = 0
     sex: int = 0
     hair: int = 0

@@ -101,7 +101,7 @@ class Atlas:
 
     def enter(self, player: Player, spot: Spot, facing: int = DOWN, *, at_login: bool) -> None:
         zone = spot.region.zone
-        self._emit(Entered(player, zone.spec, spot.cell, facing, at_login))
+        self._emit(Entered(player, zone.spec, spot.cell, facing, at_login, spot.region.run_through))
         zone.add(player, spot.cell, facing)
         spot.region.doors.greet(player, spot.cell)
         self.inhabited[zone.spec.id] = spot.region

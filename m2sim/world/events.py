@@ -71,6 +71,7 @@ class Entered(NamedTuple):
     cell: Cell
     facing: int
     at_login: bool
+    run_through: frozenset[str]
 
 
 class Left(NamedTuple):

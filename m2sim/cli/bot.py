@@ -1,0 +1,87 @@
+import asyncio
+import json
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from m2sim.cli import options
+from m2sim.client.chart import Chart
+from m2sim.client.swarm import Fate, Venue, run_bot
+from m2sim.formats import load_world
+from m2sim.protocol import DIALECTS
+from m2sim.settings import process
+
+app = options.new_app()
+
+MAX_BOTS = 2000
+
+
+def _count(text: str) -> object:
+    return typer.Option(min=0, max=MAX_BOTS, metavar="N", help=text)
+
+
+@app.command()
+def bot(
+    address: Annotated[
+        str, typer.Argument(metavar="HOST:PORT", help="The game gate.")
+    ] = "127.0.0.1:7200",
+    honest: Annotated[int, _count("Walkers who behave like the stock client.")] = 5,
+    speed: Annotated[int, _count("Cheats whose clock runs at 2x.")] = 1,
+    teleport: Annotated[int, _count("Cheats who jump across the map.")] = 1,
+    wall: Annotated[int, _count("Cheats who hop over what stops them.")] = 1,
+    seconds: Annotated[float, typer.Option(min=0, max=86_400, help="How long to play.")] = 20,
+    prefix: Annotated[str, typer.Option(help="Goes before each name.")] = "",
+    seed: int = 1,
+    world: options.WorldOption = None,
+    config: options.ConfigOption = None,
+    overrides: options.SetOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Send honest walkers and cheats to a server, and print what became of each.
+
+    Give it the server's world and settings, so that it knows the walls, the pace and the dialect.
+    It exits with 1 if an honest bot was thrown out.
+    """
+    settings = options.settings_from(config, overrides, world=world)
+    definition = load_world(
+        options.world_folder(settings), settings.world.slow_front_images
+    ).definition
+    venue = Venue(
+        *process.parse_address(address),
+        DIALECTS[settings.protocol.dialect],
+        Chart(definition, settings.movement),
+        settings.movement.step_ms or 600,
+    )
+    counts = {"honest": honest, "speed": speed, "teleport": teleport, "wall": wall}
+    cast = [(kind, f"{prefix}{kind}{n + 1}") for kind in counts for n in range(counts[kind])]
+    process.raise_open_file_limit(len(cast) + 64)
+
+    async def play() -> list[Fate]:
+        return await asyncio.gather(*(run_bot(venue, *role, seconds, seed) for role in cast))
+
+    fates = process.run(play())
+    if as_json:
+        print(json.dumps({"bots": [fate._asdict() for fate in fates]}))
+    else:
+        Console().print(_table(fates))
+    if any(fate.kind == "honest" and fate.ending for fate in fates):
+        raise typer.Exit(1)
+
+
+def _table(fates: list[Fate]) -> Table:
+    table = Table("Bot", "Played", "Accepted", "Refused", "Last seen", "Fate", box=None)
+    for column in table.columns[1:4]:
+        column.justify = "right"
+    for fate in fates:
+        table.add_row(
+            Text(fate.name),
+            f"{fate.played_s:.1f} s",
+            str(fate.accepted),
+            str(fate.refused),
+            Text(f"{fate.map} {fate.cell[0]},{fate.cell[1]}"),
+            Text(fate.ending, "red") if fate.ending else Text("played to the end", "green"),
+        )
+    return table

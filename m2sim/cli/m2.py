@@ -1,0 +1,26 @@
+from typing import Annotated
+
+import typer
+
+from m2sim.cli import options
+from m2sim.cli.serve import port_overrides
+from m2sim.server.launch import launch
+
+app = options.new_app()
+
+
+@app.command()
+def m2(
+    world: options.WorldOption = None,
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The port for gates. 0 picks one for every listener."),
+    ] = None,
+    data: options.DataOption = None,
+    config: options.ConfigOption = None,
+    overrides: options.SetOption = None,
+) -> None:
+    """Run M2 alone, for gates started with m2gate."""
+    overrides = port_overrides("m2.port", port) + (overrides or [])
+    settings = options.settings_from(config, overrides, world=world, data=data)
+    launch(settings, options.world_folder(settings), gate_count=0, spare_ports=port is not None)

@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+
+from m2sim.cli import options
+from m2sim.server.launch import LISTENERS, launch
+
+app = options.new_app()
+
+
+def port_overrides(setting: str, port: int | None) -> list[str]:
+    if port == 0:
+        return [f"{name}=0" for name in (setting, *LISTENERS.values())]
+    return [] if port is None else [f"{setting}={port}"]
+
+
+@app.command()
+def serve(
+    world: options.WorldOption = None,
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The game port. 0 picks a free port for every listener."),
+    ] = None,
+    data: options.DataOption = None,
+    gates: Annotated[
+        int, typer.Option(min=1, max=64, metavar="N", help="Gate processes that share the port.")
+    ] = 1,
+    config: options.ConfigOption = None,
+    overrides: options.SetOption = None,
+) -> None:
+    """Run the gate, M2, the login ports and the console."""
+    overrides = port_overrides("gate.port", port) + (overrides or [])
+    settings = options.settings_from(config, overrides, world=world, data=data)
+    launch(settings, options.world_folder(settings), gates, spare_ports=port is not None)

@@ -1,0 +1,8 @@
+"""A typed asyncio client. `events` holds what its event stream yields."""
+
+from m2sim.client import events
+from m2sim.client.connection import Client
+from m2sim.client.errors import Disconnected, NavigationError
+from m2sim.client.events import Actor, Answer
+
+__all__ = ["Actor", "Answer", "Client", "Disconnected", "NavigationError", "events"]

@@ -1,0 +1,221 @@
+"""`Client`: one player on a server."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Mapping, Sequence
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Self
+
+from m2sim.bundled import DEFAULT_WORLD
+from m2sim.client.chart import Chart
+from m2sim.client.errors import Failure, NavigationError
+from m2sim.client.events import Actor, Answer, Event
+from m2sim.client.wire import Wire
+from m2sim.definitions import Place
+from m2sim.errors import UserError
+from m2sim.formats import load_world
+from m2sim.protocol import CM, DIALECTS
+from m2sim.settings.rules import Movement
+from m2sim.terrain import Cell, direction_towards
+from m2sim.terrain.directions import ahead
+
+if TYPE_CHECKING:
+    from m2sim.client.journey import Journey
+
+MAX_UNREAD_EVENTS = 10_000  # beyond this the oldest are dropped
+
+
+class Client:
+    """Make one with `connect`. Directions run from 0, up, clockwise to 7.
+
+    Its actions wait for their turn and their answer, so it is always honest. They raise
+    `Disconnected` once the connection has ended.
+    """
+
+    def __init__(self, wire: Wire, step_ms: int) -> None:
+        self._wire = wire
+        self._state = wire.state
+        self._step_s = step_ms / 1000
+        self._ready_s = 0.0
+        self._acting = asyncio.Lock()
+        self._events: deque[Event] = deque(maxlen=MAX_UNREAD_EVENTS)
+        self._answers: deque[list[Answer]] = deque()
+        self._journey: Journey | None = None
+        wire.on_event = self._on_event
+
+    @classmethod
+    async def connect(
+        cls,
+        host: str,
+        port: int,
+        name: str,
+        *,
+        account: str = "",
+        cert: int = 2,
+        dialect: str = "classic",
+        world: str | PathLike[str] = DEFAULT_WORLD,
+        corner_cutting: bool | None = None,
+        slow_front_images: Sequence[int] = (),
+        step_ms: int = 600,
+    ) -> Self:
+        """Enter the game through its gate. `world` is the client's copy of the server's folder."""
+        if dialect not in DIALECTS:
+            raise UserError(f"there is no dialect {dialect!r}; use {' or '.join(DIALECTS)}.")
+        if not name or "/" in name:
+            raise UserError(f"{name!r} is not a name: it must not be empty or hold a slash.")
+        chart = _chart(Path(world).resolve(), corner_cutting, tuple(slow_front_images))
+        client = cls(Wire(DIALECTS[dialect], chart), step_ms)
+        await client._wire.enter(host, port, name, account, cert)
+        return client
+
+    async def close(self) -> None:
+        self._wire.close()
+        await asyncio.sleep(0)  # lets the transport finish closing
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    # What it knows
+
+    @property
+    def id(self) -> int:
+        return self._state.id
+
+    @property
+    def map(self) -> str:
+        return self._state.map
+
+    @property
+    def cell(self) -> Cell:
+        """Where the server last confirmed that the player stands."""
+        return self._state.confirmed
+
+    @property
+    def actors(self) -> Mapping[int, Actor]:
+        """Everyone else in view, by id. It stays current."""
+        return MappingProxyType(self._state.view.actors)
+
+    @property
+    def route(self) -> list[Cell]:
+        """What is left of `go_to`'s plan on this map."""
+        return self._journey.route if self._journey else []
+
+    async def events(self) -> AsyncIterator[Event]:
+        """Every event not yet read, then each as it comes, until the connection ends."""
+        while self._events or self._wire.closed is None:
+            if self._events:
+                yield self._events.popleft()
+            else:
+                await self._wire.news()
+
+    def _on_event(self, event: Event) -> None:
+        self._events.append(event)
+        if isinstance(event, Answer):
+            self._answers.popleft().append(event)
+
+    # What it does
+
+    async def walk(self, direction: int) -> Answer:
+        return await self._act(CM.WALK, direction)
+
+    async def run(self, direction: int) -> Answer:
+        return await self._act(CM.RUN, direction)
+
+    async def turn(self, direction: int) -> Answer:
+        return await self._act(CM.TURN, direction)
+
+    async def hit(self, direction: int) -> Answer:
+        return await self._act(CM.HIT, direction)
+
+    async def send_move(self, x: int, y: int, *, run: bool = False) -> Answer:
+        """Ask for any cell at once, with no pacing. This is how to test a cheat."""
+        self._state.move((x, y), run=run)
+        return await self._answer()
+
+    async def say(self, text: str) -> None:
+        self._state.say(text)
+
+    async def open_door(self, x: int, y: int) -> None:
+        """There is no answer, but a `DoorChanged` event if it opens."""
+        self._state.open_door((x, y))
+
+    async def go_to(self, x: int, y: int, map: str | None = None) -> Cell:
+        """Walk there, and return the cell reached, which is beside a goal that is taken.
+
+        Raises `NavigationError` with the reason if it cannot.
+        """
+        from m2sim.client.journey import Journey, Move  # numba is slow to import
+
+        journey = self._journey = Journey(self._state, self._place(map or self.map, (x, y)))
+        try:
+            while True:
+                async with self._acting:
+                    await self._await_turn()
+                    step = journey.next_step()
+                    if step is None:
+                        return self.cell
+                    if not isinstance(step, Move):
+                        for door in step.doors:
+                            self._state.open_door(door)
+                        self._ready_s = time.monotonic() + max(self._step_s, 0.1)
+                    elif not (await self._move(step.target, run=step.run)).accepted:
+                        journey.refused(step)
+        finally:
+            self._journey = None
+
+    def _place(self, map_name: str, cell: Cell) -> Place:
+        chart = self._state.chart
+        spec = chart and chart.world.find_map(map_name)
+        grid = chart and spec and chart.grid(spec.id)
+        if not spec or not grid:
+            text = f"this client has no map {map_name!r}; pass the server's folder as `world`"
+            raise NavigationError(Failure.NO_MAP, text)
+        if not grid.contains(cell):
+            text = f"{cell[0]},{cell[1]} is outside the {grid.width}x{grid.height} map {spec.id}"
+            raise NavigationError(Failure.NO_MAP, text)
+        return Place(spec.id, cell)
+
+    async def _act(self, ident: CM, direction: int) -> Answer:
+        if direction not in range(8):
+            raise ValueError(f"a direction is 0 to 7, not {direction!r}")
+        async with self._acting:
+            await self._await_turn()
+            if ident in (CM.WALK, CM.RUN):
+                run = ident is CM.RUN
+                return await self._move(ahead(self.cell, direction, 1 + run), run=run)
+            self._ready_s = time.monotonic() + self._step_s
+            self._state.act(ident, self.cell, direction)
+            return await self._answer()
+
+    async def _await_turn(self) -> None:
+        while (wait_s := self._ready_s - time.monotonic()) > 0:
+            await asyncio.sleep(wait_s)
+        await self._wire.until(lambda: self._wire.closed is None and not self._state.unanswered)
+
+    async def _move(self, target: Cell, *, run: bool) -> Answer:
+        around, first = (
+            self._state.surroundings,
+            ahead(self.cell, direction_towards(self.cell, target)),
+        )
+        is_slow = bool(around and (around.grid.is_slow(first) or around.grid.is_slow(target)))
+        self._ready_s = time.monotonic() + self._step_s * (1 + is_slow)
+        return await self.send_move(*target, run=run)
+
+    async def _answer(self) -> Answer:
+        box: list[Answer] = []
+        self._answers.append(box)
+        await self._wire.until(lambda: box)
+        return box[0]
+
+
+@lru_cache(maxsize=8)
+def _chart(folder: Path, corner_cutting: bool | None, slow_front_images: tuple[int, ...]) -> Chart:
+    world = load_world(folder, slow_front_images).definition
+    return Chart(world, Movement(corner_cutting=corner_cutting))

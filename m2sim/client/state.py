@@ -1,0 +1,162 @@
+"""A client without sockets or a clock: bytes in, events out.
+
+Like the stock client it moves first and asks afterwards, so `cell` runs ahead of `confirmed` while
+moves are in flight. Answers come in order. A refusal puts `cell` back, and once every action has
+been answered the two are equal.
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Callable
+
+from m2sim.client import events
+from m2sim.client.chart import Chart, Surroundings
+from m2sim.client.events import Actor, Answer, Event
+from m2sim.client.view import ACTOR_MESSAGES, OPEN_GATE_FACING, View
+from m2sim.definitions import Place
+from m2sim.protocol import CM, SM, Ack, Dialect, FrameReader, Message, frame
+from m2sim.protocol.records import LoginLine, cell_recog
+from m2sim.terrain import Cell, direction_towards
+from m2sim.terrain.castle import GATE_RACE_IMAGE, WALL_RACE_IMAGE, Stance, fortify
+
+MAX_FRAME_BYTES = 1 << 16
+
+_MOVES = (CM.WALK, CM.RUN)
+_RAMPARTS = (GATE_RACE_IMAGE, WALL_RACE_IMAGE)
+
+
+class ClientState:
+    def __init__(
+        self, send: Callable[[bytes], object], dialect: Dialect, chart: Chart | None = None
+    ) -> None:
+        self._send = send
+        self._dialect = dialect
+        self._reader = FrameReader(MAX_FRAME_BYTES)
+        self._counter = itertools.cycle(range(1, 10))
+        self._expected: Place | None = None
+        self.chart = chart
+        self.view = View(dialect)
+        self.surroundings: Surroundings | None = None  # None if the chart lacks this map
+        self.id = 0
+        self.is_playing = False
+        self.map = self.title = self.last_system_message = ""
+        self.cell: Cell = (0, 0)
+        self.confirmed: Cell = (0, 0)
+        self.facing = 0
+        self.unanswered: deque[tuple[int, Cell]] = deque()
+        self.accepted_count = self.refused_count = 0
+        self.dismissal: str | None = None
+
+    # Sending
+
+    def log_in(self, name: str, account: str = "", cert: int = 2) -> None:
+        dialect = self._dialect
+        line = LoginLine(account or "guest", name, cert, dialect.login_version, dialect.login_code)
+        self._send(frame(dialect.encode_text(line.format()), next(self._counter)))
+
+    def send(self, message: Message) -> None:
+        self._send(frame(self._dialect.pack(message), next(self._counter)))
+
+    def act(self, ident: int, cell: Cell, direction: int) -> None:
+        self.unanswered.append((ident, cell))
+        self.facing = direction
+        self.send(Message(ident, cell_recog(*cell), tag=direction))
+
+    def move(self, target: Cell, *, run: bool) -> None:
+        origin, self.cell = self.cell, target
+        self.act(CM.RUN if run else CM.WALK, target, direction_towards(origin, target))
+
+    def open_door(self, cell: Cell) -> None:
+        self.send(Message(CM.OPENDOOR, 0, *cell))
+
+    def say(self, text: str) -> None:
+        self.send(Message(CM.SAY, body=self._dialect.encode_text(text)))
+
+    # Receiving
+
+    def receive(self, data: bytes) -> list[Event]:
+        """Raises ProtocolError if the stream is not in this client's dialect."""
+        happened = []
+        for payload in self._reader.feed(data):
+            message = self._dialect.unpack(payload)
+            if isinstance(message, Ack):
+                event = self._answer(accepted=message.good)
+            elif message.ident in ACTOR_MESSAGES:
+                event = self._see(message)
+            else:
+                event = self._hear(message)
+            if event:
+                happened.append(event)
+        if self._reader.error:
+            raise self._reader.error
+        return happened
+
+    def _answer(self, *, accepted: bool) -> Event | None:
+        if not self.unanswered:
+            return None
+        ident, cell = self.unanswered.popleft()
+        if accepted and ident in _MOVES:
+            self.confirmed = cell
+        if not accepted or not self.unanswered:
+            self.cell = self.confirmed
+        self.accepted_count += accepted
+        self.refused_count += not accepted
+        return Answer(accepted, self.confirmed)
+
+    def _see(self, message: Message) -> Event | None:
+        event = self.view.apply(message)
+        actor = self.view.actors.get(message.recog)
+        if actor and actor.race_image in _RAMPARTS and self.surroundings:
+            is_gate = actor.race_image == GATE_RACE_IMAGE
+            fortify(self.surroundings.grid, actor.cell, _stance(actor), is_gate=is_gate)
+        return event
+
+    def _hear(self, message: Message) -> Event | None:
+        ident, recog, x, y, series, body = message
+        match ident:
+            case SM.MOVEFAIL:
+                self.cell = self.confirmed = x, y
+                self.facing = series & 0xFF
+                return None if self._dialect.acks_refusals else self._answer(accepted=False)
+            case SM.NEWMAP | SM.CHANGEMAP:
+                around = self.surroundings
+                self._expected = around.portals.get(self.confirmed) if around else None
+                self.id, self.map, self.surroundings = recog, self._dialect.decode_text(body), None
+                self.cell = self.confirmed = x, y
+            case SM.MAPDESCRIPTION:  # the last word of every arrival
+                self.title = self._dialect.decode_text(body)
+                self._unfold_chart()
+                return events.MapEntered(self.map, self.confirmed)
+            case SM.LOGON:
+                self.facing = series & 0xFF
+            case SM.ABILITY:
+                self.is_playing = True
+            case SM.CLEAROBJECTS:
+                self.view.actors.clear()
+            case SM.OPENDOOR_OK | SM.CLOSEDOOR:
+                if self.surroundings:
+                    self.surroundings.see_door((x, y), is_open=ident == SM.OPENDOOR_OK)
+                return events.DoorChanged((x, y), is_open=ident == SM.OPENDOOR_OK)
+            case SM.SENDNOTICE:
+                self.send(Message(CM.LOGINNOTICEOK))
+                return events.Heard(self._dialect.decode_text(body).replace(" \x1b", "\n"), True)
+            case SM.HEAR:
+                return events.Heard(self._dialect.decode_text(body), from_server=False)
+            case SM.SYSMESSAGE:
+                self.last_system_message = self._dialect.decode_text(body)
+                return events.Heard(self.last_system_message, from_server=True)
+            case SM.OUTOFCONNECTION:
+                self.is_playing, self.dismissal = False, self.last_system_message
+                return events.Dismissed(self.dismissal)
+        return None
+
+    def _unfold_chart(self) -> None:
+        spec = self.chart and self.chart.identify(self.map, self.title, self._expected)
+        if self.chart and spec and (grid := self.chart.grid(spec.id)):
+            self.map, self.surroundings = spec.id, Surroundings(self.chart, spec.id, grid)
+
+
+def _stance(rampart: Actor) -> Stance:
+    if rampart.blocks:
+        return Stance.CLOSED
+    return Stance.OPEN if rampart.facing >= OPEN_GATE_FACING else Stance.BROKEN

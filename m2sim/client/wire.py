@@ -1,0 +1,97 @@
+"""The socket around a `ClientState`."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import cast
+
+from m2sim.client.chart import Chart
+from m2sim.client.errors import Disconnected
+from m2sim.client.events import Event
+from m2sim.client.state import ClientState
+from m2sim.protocol import Dialect, ProtocolError
+from m2sim.settings.process import format_address
+
+PATIENCE_S = 30.0  # for a connection, a login or an answer
+
+
+class Wire(asyncio.Protocol):
+    def __init__(self, dialect: Dialect, chart: Chart | None) -> None:
+        self.state = ClientState(self._write, dialect, chart)
+        self.on_event: Callable[[Event], None] = lambda event: None
+        self.closed: str | None = None  # why, once it is
+        self._transport: asyncio.Transport | None = None
+        self._waiters: set[asyncio.Future[None]] = set()
+
+    async def enter(
+        self, host: str, port: int, name: str, account: str = "", cert: int = 2
+    ) -> None:
+        """Connect and log in. Raises Disconnected."""
+        try:
+            async with asyncio.timeout(PATIENCE_S):
+                await asyncio.get_running_loop().create_connection(lambda: self, host, port)
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
+            cause = cause.lower() or "no answer"
+            raise Disconnected(f"cannot reach {format_address(host, port)}: {cause}.") from None
+        self.state.log_in(name, account, cert)
+        await self.until(lambda: self.state.is_playing)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """Raises Disconnected if the connection ends first, or patience does."""
+        try:
+            async with asyncio.timeout(PATIENCE_S):
+                while not condition():
+                    if self.closed is not None:
+                        raise Disconnected(self.closed)
+                    await self.news()
+        except TimeoutError:
+            self.close(f"The server has not answered for {PATIENCE_S:.0f} s.")
+            raise Disconnected(self.closed) from None
+
+    async def news(self, timeout_s: float | None = None) -> None:
+        """Wait for data, the end of the connection, or the timeout."""
+        loop = asyncio.get_running_loop()
+        waiter: asyncio.Future[None] = loop.create_future()
+        timer = None if timeout_s is None else loop.call_later(timeout_s, _wake, waiter)
+        self._waiters.add(waiter)
+        try:
+            await waiter
+        finally:
+            self._waiters.discard(waiter)
+            if timer:
+                timer.cancel()
+
+    def close(self, reason: str = "This client has closed the connection.") -> None:
+        if self.closed is None:
+            self.closed = self.state.dismissal or reason
+        if self._transport:
+            self._transport.close()
+        self._wake_all()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            for event in self.state.receive(data):
+                self.on_event(event)
+        except ProtocolError as error:
+            self.close(f"The server does not speak this client's dialect: {error}.")
+        self._wake_all()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self.close("The server closed the connection without a reason.")
+
+    def _write(self, data: bytes) -> None:
+        if self._transport and not self._transport.is_closing():
+            self._transport.write(data)
+
+    def _wake_all(self) -> None:
+        for waiter in self._waiters:
+            _wake(waiter)
+
+
+def _wake(waiter: asyncio.Future[None]) -> None:
+    if not waiter.done():
+        waiter.set_result(None)

@@ -1,0 +1,289 @@
+"""All of M2 but its sockets: bytes from gates go in with the time, and bytes for gates come out.
+
+A session goes from opened, through the notice if there is one, to playing, to closed. Whatever
+closes it (the gate, a kick, a second login, a lost link), its player leaves the world exactly once.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from m2sim.protocol import CM, DIALECTS, Message, ProtocolError, link
+from m2sim.protocol.link import GM, HEARTBEAT_MS, MAX_SLOTS, Packet
+from m2sim.protocol.records import LoginLine, wants_old_ability
+from m2sim.protocol.relay import Peer
+from m2sim.protocol.stats import STATS_REQUEST, GateStats
+from m2sim.server.intake import command_for
+from m2sim.server.outbox import Outbox
+from m2sim.server.presenter import Presenter
+from m2sim.server.roster import Character, Roster
+from m2sim.server.sessions import GateLink, Session
+from m2sim.world.actors import FIRST_WORLD_ID
+from m2sim.world.commands import Command, Join, Leave, Refused, Thaw, Tick
+from m2sim.world.events import Accused, Crashed, Event, Left, Seen
+from m2sim.world.world import World
+
+log = logging.getLogger(__name__)
+
+FROZEN_MS = 500  # a tick or a heartbeat this late shows that our own process stood still
+NOTICE_MS = 120_000  # to read the notice and click OK
+MAX_NAME_CHARACTERS = 32
+CRASH_TEXT = "The server failed while serving you. Please log in again."
+
+# Hears of every command that the world is given, with its time and all its events but `Seen`.
+Observer = Callable[[int, Command, Sequence[Event]], None]
+
+
+class Hub:
+    def __init__(self, world: World, roster: Roster, now_ms: int = 0) -> None:
+        self.world = world
+        self.links: list[GateLink] = []
+        self.observers: list[Observer] = []
+        self.refusals: Counter[str] = Counter()  # clients and gates turned away, by reason
+        self._roster = roster
+        self._settings = settings = world.settings
+        self._dialect = DIALECTS[settings.protocol.dialect]
+        self._outbox = Outbox(max(settings.m2.broadcast_ms // settings.m2.tick_ms, 1))
+        self._presenter = Presenter(self._dialect, self._outbox)
+        self._reading_notice: dict[Session, int] = {}  # each one's deadline, earliest first
+        self._last_player_id = 0
+        self._now_ms = now_ms
+
+    # What the shell calls
+
+    def connect(self, peer: Peer, address: str, now_ms: int) -> GateLink:
+        self._set_time(now_ms)
+        self.links.append(GateLink(peer, address, heard_ms=now_ms))
+        log.info("gate %s connected", address)
+        return self.links[-1]
+
+    def receive(self, gate: GateLink, data: bytes, now_ms: int) -> None:
+        self._set_time(now_ms)
+        gate.heard_ms = now_ms
+        # This comes before the packets, because piled-up moves may be ahead of the heartbeat.
+        if gate.heartbeat_due_ms is not None and now_ms - gate.heartbeat_due_ms > FROZEN_MS:
+            self._thaw(f"gate {gate.address}", now_ms - gate.heartbeat_due_ms, gate.player_ids())
+            gate.heartbeat_due_ms = None
+        for packet in gate.reader.feed(data) if gate.is_up else ():
+            self._on_packet(gate, packet)
+        self._outbox.flush()
+
+    def disconnect(self, gate: GateLink, now_ms: int) -> None:
+        self._set_time(now_ms)
+        if gate.is_up:
+            gate.is_up = False
+            self.links.remove(gate)
+            log.info("gate %s is gone, with %d clients", gate.address, len(gate.sessions))
+            for session in list(gate.sessions.values()):
+                self._close(session)
+
+    def tick(self, now_ms: int) -> None:
+        self._set_time(now_ms)
+        if not self.world.is_idle:
+            self._run(Tick())
+        self._enforce_limits()
+        self._outbox.release_next_shift()
+        self._outbox.flush()
+
+    def submit(self, command: Command, now_ms: int) -> list[Event]:
+        """An operator's command. Raises Refused."""
+        self._set_time(now_ms)
+        events = self._run(command)
+        self._outbox.flush()
+        return events
+
+    def ask_gates_for_stats(self) -> None:
+        for gate in self.links:
+            gate.write(link.pack(GM.TEST, payload=STATS_REQUEST))
+
+    def shut_down(self, now_ms: int) -> None:
+        self._set_time(now_ms)
+        for gate in self.links:
+            for session in list(gate.sessions.values()):
+                self._close(session, "The server is shutting down.")
+        self._outbox.flush()
+        for gate in self.links:
+            gate.peer.close()
+
+    # Time
+
+    def _set_time(self, now_ms: int) -> None:
+        gap_ms, self._now_ms = now_ms - self._now_ms, now_ms
+        if gap_ms > FROZEN_MS + self._settings.m2.tick_ms:
+            self._thaw("M2", gap_ms, tuple(self.world.players))
+            # Nobody else is late for the time that we were not listening.
+            for gate in self.links:
+                gate.heard_ms += gap_ms
+                gate.heartbeat_due_ms = gate.heartbeat_due_ms and gate.heartbeat_due_ms + gap_ms
+            for session in self._reading_notice:
+                self._reading_notice[session] += gap_ms
+
+    def _thaw(self, who: str, frozen_ms: int, player_ids: tuple[int, ...]) -> None:
+        if player_ids:
+            log.warning("%s stood still for %d ms; piled-up moves are excused", who, frozen_ms)
+            self._run(Thaw(frozen_ms, player_ids))
+
+    def _enforce_limits(self) -> None:
+        limits = self._settings.m2
+        for gate in list(self.links):
+            if gate.peer.get_write_buffer_size() > limits.max_link_backlog_bytes:
+                self._drop(gate, "link_backlog", "m2.max_link_backlog_bytes")
+            elif self._now_ms - gate.heard_ms > limits.link_timeout_ms:
+                self._drop(gate, "link_timeout", "m2.link_timeout_ms")
+        while (first := next(iter(self._reading_notice.items()), None)) and first[1] < self._now_ms:
+            self._turn_away(first[0], "notice_timeout", "The notice was not confirmed in time.")
+
+    def _drop(self, gate: GateLink, reason: str, setting: str) -> None:
+        log.error("dropping gate %s: it is past %s", gate.address, setting)
+        self.refusals[reason] += 1
+        self.disconnect(gate, self._now_ms)
+        gate.peer.abort()
+
+    # From gates
+
+    def _on_packet(self, gate: GateLink, packet: Packet) -> None:
+        session = gate.sessions.get(packet.socket)
+        if packet.ident == GM.DATA and session:
+            try:
+                self._on_data(session, packet.payload)
+            except ProtocolError as error:
+                self._turn_away(session, "garbage", f"Not understood: {error}.")
+            except Exception:
+                log.exception("failed on a message from %s", session.address)
+                self._close(session, CRASH_TEXT)
+        elif packet.ident == GM.OPEN:
+            self._open(gate, packet)
+        elif packet.ident == GM.CLOSE and session:
+            self._close(session, tell_gate=False)
+        elif packet.ident == GM.CHECKCLIENT:
+            gate.heartbeat_due_ms = self._now_ms + HEARTBEAT_MS
+            self._outbox.control(gate, link.pack(GM.CHECKSERVER))
+        elif packet.ident == GM.TEST:
+            gate.stats = GateStats.from_bytes(packet.payload)
+
+    def _open(self, gate: GateLink, packet: Packet) -> None:
+        if earlier := gate.sessions.get(packet.socket):
+            self._close(earlier, tell_gate=False)
+        session = Session(gate, packet.socket, packet.slot, link.unpack_address(packet.payload))
+        gate.sessions[packet.socket] = session
+        user_index = packet.slot % 0xFFFF + 1  # only a hint; we go by the socket id
+        reply = link.pack(GM.SERVERUSERINDEX, packet.socket, packet.slot, user_index)
+        self._outbox.control(gate, reply)
+        if len(gate.sessions) > MAX_SLOTS:
+            self._turn_away(session, "full", "The server is full.")
+
+    def _on_data(self, session: Session, payload: bytes) -> None:
+        if session.login is None:
+            line = self._dialect.decode_text(link.unpack_login(payload))
+            self._log_in(session, LoginLine.parse(line))
+            return
+        message = link.unpack_message(payload)
+        if session.player_id:
+            self._on_message(session, message)
+        elif message.ident == CM.LOGINNOTICEOK:
+            del self._reading_notice[session]
+            self._enter(session, session.login, message.recog)
+
+    def _on_message(self, session: Session, message: Message) -> None:
+        if command := command_for(session.player_id, message, self._dialect):
+            self._run(command)
+        elif message.ident == CM.QUERYUSERNAME:
+            self._presenter.send_name(session, self.world.players[session.player_id], message)
+        elif message.ident == CM.SOFTCLOSE:
+            self._close(session)
+
+    # Sessions
+
+    def _log_in(self, session: Session, login: LoginLine) -> None:
+        session.login = login
+        if len(login.character) > MAX_NAME_CHARACTERS:
+            self._turn_away(session, "name", f"A name has {MAX_NAME_CHARACTERS} letters at most.")
+        elif not self._settings.login.notice:
+            self._enter(session, login)
+        elif self._admit(session, login):
+            self._reading_notice[session] = self._now_ms + NOTICE_MS
+            self._presenter.send_notice(session, self._settings.login.notice)
+
+    def _admit(self, session: Session, login: LoginLine) -> Character | None:
+        try:
+            return self._roster.admit(login)
+        except Refused as refusal:
+            self._turn_away(session, "not_admitted", str(refusal))
+            return None
+
+    def _enter(self, session: Session, login: LoginLine, notice_recog: int = 0) -> None:
+        character = self._admit(session, login)
+        if character is None:
+            return
+        place = character.place
+        if earlier := self.world.player_named(character.name):
+            place = earlier.place
+            self._close(self._outbox.sessions[earlier.id], "You have logged in from elsewhere.")
+        if len(self.world.players) >= self._settings.m2.max_players:
+            self._turn_away(session, "full", "The server is full.")
+            return
+        session.old_ability = wants_old_ability(login.version, notice_recog)
+        session.player_id = self._new_player_id()
+        self._outbox.add(session)
+        map_id, (x, y) = place or ("", (0, 0))
+        name, sex, hair, _ = character
+        try:
+            self._run(Join(session.player_id, name, sex, hair, map_id, x, y))
+        except Refused as refusal:
+            self._turn_away(session, "no_room", f"You cannot enter now: {refusal}.")
+
+    def _new_player_id(self) -> int:
+        while True:
+            self._last_player_id = self._last_player_id % (FIRST_WORLD_ID - 1) + 1
+            if self._last_player_id not in self.world.players:
+                return self._last_player_id
+
+    def _turn_away(self, session: Session, reason: str, text: str) -> None:
+        log.info("closing %s (%s): %s", session.address, reason, text)
+        self.refusals[reason] += 1
+        self._close(session, text)
+
+    def _close(self, session: Session, farewell: str = "", *, tell_gate: bool = True) -> None:
+        gate = session.link
+        if gate.sessions.pop(session.socket, None) is None:
+            return
+        self._reading_notice.pop(session, None)
+        if session.player_id in self.world.players:
+            self._run(Leave(session.player_id))
+        if farewell:
+            session.pending += self._dialect.farewell(farewell)
+        if not tell_gate:
+            session.pending.clear()
+        self._outbox.remove(session)
+        if tell_gate:
+            self._outbox.control(gate, link.pack(GM.CLOSE, session.socket, session.slot))
+
+    # To and from the world
+
+    def _run(self, command: Command) -> list[Event]:
+        notable: list[Event] = []
+        try:
+            show = self._presenter.show
+            for event in self.world.handle(command, self._now_ms):
+                if type(event) is Seen:
+                    show(event)
+                else:
+                    notable.append(event)
+                    self._presenter.present(event, self._now_ms)
+        finally:
+            # A refused command is an input too: it may have opened a map.
+            for observer in self.observers:
+                observer(self._now_ms, command, notable)
+        for event in notable:
+            self._follow_up(event)
+        return notable
+
+    def _follow_up(self, event: Event) -> None:
+        match event:
+            case Left(player, place):
+                self._roster.remember(player.name, place)
+            case Accused(player, evidence) if evidence.kicked:
+                text = f"Kicked ({evidence.reason}). {evidence.rule}"
+                self._close(self._outbox.sessions[player.id], text)
+            case Crashed(player) if player.id in self._outbox.sessions:
+                self._close(self._outbox.sessions[player.id], CRASH_TEXT)

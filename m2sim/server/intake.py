@@ -1,0 +1,25 @@
+"""A playing client's messages, as the world's commands."""
+
+from m2sim.protocol import CM, Dialect, Message
+from m2sim.protocol.records import recog_cell
+from m2sim.world.commands import Act, OpenDoor, PlayerCommand, Say, Verb
+
+_BLOWS = (CM.HIT, CM.HEAVYHIT, CM.BIGHIT, CM.POWERHIT, CM.LONGHIT, CM.WIDEHIT, CM.FIREHIT)
+_VERBS: dict[int, Verb] = {
+    CM.WALK: Verb.WALK,
+    CM.RUN: Verb.RUN,
+    CM.TURN: Verb.TURN,
+    **dict.fromkeys(_BLOWS, Verb.HIT),
+    **dict.fromkeys((CM.SITDOWN, CM.SPELL, CM.HORSERUN), Verb.OTHER),
+}
+
+
+def command_for(player_id: int, message: Message, dialect: Dialect) -> PlayerCommand | None:
+    """None for a message that the world has no use for."""
+    if verb := _VERBS.get(message.ident):
+        return Act(player_id, verb, *recog_cell(message.recog), message.tag)
+    if message.ident == CM.OPENDOOR:
+        return OpenDoor(player_id, message.param, message.tag)
+    if message.ident == CM.SAY and (text := dialect.decode_text(message.body)):
+        return Say(player_id, text)
+    return None

@@ -1,0 +1,48 @@
+"""Starting M2: ports and gates first, so that mistakes show at once and gates start in parallel."""
+
+import socket
+from contextlib import ExitStack
+from pathlib import Path
+
+from m2sim.errors import UserError
+from m2sim.server.gates import running_gates
+from m2sim.settings import Settings, process
+from m2sim.settings.logs import configure_logging
+
+# The name of each of M2's listeners in the ready line, and the setting that holds its port.
+LISTENERS = {"m2": "m2.port", "console": "console.port"}
+
+
+def launch(settings: Settings, folder: Path, gate_count: int, *, spare_ports: bool) -> None:
+    """Serve until stopped. With `spare_ports`, a busy port that nobody asked for is replaced."""
+    configure_logging(settings.log)
+    with ExitStack() as stack:
+        listeners = {
+            name: stack.enter_context(_bind(settings, setting, spare_ports))
+            for name, setting in LISTENERS.items()
+        }
+        gates = None
+        if gate_count:
+            m2_address = process.format_address(*dial_address(listeners["m2"]))
+            gates = stack.enter_context(running_gates(settings, m2_address, gate_count))
+
+        from m2sim.server.assembly import serve  # slow to import, so the gates get a head start
+
+        process.run(serve(settings, folder, listeners, gates))
+
+
+def dial_address(listener: socket.socket) -> tuple[str, int]:
+    """Where this machine reaches a listener, which may be bound to every address."""
+    host, port, *_ = listener.getsockname()
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
+
+
+def _bind(settings: Settings, setting: str, spare_ports: bool) -> socket.socket:
+    section_name, name = setting.split(".")
+    section = getattr(settings, section_name)
+    try:
+        return process.bind(section.host, getattr(section, name), setting)
+    except UserError:
+        if not spare_ports or name in section.model_fields_set:
+            raise
+        return process.bind(section.host, 0, setting)

@@ -1,0 +1,126 @@
+"""Prometheus metrics for M2 and its gates."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Histogram, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from m2sim.server.hub import Hub
+from m2sim.world.chase import Mode
+from m2sim.world.commands import Command, Verb
+from m2sim.world.events import OFFENCES, Accused, Answered, Event, Verdict
+
+_BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
+
+_GATE_GAUGES = {
+    "clients": "Clients connected to the gate.",
+    "link_backlog_bytes": "Bytes waiting in the gate to go to M2.",
+    "queued_bytes": "Bytes waiting in the gate to go to clients.",
+    "max_queued_bytes": "Bytes waiting for the gate's furthest-behind client.",
+}
+_GATE_COUNTERS = {
+    "connections": "Connections that the gate has accepted.",
+    "frames_up": "Frames from clients.",
+    "bytes_up": "Bytes from clients.",
+    "packets_down": "Packets to clients.",
+    "bytes_down": "Bytes to clients.",
+    "cpu_seconds": "CPU time of the gate process.",
+}
+
+Samples = Mapping[Any, float]  # by a tuple of label values
+
+
+class Metrics(Collector):
+    """Counts as the hub's observer, and reads everything else only when it is scraped."""
+
+    def __init__(self, hub: Hub, clock_ms: Callable[[], float]) -> None:
+        self._hub = hub
+        self._clock_ms = clock_ms
+        self._verdicts: Counter[tuple[Verb, Verdict]] = Counter()
+        self._kicks = Counter(dict.fromkeys(map(str, (*OFFENCES, Verdict.OPERATOR)), 0))
+        self._registry = CollectorRegistry()
+        self._registry.register(self)
+        self.tick_seconds = self._histogram("tick", "Time that one tick takes.")
+        self._answer_seconds = self._histogram(
+            "answer", "Time from an action's arrival at M2 to its answer, pacing included."
+        )
+
+    def _histogram(self, name: str, text: str) -> Histogram:
+        return Histogram(f"m2sim_{name}_seconds", text, buckets=_BUCKETS_S, registry=self._registry)
+
+    def render(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, Answered):
+                self._verdicts[event.action.verb, event.verdict] += 1
+                self._answer_seconds.observe((self._clock_ms() - event.action.arrived_ms) / 1000)
+            elif isinstance(event, Accused) and event.evidence.kicked:
+                self._kicks[event.evidence.reason] += 1
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._world_metrics()
+        yield from self._link_metrics()
+
+    def _world_metrics(self) -> Iterator[Metric]:
+        world = self._hub.world
+        herds = [region.herd for region in world.atlas.regions.values()]
+        modes: Counter[Mode] = Counter({mode: 0 for mode in Mode if mode is not Mode.ABSENT})
+        for herd in herds:
+            modes.update(herd.count_by_mode())
+        moves: Counter[tuple[str, ...]] = Counter({(Verdict.ACCEPTED,): 0})
+        others: Counter[tuple[str, ...]] = Counter()
+        for (verb, verdict), count in self._verdicts.items():
+            (moves if verb in (Verb.WALK, Verb.RUN) else others)[verdict,] += count
+        waiting = sum(len(player.waiting) for player in world.players.values())
+        by_mode = {(mode.name.lower(),): count for mode, count in modes.items()}
+        kicks = {(reason,): count for reason, count in self._kicks.items()}
+
+        yield _gauge("players", "Players in the world.", len(world.players))
+        yield _gauge("maps_loaded", "Maps that have been opened.", len(herds))
+        yield _gauge("waiting_actions", "Actions that wait for their answer.", waiting)
+        yield _gauge("monsters", "Living monsters on loaded maps.", by_mode, "mode")
+        yield _counter("moves", "Walks and runs answered.", moves, "verdict")
+        yield _counter("other_actions", "Turns, blows and spells answered.", others, "verdict")
+        yield _counter("kicks", "Players kicked.", kicks, "reason")
+        yield _counter("searches", "Monsters' A* searches.", sum(h.search_count for h in herds))
+        yield _counter("cpu_seconds", "CPU time of the M2 process.", time.process_time())
+
+    def _link_metrics(self) -> Iterator[Metric]:
+        links = self._hub.links
+        refusals = {(reason,): count for reason, count in self._hub.refusals.items()}
+        backlog = {(gate.address,): gate.peer.get_write_buffer_size() for gate in links}
+        yield _gauge("gates", "Gates connected.", len(links))
+        yield _gauge("link_backlog_bytes", "Bytes waiting in M2 to go to a gate.", backlog, "gate")
+        yield _counter("refusals", "Clients and gates that M2 turned away.", refusals, "reason")
+
+        stats = {gate.address: gate.stats for gate in links if gate.stats}
+        for family, table in ((_gauge, _GATE_GAUGES), (_counter, _GATE_COUNTERS)):
+            for name, text in table.items():
+                values = {(gate,): getattr(figures, name) for gate, figures in stats.items()}
+                yield family(f"gate_{name}", text, values, "gate")
+        by_gate = {
+            (gate, reason): count
+            for gate, figures in stats.items()
+            for reason, count in figures.refusals.items()
+        }
+        yield _counter("gate_refusals", "Clients that a gate closed.", by_gate, "gate", "reason")
+
+
+def _gauge(name: str, text: str, values: float | Samples, *labels: str) -> Metric:
+    return _fill(GaugeMetricFamily(f"m2sim_{name}", text, labels=labels), values)
+
+
+def _counter(name: str, text: str, values: float | Samples, *labels: str) -> Metric:
+    return _fill(CounterMetricFamily(f"m2sim_{name}", text, labels=labels), values)
+
+
+def _fill(family: GaugeMetricFamily | CounterMetricFamily, values: float | Samples) -> Metric:
+    for labels, value in (values if isinstance(values, Mapping) else {(): values}).items():
+        family.add_metric(labels, value)
+    return family

@@ -1,0 +1,41 @@
+"""The gates that are connected, and the clients behind each."""
+
+from dataclasses import dataclass, field
+
+from m2sim.protocol.link import LinkReader
+from m2sim.protocol.records import LoginLine
+from m2sim.protocol.relay import Peer
+from m2sim.protocol.stats import GateStats
+
+
+@dataclass(eq=False, slots=True)
+class GateLink:
+    peer: Peer
+    address: str
+    heard_ms: int
+    heartbeat_due_ms: int | None = None
+    reader: LinkReader = field(default_factory=LinkReader)
+    sessions: dict[int, "Session"] = field(default_factory=dict)  # by socket id
+    unsent: list[bytes] = field(default_factory=list)
+    stats: GateStats | None = None  # its last answer to `Hub.ask_gates_for_stats`
+    is_up: bool = True
+
+    def write(self, data: bytes) -> None:
+        if self.is_up:
+            self.peer.write(data)
+
+    def player_ids(self) -> tuple[int, ...]:
+        return tuple(session.player_id for session in self.sessions.values() if session.player_id)
+
+
+@dataclass(eq=False, slots=True)
+class Session:
+    link: GateLink
+    socket: int
+    slot: int
+    address: str
+    login: LoginLine | None = None
+    old_ability: bool = False
+    run_through: frozenset[str] | None = None  # whom the client believes it may run through
+    player_id: int = 0  # 0 until it has entered the world
+    pending: list[bytes] = field(default_factory=list)  # frame payloads not yet given to the link
