@@ -32,6 +32,8 @@ from m2sim.paths.workspace import Workspace
 
 POCKET_CELLS = 256  # the largest enclosure that `is_shut_in` recognises
 _AVOIDED = -1  # as a node's cost: no route can improve on it, so none enters
+# By direction of arrival. A turn sharper than a right angle leads where the parent could step.
+_ONWARD = np.array([sum(1 << (d + turn) % 8 for turn in range(-2, 3)) for d in range(8)], np.uint8)
 
 
 class Metric(NamedTuple):
@@ -129,6 +131,8 @@ def _search(
                 if goals[i] == node:
                     return f, _trace(nodes, stamp, width, start, node, trail), expanded + 1
         x, y, legal = node % width, node // width, exits[node] & directions
+        if node != start:
+            legal &= _ONWARD[nodes[node, MARK] - stamp]
         for direction in range(8):
             if not legal >> direction & 1:
                 continue

@@ -1,13 +1,13 @@
 """What the compiled searches share: step costs, the estimate, and the open list.
 
 Kernels number cells `y * width + x` and move only along `Grid.exits`, which never leads off the
-map. numba's cache watches a kernel's own file only: after editing this one, delete `__pycache__`.
+map. numba's cache watches a kernel's own file only: after editing a helper, delete `__pycache__`.
 
 The open list is a ring of buckets, one for each value of F. It works because costs are small
 integers and every estimate is consistent: F never falls, and one step raises it by less than
 `BUCKETS`. Each bucket is a circular list threaded through a table of nodes, whose last `BUCKETS`
 rows are the lists' heads, so it cannot overflow. The newest entry leaves first, which breaks ties
-towards the goal.
+towards the goal. Links are read as unsigned, which spares numba its test for a negative index.
 """
 
 from collections.abc import Callable
@@ -55,6 +55,7 @@ def kernel(function: _Function) -> _Function:
 
 
 def allocating_kernel(function: _Function) -> _Function:
+    """A kernel that may create arrays and lists."""
     options: dict[str, Any] = {**_OPTIONS, "_nrt": True}
     return cast(_Function, numba.njit(cache=True, **options)(function))
 
@@ -83,8 +84,8 @@ def clear(nodes: Ints) -> None:
 
 @helper
 def push(nodes: Ints, node: int, f: int) -> None:
-    head = len(nodes) - BUCKETS + (f & (BUCKETS - 1))
-    first = nodes[head, NEXT]
+    head = np.uint32(len(nodes) - BUCKETS + (f & (BUCKETS - 1)))
+    first = np.uint32(nodes[head, NEXT])
     nodes[node, NEXT] = first
     nodes[node, PREVIOUS] = head
     nodes[first, PREVIOUS] = node
@@ -93,7 +94,7 @@ def push(nodes: Ints, node: int, f: int) -> None:
 
 @helper
 def remove(nodes: Ints, node: int) -> None:
-    before, after = nodes[node, PREVIOUS], nodes[node, NEXT]
+    before, after = np.uint32(nodes[node, PREVIOUS]), np.uint32(nodes[node, NEXT])
     nodes[before, NEXT] = after
     nodes[after, PREVIOUS] = before
     nodes[node, NEXT] = CLOSED

@@ -9,15 +9,15 @@ import numpy as np
 from m2sim.paths.distances import flood
 from m2sim.paths.kernel import SLOW_COST, Bytes, Flags, Ints, Shorts, helper
 
-LANDMARKS = 16
+MOST_LANDMARKS = 32
 NO_LANDMARKS: Shorts = np.empty((0, 0), np.int16)
 _FARTHEST = np.iinfo(np.int16).max - SLOW_COST  # capping a distance leaves the bound a true one
 _LOW, _HIGH = range(2)
 
 
-def landmark_table(exits: Bytes, slow: Flags, directions: int, regions: Ints) -> Shorts:
-    """A row of costs for each cell. Every connected region has landmarks of its own."""
-    table = np.empty((exits.size, LANDMARKS), np.int16)
+def landmark_table(exits: Bytes, slow: Flags, directions: int, regions: Ints, count: int) -> Shorts:
+    """A row of costs for each cell. Every connected region has `count` landmarks of its own."""
+    table = np.empty((exits.size, count), np.int16)
     cells = np.flatnonzero(regions >= 0)
     region_of = regions[cells]
 
@@ -28,7 +28,7 @@ def landmark_table(exits: Bytes, slow: Flags, directions: int, regions: Ints) ->
 
     # Each landmark is the cell farthest from all the earlier ones.
     nearest = np.zeros(len(cells), np.int32)
-    for column in range(LANDMARKS):
+    for column in range(count):
         costs = costs_to_farthest(nearest)
         table[:, column] = np.minimum(costs, _FARTHEST)
         nearest = np.minimum(nearest, costs[cells]) if column else costs[cells]
@@ -36,7 +36,7 @@ def landmark_table(exits: Bytes, slow: Flags, directions: int, regions: Ints) ->
 
 
 def new_span() -> Shorts:
-    return np.zeros((2, LANDMARKS), np.int16)
+    return np.zeros((2, MOST_LANDMARKS), np.int16)
 
 
 @helper

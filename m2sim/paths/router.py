@@ -7,7 +7,7 @@ import numpy as np
 from m2sim.paths.astar import MANHATTAN, OCTILE, AStar, Metric
 from m2sim.paths.jumps import JumpSearch
 from m2sim.paths.kernel import Bytes, Flags
-from m2sim.paths.landmarks import landmark_table
+from m2sim.paths.landmarks import MOST_LANDMARKS, landmark_table
 from m2sim.paths.regions import Regions
 from m2sim.paths.route import Route, checked_ends, goal_choices
 from m2sim.paths.skeleton import Skeleton
@@ -103,9 +103,11 @@ class _Tables:
         self._walls = skeleton.walls
         exits, slow = skeleton.open_exits(), skeleton.grid.slow
         regions = skeleton.pieces(through_gates=True)
-        self.landmarks = landmark_table(exits, slow, self._metric.directions, regions)
         uniform = self._metric == OCTILE and not slow.any()
         self._jumps = JumpSearch(self._space, exits, skeleton.corner_cutting) if uniform else None
+        # Jumping leaves so few cells to estimate that the second half would not repay its memory.
+        count = MOST_LANDMARKS // 2 if uniform else MOST_LANDMARKS
+        self.landmarks = landmark_table(exits, slow, self._metric.directions, regions, count)
 
     def reachable(self, grid: Grid, start: int, goals: list[int]) -> list[int]:
         self._skeleton.refresh()

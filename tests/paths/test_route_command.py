@@ -1,0 +1,68 @@
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image, ImageColor
+
+from m2sim.cli.route import EXPLORED_COLOUR
+from m2sim.formats import load_map
+from m2sim.survey.render import RED
+from tests.paths.oracle import Oracle
+
+YARD = Path(__file__).with_name("rooms_v1") / "Map" / "yard.map"
+
+
+def test_the_searches_are_set_side_by_side(cli):
+    report = json.loads(cli("route", YARD, "0,5", "8,5", "--compare", "--json").out)
+    rows = {row["search"]: row for row in report["compare"]}
+    oracle = Oracle(load_map(YARD), False)
+    assert oracle.price(report["cells"]) == report["cost"] == oracle.costs_from((0, 5))[5, 8] == 88
+    assert {rows[name]["cost"] for name in ("astar", "dijkstra", "layered", "precomputed")} == {88}
+    assert rows["bfs"]["steps"] == 8 and rows["bfs"]["cost"] >= 88
+    assert rows["astar"]["expanded"] < rows["dijkstra"]["expanded"]
+
+
+def test_a_blocked_goal_is_explained(cli):
+    lines = cli("route", YARD, "0,8", "12,8").out.splitlines()
+    assert lines[1] == "The goal is blocked, so the route ends at 11,8."
+    assert lines[3].split()[:3] == ["astar", "110", "11"]
+
+
+def test_a_closed_door_is_named_as_the_reason_for_no_route(cli):
+    outcome = cli("route", YARD, "0,2", "23,2")
+    assert outcome.code == 1 and "A closed door is in the way" in outcome.out
+    assert json.loads(cli("route", YARD, "0,2", "23,2", "--json").out)["cells"] is None
+    assert cli("route", YARD, "0,2", "23,2", "--open-doors").code == 0
+
+
+def test_the_corner_rule_comes_from_the_settings(cli):
+    def cost(*options):
+        return json.loads(cli("route", YARD, "15,5", "16,4", "--json", *options).out)["cost"]
+
+    assert (cost(), cost("--set", "movement.corner_cutting=true")) == (20, 14)
+
+
+def test_the_picture_shows_the_route_and_the_explored_cells(cli, tmp_path):
+    cli("route", YARD, "0,0", "6,0", "--search", "dijkstra", "--png", tmp_path / "route.png")
+    with Image.open(tmp_path / "route.png") as image:
+        on_route, near, far = (
+            image.getpixel((x * 24 + 12, y * 24 + 12)) for x, y in [(3, 0), (0, 3), (10, 10)]
+        )
+    assert on_route == ImageColor.getrgb(RED)
+    assert near == ImageColor.getrgb(EXPLORED_COLOUR) != far
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((YARD, "-1,5", "0,0"), "the start -1,5 is outside the 24x12 map"),
+        ((YARD, "0,0", "0,99999999999999999999"), "is outside the 24x12 map"),
+        ((YARD, "12,0", "0,0"), "the start 12,0 is blocked by a wall"),
+        ((YARD, "here", "0,0"), "'here' is not a cell"),
+        (("atlantis", "0,0", "0,0"), "'atlantis' is neither a file nor a map"),
+        ((YARD, "0,0", "1,1", "--png", YARD / "route.png"), "route.png"),
+    ],
+)
+def test_bad_input_gets_one_line(cli, arguments, message):
+    outcome = cli("route", *arguments)
+    assert outcome.code == 2 and message in outcome.err and outcome.err.count("\n") == 1
