@@ -1,0 +1,69 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from m2sim.cli import options
+from m2sim.formats import load_world
+from m2sim.lab.replay import Comparison
+from m2sim.lab.replay import replay as run_replay
+from m2sim.server.journal_format import JournalError, JournalReader
+from m2sim.settings import Settings, load_settings
+
+app = options.new_app()
+
+SHOWN_DIFFERENCES = 15
+
+
+@app.command()
+def replay(
+    journal: Annotated[Path, typer.Argument(help="A journal, or a --data folder for its newest.")],
+    world: options.WorldOption = None,
+    config: options.ConfigOption = None,
+    overrides: options.SetOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Run a journal again and compare the verdicts. Change settings to see what would differ.
+
+    It exits with 1 if any verdict differs.
+    """
+    reader = JournalReader(journal)
+    try:
+        recorded = Settings.model_validate(reader.header.get("settings"))
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        raise JournalError(f"{reader.path} has a setting that cannot be used: {where}.") from None
+    changes = [*(overrides or ()), *([f"world.folder={world}"] if world else ())]
+    settings = load_settings(config, changes, environ={}, base=recorded)
+    loaded = load_world(options.world_folder(settings), settings.world.slow_front_images)
+    result = run_replay(reader, loaded.definition, settings)
+    if as_json:
+        counts = ("inputs", "verdicts", "kicks", "difference_count", "stopped")
+        summary = {name: getattr(result, name) for name in counts}
+        differences = [difference._asdict() for difference in result.differences]
+        print(json.dumps({**summary, "cut_short": reader.is_cut_short, "differences": differences}))
+    else:
+        _print(reader, result)
+    if result.difference_count:
+        raise typer.Exit(1)
+
+
+def _print(reader: JournalReader, result: Comparison) -> None:
+    print(f"{reader.path}: {result.inputs:,} inputs over {result.last_ms / 1000:,.1f} s")
+    if reader.is_cut_short:
+        print(
+            "The journal is cut short, or still being written: replayed to its last whole record."
+        )
+    if result.stopped:
+        print(f"The server stopped recording inputs there, because {result.stopped}.")
+    if not result.difference_count:
+        print(f"All {result.verdicts:,} verdicts are identical, {result.kicks:,} of them kicks.")
+        return
+    print(f"{result.difference_count:,} of {result.verdicts:,} verdicts differ:")
+    for (recorded, replayed), count in result.changes.most_common():
+        print(f"  {count:8,}  {recorded} -> {replayed}")
+    print("The first of them:")
+    for at_ms, player, recorded, replayed in result.differences[:SHOWN_DIFFERENCES]:
+        print(f"  {at_ms / 1000:8.2f} s  {player!r}: {recorded} -> {replayed}")

@@ -1,0 +1,132 @@
+"""The lab's cast: two kinds of honest player, and every way to cheat that we could think of."""
+
+from collections import deque
+from random import Random
+
+from m2sim.client.bots import Bot, BotFactory, Speeder, StockBot, Teleporter, WallWalker
+from m2sim.client.state import ClientState
+from m2sim.terrain import Cell, chebyshev
+from m2sim.terrain.directions import ahead
+
+
+class Cheat(Bot):
+    is_honest = False
+
+
+def _speeder(speed: float) -> BotFactory:
+    def make(state: ClientState, random: Random, step_ms: float) -> Bot:
+        bot = Speeder(state, random, step_ms)
+        bot.speed = speed
+        return bot
+
+    return make
+
+
+class FastStock(StockBot):
+    """The stock client under a tool that doubles its clock. It still waits for each answer."""
+
+    is_honest = False
+
+    def play(self, now_ms: float) -> float:
+        self.cheat(now_ms)
+        return super().play(now_ms) / 2
+
+
+class Saver(Cheat):
+    """Stands still until it has all the credit that there is, then starts to `spend`."""
+
+    _has_saved = False
+
+    def play(self, now_ms: float) -> float:
+        if not self._has_saved:
+            self._has_saved = True
+            return 20_000
+        self.cheat(now_ms)
+        return self.spend()
+
+    def spend(self) -> float:
+        """At 2x."""
+        self.wander()
+        return self.step_ms / 2
+
+
+class Flooder(Saver):
+    def spend(self) -> float:
+        for _ in range(40):
+            self.wander()
+        return 20_000
+
+
+class Burster(Saver):
+    """Five moves at once in the time of four, so that each burst looks like lag."""
+
+    def spend(self) -> float:
+        for _ in range(5):
+            self.wander()
+        return 4 * self.step_ms
+
+
+class Staller(Saver):
+    """Fakes stalls of 9 s and spends them on quick steps, which is just what lag looks like."""
+
+    def spend(self) -> float:
+        self.wander()
+        return 9000 if self.move_count % 25 == 0 else self.step_ms * 0.45
+
+
+class Jumper(Cheat):
+    """Runs at every thin wall and every bystander, hoping that only the last cell is checked."""
+
+    def play(self, now_ms: float) -> float:
+        here, around, others = self.state.cell, self.state.surroundings, self.state.view.blockers()
+        for direction in range(8):
+            over, beyond = ahead(here, direction), ahead(here, direction, 2)
+            is_hurdle = around and (over in others or not around.grid.is_free(over))
+            if around and is_hurdle and around.grid.is_free(beyond) and self.move_count % 2:
+                self.cheat(now_ms)
+                self.move(beyond, run=True)
+                return self.step_ms
+        self.wander()
+        return self.step_ms
+
+
+class StaleAbuser(Cheat):
+    """Earns a rollback, then tries to use the allowance to jump back along its trail."""
+
+    def __init__(self, state: ClientState, random: Random, step_ms: float) -> None:
+        super().__init__(state, random, step_ms)
+        self._trail: deque[Cell] = deque(maxlen=30)
+
+    def play(self, now_ms: float) -> float:
+        if self.move_count % 10 == 8:
+            self.move(self.state.confirmed)
+        elif self.move_count % 10 == 9:
+            self.cheat(now_ms)
+            here = self.state.confirmed
+            self.move(ahead(max(self._trail, key=lambda cell: chebyshev(cell, here)), 2))
+        else:
+            self.wander()
+            self._trail.append(self.state.cell)
+        return self.step_ms
+
+
+class Reconnector(Speeder):
+    """Goes at 2x, and reconnects before one connection's moves could add up to a kick."""
+
+    MOVES_PER_CONNECTION = 5
+
+
+HONEST: dict[str, BotFactory] = {"stock": StockBot, "by_the_clock": Bot}
+CHEATS: dict[str, BotFactory] = {
+    **{f"speed_{speed:g}x": _speeder(speed) for speed in (1.05, 1.1, 1.5, 2, 10)},
+    "fast_stock": FastStock,
+    "flood": Flooder,
+    "bursts": Burster,
+    "idle_then_sprint": Saver,
+    "fake_stalls": Staller,
+    "reconnect": Reconnector,
+    "teleport": Teleporter,
+    "wall_walk": WallWalker,
+    "wall_jump": Jumper,
+    "stale_abuse": StaleAbuser,
+}
