@@ -75,6 +75,10 @@ CONTENDERS = {
 }
 
 
+def with_slow_cells(grid, share, rng):
+    return Grid(grid.blocked, slow=rng.random(grid.slow.shape) < share)
+
+
 def long_queries(grid, rng):
     router, floor, queries = Router(grid, True), np.argwhere(~grid.solid.T), []
     while len(queries) < QUERIES:
@@ -131,7 +135,7 @@ def main():
         ratios = []
         for name, terrain in maps.items():
             rng = np.random.default_rng(0)
-            grid = Grid(terrain.blocked, slow=rng.random(terrain.slow.shape) < slow_share)
+            grid = with_slow_cells(terrain, slow_share, rng)
             results = race(grid, long_queries(grid, rng))
             ratios.append(results[rival][0] / results["m2sim"][0])
             cells = [f"{us:.0f} ({cost - 1:.1%})" for us, cost in results.values()]
@@ -141,9 +145,10 @@ def main():
         missed |= mean < target
     print("\nPrecomputation, which the times above leave out")
     routers = ["m2sim", "plain", "layered"]
-    row("", routers)
+    row("", [*routers, "m2sim, slow"])
     for name, grid in maps.items():
-        row(name, [preparation(grid, router) for router in routers])
+        marshy = preparation(with_slow_cells(grid, 0.15, np.random.default_rng(0)), "m2sim")
+        row(name, [*(preparation(grid, router) for router in routers), marshy])
     return int(missed)
 
 

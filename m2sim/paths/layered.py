@@ -62,7 +62,7 @@ class LayeredRouter:
         return Route(cost, trail, self.grid.width, expanded)
 
     def explored(self) -> Flags:
-        """The cells that were expanded to refine the last route found, indexed `[y, x]`."""
+        """The cells that were reached in refining the last route found, indexed `[y, x]`."""
         return self._space.explored(self._leg_count)
 
     def _goals(self, here: int, target: int) -> list[int]:

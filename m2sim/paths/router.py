@@ -59,7 +59,7 @@ class Router:
         return None
 
     def explored(self) -> Flags:
-        """The cells that were expanded to find the last route, indexed `[y, x]`."""
+        """The cells that the last search reached, indexed `[y, x]`."""
         return self._space.explored()
 
     def _search(self, grid: Grid, start: int, goals: list[int], avoid: set[int]) -> Route | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from m2sim.paths.kernel import CLOSED, MARK, NEXT, STAMP_STRIDE, Flags, new_nodes
+from m2sim.paths.kernel import COST, MARK, STAMP_STRIDE, Flags, new_nodes
 from m2sim.paths.landmarks import new_span
 from m2sim.paths.route import Route
 from m2sim.terrain import Grid
@@ -32,8 +32,8 @@ class Workspace:
         return None if cost < 0 else Route(cost, self.trail[first:].copy(), self.width, expanded)
 
     def explored(self, searches: int = 1) -> Flags:
-        """The cells that the last few searches expanded, indexed `[y, x]`."""
+        """The cells that the last few searches reached, indexed `[y, x]`."""
         nodes = self.nodes[: len(self.trail)]
-        recent = nodes[:, MARK] >= self._stamp - (searches - 1) * STAMP_STRIDE
-        explored: Flags = recent & (nodes[:, NEXT] == CLOSED)
+        recent = nodes[:, MARK] >= max(self._stamp - (searches - 1) * STAMP_STRIDE, STAMP_STRIDE)
+        explored: Flags = recent & (nodes[:, COST] >= 0)  # an avoided cell's cost is negative
         return explored.reshape(-1, self.width)
