@@ -12,7 +12,8 @@ from m2sim.formats import load_world
 from m2sim.server.app import M2
 from m2sim.server.gates import Gates
 from m2sim.server.journal import recording
-from m2sim.server.roster import GuestRoster
+from m2sim.server.login.ports import LoginPorts
+from m2sim.server.storage.store import open_store
 from m2sim.settings import Settings, process
 from m2sim.world.world import World
 
@@ -22,7 +23,10 @@ async def serve(
 ) -> None:
     loaded = load_world(folder, settings.world.slow_front_images)
     async with AsyncExitStack() as parts:
-        m2 = M2(World(loaded.definition, settings), GuestRoster())
+        world = World(loaded.definition, settings)
+        store = await parts.enter_async_context(open_store(settings.storage, world.players))
+        login = LoginPorts(world, store)
+        m2 = M2(world, login.roster)
         addresses = {name: _address(listener) for name, listener in listeners.items()}
         if gates:
             addresses = {"gate": await gates.ready(), **addresses}
@@ -39,6 +43,10 @@ async def serve(
         await parts.enter_async_context(m2.serving(listeners["m2"]))
         if gates:
             parts.push_async_callback(gates.stop)
+        gate_port = process.parse_address(addresses["gate"])[1] if gates else settings.gate.port
+        await parts.enter_async_context(
+            login.serving(listeners["login"], listeners["select"], gate_port, m2.hub.refusals)
+        )
         print("ready", *(f"{name}={address}" for name, address in addresses.items()), flush=True)
         await _wait(stop, gates)
 

@@ -10,7 +10,12 @@ from m2sim.settings import Settings, process
 from m2sim.settings.logs import configure_logging
 
 # The name of each of M2's listeners in the ready line, and the setting that holds its port.
-LISTENERS = {"m2": "m2.port", "console": "console.port"}
+LISTENERS = {
+    "m2": "m2.port",
+    "console": "console.port",
+    "login": "login.port",
+    "select": "login.select_port",
+}
 
 
 def launch(settings: Settings, folder: Path, gate_count: int, *, spare_ports: bool) -> None:

@@ -1,6 +1,8 @@
 """Settings for logging in and for what is stored."""
 
-from pydantic import Field
+from ipaddress import ip_address
+
+from pydantic import Field, field_validator
 
 from m2sim.settings.section import Port, Section
 
@@ -17,6 +19,43 @@ class Login(Section):
     notice: str = Field(
         "", max_length=1000, description="Text that players confirm on entering. Empty: none."
     )
+    registration: bool = Field(
+        True, description="A first login makes the account. False: only `m2sim account add` does."
+    )
+    public_host: str = Field(
+        "", description="The IP address handed to clients. Empty: the one that each dialled."
+    )
+    public_gate_host: str = Field(
+        "", description="The game gate's IP address, if it differs from public_host."
+    )
+    public_select_port: Port = Field(
+        0, description="The SelGate's port as clients reach it. 0: the one it listens on."
+    )
+    public_gate_port: Port = Field(
+        0, description="The game gate's port as clients reach it. 0: the one it listens on."
+    )
+    cert_ms: int = Field(
+        600_000, ge=100, description="A cert expires this long after its last use or logout."
+    )
+    idle_ms: int = Field(
+        300_000, ge=100, description="A client that sends no message for this long is closed."
+    )
+    max_connections: int = Field(1000, ge=1, description="Clients on both ports together.")
+    max_connections_per_address: int = Field(
+        50, ge=1, description="Clients from one address. Loopback is exempt."
+    )
+    max_pending_hashes: int = Field(
+        200, ge=1, description="Logins that may wait for their password to be checked."
+    )
+    max_accounts: int = Field(
+        20_000, ge=1, description="With this many accounts, first logins make no more."
+    )
+
+    @field_validator("public_host", "public_gate_host")
+    @classmethod
+    def _numeric(cls, host: str) -> str:
+        """Stock clients do not look up names."""
+        return host and str(ip_address(host))
 
 
 class Storage(Section):
@@ -24,6 +63,9 @@ class Storage(Section):
 
     folder: str = Field("", description="Holds characters and journals. Empty: store nothing.")
     save_ms: int = Field(3000, ge=50, description="Time between saves of players' positions.")
+    max_guests: int = Field(
+        20_000, ge=0, description="Guests whose place is kept. The longest idle is forgotten."
+    )
     journal_mb: int = Field(
         512, ge=0, description="Disk space for all journals together. 0: keep no journal."
     )

@@ -1,0 +1,107 @@
+import getpass
+import json
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from m2sim.cli import options
+from m2sim.errors import UserError
+from m2sim.server.login import fields
+from m2sim.server.login.passwords import hash_password
+from m2sim.server.storage.database import FILE_NAME, AccountRow, Database
+
+app = options.new_app()
+app.info.help = "Add and list accounts, and set passwords. A running server sees changes at once."
+
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The account's name.")]
+
+_GBK = "bytes of GBK (a Chinese character takes two)"
+
+
+@app.command()
+def add(
+    name: NameArgument, data: options.DataOption = None, config: options.ConfigOption = None
+) -> None:
+    """Add an account. Its password is asked for, or read from stdin."""
+    folder = _folder(data, config, must_exist=False)
+    row = AccountRow(_key(name), name, hash_password(_read_password()))
+    with closing(Database(folder)) as database:
+        if not database.add_account(row):
+            raise UserError(f"the account {name} exists. `m2sim account password` changes it.")
+    print(f"Added {name}.")
+
+
+@app.command()
+def password(
+    name: NameArgument, data: options.DataOption = None, config: options.ConfigOption = None
+) -> None:
+    """Set an account's password. It is asked for, or read from stdin."""
+    with closing(Database(_folder(data, config))) as database:
+        if not database.set_password(_key(name), hash_password(_read_password())):
+            raise UserError(f"there is no account {name}. `m2sim account list` shows them all.")
+    print(f"Changed the password of {name}.")
+
+
+@app.command("list")
+def list_accounts(
+    data: options.DataOption = None,
+    config: options.ConfigOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """List accounts, their characters, and where each was last saved."""
+    with closing(Database(_folder(data, config))) as database:
+        characters, accounts = database.characters(), database.accounts()
+    owned: dict[str | None, list[dict[str, object]]] = {account.key: [] for account in accounts}
+    for row in characters:
+        if row.account in owned:
+            cell = None if row.map is None else [row.x, row.y]
+            owned[row.account].append({"name": row.name, "map": row.map, "cell": cell})
+    if as_json:
+        listing = [{"name": each.name, "characters": owned[each.key]} for each in accounts]
+        print(json.dumps({"accounts": listing}))
+        return
+    for account in accounts:
+        print(f"{account.name}:", "; ".join(map(_describe, owned[account.key])) or "no characters")
+
+
+def _describe(character: dict[str, object]) -> str:
+    match character:
+        case {"name": name, "map": map_id, "cell": [x, y]}:
+            return f"{name} at {map_id} {x},{y}"
+    return f"{character['name']} (not yet played)"
+
+
+def _folder(data: Path | None, config: Path | None, *, must_exist: bool = True) -> Path:
+    folder = options.settings_from(config, None, data=data).storage.folder
+    if not folder:
+        raise UserError("name the server's data folder with --data DIR.")
+    if must_exist and not Path(folder, FILE_NAME).exists():
+        raise UserError(f"there is no {Path(folder, FILE_NAME)}. Check --data.")
+    return Path(folder)
+
+
+def _key(name: str) -> str:
+    if not fields.is_account(name):
+        raise UserError(
+            f"{name!r} cannot be an account: a name is 1 to {fields.MAX_ACCOUNT_BYTES} {_GBK},"
+            " with no space or slash."
+        )
+    return name.casefold()
+
+
+def _read_password() -> str:
+    try:
+        if sys.stdin.isatty():
+            typed = getpass.getpass("Password: ")
+            if typed != getpass.getpass("Once more: "):
+                raise UserError("the two passwords differ.")
+        else:
+            typed = sys.stdin.readline(1024).rstrip("\r\n")
+    except (EOFError, UnicodeDecodeError):
+        typed = ""
+    if not fields.is_password(typed):
+        raise UserError(f"a password is 1 to {fields.MAX_PASSWORD_BYTES} {_GBK}, with no slash.")
+    return typed

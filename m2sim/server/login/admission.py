@@ -1,0 +1,101 @@
+"""Certs, and the roster that holds the game gate's login line against them.
+
+A cert is not used up: the stock client shows the same one again after a notice, and after a logout
+to character selection hours later. So it lasts while its character plays, and a lifetime beyond
+its last use or logout.
+"""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from m2sim.definitions import Place
+from m2sim.protocol.records import LoginLine
+from m2sim.server.roster import Character
+from m2sim.server.storage.store import Store
+from m2sim.world.commands import Refused
+
+CERTS_PER_ACCOUNT = 4  # a further login ends the one that was used longest ago
+_NUMBERS = range(2, 1 << 31)
+
+
+@dataclass(slots=True)
+class _Cert:
+    number: int
+    expires_ms: int
+    character: str | None = None  # the key of the one that entered with it
+
+
+class Certs:
+    """Accounts and characters are given by their keys."""
+
+    def __init__(
+        self, life_ms: int, now_ms: Callable[[], int], is_playing: Callable[[str], object]
+    ) -> None:
+        self._life_ms = life_ms
+        self._now_ms = now_ms
+        self._is_playing = is_playing
+        self._by_account: dict[str, list[_Cert]] = {}
+
+    def issue(self, account: str) -> int:
+        certs = self._by_account.setdefault(account, [])
+        if len(certs) == CERTS_PER_ACCOUNT:
+            certs.remove(min(certs, key=lambda cert: (self._is_in_play(cert), cert.expires_ms)))
+        certs.append(_Cert(secrets.choice(_NUMBERS), self._now_ms() + self._life_ms))
+        return certs[-1].number
+
+    def use(self, account: str, number: int) -> bool:
+        """Whether the cert is good. If so, its lifetime starts again."""
+        now_ms = self._now_ms()
+        for cert in self._by_account.get(account, ()):
+            if cert.number == number and (now_ms < cert.expires_ms or self._is_in_play(cert)):
+                cert.expires_ms = now_ms + self._life_ms
+                return True
+        return False
+
+    def entered(self, account: str, character: str, number: int | None) -> None:
+        """From now on the character keeps that cert alive, and no other."""
+        for cert in self._by_account.get(account, ()):
+            if cert.number == number:
+                cert.character = character
+            elif cert.character == character:
+                cert.character = None
+
+    def left(self, account: str, character: str) -> None:
+        for cert in self._by_account.get(account, ()):
+            if cert.character == character:
+                cert.expires_ms = self._now_ms() + self._life_ms
+
+    def _is_in_play(self, cert: _Cert) -> bool:
+        return bool(cert.character and self._is_playing(cert.character))
+
+
+class StoredRoster:
+    """Unless a cert is `required`, anyone may enter under any name, even an account's."""
+
+    def __init__(self, store: Store, certs: Certs, *, required: bool) -> None:
+        self._store = store
+        self._certs = certs
+        self._required = required
+
+    def admit(self, login: LoginLine) -> Character:
+        account, row = login.account.casefold(), self._store.characters.find(login.character)
+        is_certified = self._certs.use(account, login.cert)
+        is_owner = is_certified and row is not None and row.account == account
+        if self._required and not is_certified:
+            raise Refused("The cert is wrong or has expired. Log in at the LoginGate.")
+        if self._required and not is_owner:
+            raise Refused("This account has no such character.")
+        if row is None:
+            return Character(login.character)
+        if row.account is not None:
+            self._certs.entered(row.account, row.key, login.cert if is_owner else None)
+        self._store.characters.mark_played(row)
+        place = None if row.map is None else Place(row.map, (row.x, row.y))
+        return Character(row.name if row.account else login.character, row.sex, row.hair, place)
+
+    def remember(self, name: str, place: Place) -> None:
+        self._store.characters.move(name, place)
+        self._store.save_soon()
+        if (row := self._store.characters.find(name)) and row.account is not None:
+            self._certs.left(row.account, row.key)

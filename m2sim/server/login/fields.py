@@ -1,0 +1,25 @@
+"""What may stand in a name or a password. The sizes are those of the stock client's records."""
+
+MAX_ACCOUNT_BYTES = 10
+MAX_PASSWORD_BYTES = 10
+MIN_CHARACTER_BYTES, MAX_CHARACTER_BYTES = 3, 14
+
+
+def is_account(text: str) -> bool:
+    return _fits(text, 1, MAX_ACCOUNT_BYTES) and " " not in text
+
+
+def is_password(text: str) -> bool:
+    return _fits(text, 1, MAX_PASSWORD_BYTES)
+
+
+def is_character(text: str) -> bool:
+    return _fits(text, MIN_CHARACTER_BYTES, MAX_CHARACTER_BYTES) and text.isalnum()
+
+
+def _fits(text: str, least_bytes: int, most_bytes: int) -> bool:
+    try:
+        size = len(text.encode("gbk"))
+    except UnicodeEncodeError:  # also U+FFFD, which stands for bytes that were not GBK
+        return False
+    return least_bytes <= size <= most_bytes and text.isprintable() and "/" not in text

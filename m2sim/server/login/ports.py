@@ -1,0 +1,212 @@
+"""The LoginGate and SelGate on real sockets. What a client sent is never quoted in the log."""
+
+import asyncio
+import contextlib
+import logging
+import socket
+import time
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from functools import partial
+from ipaddress import ip_address
+
+from m2sim.protocol import DIALECTS, Dialect, FrameReader, Message, ProtocolError, frame
+from m2sim.protocol.records import dialect_of
+from m2sim.server.login.admission import Certs, StoredRoster
+from m2sim.server.login.exchanges import Exchange, LoginExchange, Reply, SelectExchange
+from m2sim.server.login.registrar import Registrar
+from m2sim.server.storage.store import Store
+from m2sim.settings import process
+from m2sim.world.world import World
+
+log = logging.getLogger(__name__)
+
+MAX_FRAME_BYTES = 1024
+MAX_FRAMES = 100  # of one connection. Each gets one short reply, so this also bounds its output.
+SPARE_FILES = 256  # for gates, the console and storage
+_QUIET_S = 1.0  # between log lines of one kind
+
+
+class _Dismissal(Exception):
+    """Ends a connection. `text` is for the client and the log, and `reason` for /metrics."""
+
+    def __init__(self, reason: str, text: str, dialect: Dialect | None = None) -> None:
+        self.reason, self.text, self.dialect = reason, text, dialect
+
+
+class LoginPorts:
+    """Give `roster` to the hub, then enter `serving`."""
+
+    def __init__(self, world: World, store: Store) -> None:
+        self._settings = settings = world.settings.login
+        self._dialect = DIALECTS[world.settings.protocol.dialect]
+        self._characters = store.characters
+        self._certs = Certs(settings.cert_ms, _now_ms, world.player_named)
+        self._registrar = Registrar(settings, store, _now_ms)
+        self.roster = StoredRoster(store, self._certs, required=settings.required)
+        self._visits: set[asyncio.Task[None]] = set()
+        self._by_address: Counter[str] = Counter()
+        self._refusals: Counter[str] = Counter()
+        self._quiet_until_s: dict[str, float] = {}
+
+    @contextlib.asynccontextmanager
+    async def serving(
+        self, login: socket.socket, select: socket.socket, gate_port: int, refusals: Counter[str]
+    ) -> AsyncIterator[None]:
+        """Counts in `refusals`. On leaving, every client is told."""
+        self._refusals = refusals
+        process.raise_open_file_limit(self._settings.max_connections + SPARE_FILES)
+        exchanges = {
+            login: partial(self._login_exchange, select.getsockname()[1]),
+            select: partial(self._select_exchange, gate_port),
+        }
+        servers = [
+            await asyncio.start_server(
+                partial(self._accept, new_exchange),
+                sock=listener,
+                limit=MAX_FRAME_BYTES,
+                backlog=process.LISTEN_BACKLOG,
+            )
+            for listener, new_exchange in exchanges.items()
+        ]
+        try:
+            yield
+        finally:
+            for server in servers:
+                server.close()
+            for visit in self._visits:
+                visit.cancel()
+            await asyncio.gather(*self._visits, return_exceptions=True)
+
+    def _login_exchange(self, select_port: int, dialled: str) -> Exchange:
+        settings = self._settings
+        onward = settings.public_host or dialled, settings.public_select_port or select_port
+        return LoginExchange(self._dialect, self._certs, onward)
+
+    def _select_exchange(self, gate_port: int, dialled: str) -> Exchange:
+        settings = self._settings
+        host = settings.public_gate_host or settings.public_host or dialled
+        onward = host, settings.public_gate_port or gate_port
+        return SelectExchange(self._dialect, self._certs, onward, self._characters)
+
+    def _accept(
+        self,
+        new_exchange: Callable[[str], Exchange],
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        peer, local = writer.get_extra_info("peername"), writer.get_extra_info("sockname")
+        if not (peer and local):  # it has hung up already
+            writer.close()
+            return
+        visit = asyncio.create_task(self._visit(new_exchange(local[0]), peer[0], reader, writer))
+        self._visits.add(visit)
+        visit.add_done_callback(self._visits.discard)
+
+    async def _visit(
+        self,
+        exchange: Exchange,
+        address: str,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        try:
+            with self._seat(address):
+                async with contextlib.aclosing(self._messages(reader)) as messages:
+                    async for message in messages:
+                        if reply := await self._answer(exchange, message, address):
+                            _send(writer, self._dialect.pack(reply.message))
+        except _Dismissal as dismissal:
+            self._note(dismissal, address)
+            _send(writer, *(dismissal.dialect or self._dialect).farewell(dismissal.text))
+        except asyncio.CancelledError:
+            _send(writer, *self._dialect.farewell("The server is shutting down."))
+            raise
+        except OSError:
+            log.debug("lost the connection to %s", address)
+        except Exception:
+            log.exception("failed on a message from %s", address)
+        finally:
+            if writer.transport.get_write_buffer_size():  # it does not read, so do not wait
+                writer.transport.abort()
+            writer.close()
+
+    @contextlib.contextmanager
+    def _seat(self, address: str) -> Iterator[None]:
+        settings = self._settings
+        if self._by_address.total() >= settings.max_connections:
+            raise _Dismissal("login_full", "Too many clients (login.max_connections).")
+        is_crowded = self._by_address[address] >= settings.max_connections_per_address
+        if is_crowded and not ip_address(address).is_loopback:
+            text = "Too many clients from one address (login.max_connections_per_address)."
+            raise _Dismissal("login_address_full", text)
+        self._by_address[address] += 1
+        try:
+            yield
+        finally:
+            self._by_address[address] -= 1
+            if not self._by_address[address]:
+                del self._by_address[address]
+
+    async def _messages(self, reader: asyncio.StreamReader) -> AsyncGenerator[Message, None]:
+        frames, count = FrameReader(MAX_FRAME_BYTES), 0
+        while payloads := await self._next_payloads(reader, frames):
+            for payload in payloads:
+                if (count := count + 1) > MAX_FRAMES:
+                    raise _Dismissal("login_flood", "Too many messages on one connection.")
+                if count == 1:
+                    self._check_opening(payload)
+                yield self._unpack(payload)
+
+    async def _next_payloads(
+        self, reader: asyncio.StreamReader, frames: FrameReader
+    ) -> list[bytes]:
+        """None are left once the client has hung up."""
+        try:
+            async with asyncio.timeout(self._settings.idle_ms / 1000):
+                while not frames.error:
+                    data = await reader.read(MAX_FRAME_BYTES)
+                    if (payloads := frames.feed(data)) or not data:
+                        return payloads
+        except TimeoutError:
+            raise _Dismissal("login_idle", "No message came in time (login.idle_ms).") from None
+        raise _Dismissal("login_garbage", f"That is no frame of up to {MAX_FRAME_BYTES} bytes.")
+
+    def _check_opening(self, payload: bytes) -> None:
+        spoken, ours = dialect_of(payload), self._dialect
+        if spoken and spoken is not ours:
+            text = f"This client speaks {spoken.name}, but protocol.dialect is {ours.name}."
+            raise _Dismissal("login_dialect", text, spoken)
+        if spoken and spoken.decode(payload).startswith(b"**"):
+            raise _Dismissal("login_garbage", "This is a login port, not the game gate.")
+
+    def _unpack(self, payload: bytes) -> Message:
+        with contextlib.suppress(ProtocolError):
+            if isinstance(message := self._dialect.unpack(payload), Message):
+                return message
+        raise _Dismissal("login_garbage", "That frame holds no message.")
+
+    async def _answer(self, exchange: Exchange, message: Message, address: str) -> Reply | None:
+        step = exchange.receive(message)
+        if step is not None and not isinstance(step, Reply):
+            step = exchange.finish(step, await self._registrar.perform(step, address))
+        if step and step.failure:
+            self._refusals[step.failure.reason] += 1
+            log.debug("refused %s: %s", address, step.failure.reason)
+        return step
+
+    def _note(self, dismissal: _Dismissal, address: str) -> None:
+        self._refusals[dismissal.reason] += 1
+        if (now_s := time.monotonic()) >= self._quiet_until_s.get(dismissal.reason, 0):
+            self._quiet_until_s[dismissal.reason] = now_s + _QUIET_S
+            level = logging.WARNING if dismissal.dialect else logging.INFO
+            log.log(level, "closing %s (%s): %s", address, dismissal.reason, dismissal.text)
+
+
+def _send(writer: asyncio.StreamWriter, *payloads: bytes) -> None:
+    if not writer.is_closing():
+        writer.write(b"".join(map(frame, payloads)))
+
+
+def _now_ms() -> int:
+    return time.monotonic_ns() // 1_000_000

@@ -1,0 +1,102 @@
+"""The database on a thread of its own, so that no tick waits for the disk."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, closing
+from pathlib import Path
+from typing import TypeVar
+
+from m2sim.server.storage.characters import Characters
+from m2sim.server.storage.database import Database, StorageError, sole_server
+from m2sim.settings.login import Storage
+from m2sim.world.actors import Player
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+PLAYERS_PER_TURN = 200  # of the event loop: about a millisecond
+
+
+class Store:
+    def __init__(self, database: Database, thread: ThreadPoolExecutor, max_guests: int) -> None:
+        self.characters = Characters(database.characters(), max_guests)
+        self._database = database
+        self._thread = thread
+        self._save_wanted = asyncio.Event()
+        self._is_failing = False
+        self._is_closing = False
+
+    async def call(self, work: Callable[[Database], T]) -> T:
+        """Runs after all earlier calls. Raises StorageError."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, self._database)
+
+    def save_soon(self) -> None:
+        """A failing disk is tried again at the regular saves only."""
+        if not self._is_failing:
+            self._save_wanted.set()
+
+    @asynccontextmanager
+    async def saving(self, players: Mapping[int, Player], save_ms: int) -> AsyncIterator[None]:
+        """Save where `players` are at every interval. On leaving, save what is left."""
+        noting = asyncio.create_task(self._note_places_forever(players, save_ms / 1000))
+        saving = asyncio.create_task(self._save_until_closed())
+        try:
+            yield
+        finally:
+            noting.cancel()
+            self._is_closing = True
+            self._save_wanted.set()
+            await saving
+            await self._save()
+            if unsaved := len(self.characters.unsaved):
+                log.error("stopping with the places of %d characters unsaved", unsaved)
+
+    async def _note_places_forever(self, players: Mapping[int, Player], interval_s: float) -> None:
+        while True:
+            due_s = time.monotonic() + interval_s
+            for count, player in enumerate(list(players.values()), 1):
+                if player.is_present:
+                    self.characters.move(player.name, player.place)
+                if count % PLAYERS_PER_TURN == 0:
+                    await asyncio.sleep(0)
+            self._save_wanted.set()
+            await asyncio.sleep(due_s - time.monotonic())
+
+    async def _save_until_closed(self) -> None:
+        while await self._save_wanted.wait() and not self._is_closing:
+            self._save_wanted.clear()
+            await self._save()
+
+    async def _save(self) -> None:
+        rows, forgotten = self.characters.take_unsaved()
+        if not (rows or forgotten):
+            return
+        try:
+            await self.call(lambda database: database.save_places(rows, forgotten))
+        except StorageError as error:
+            self.characters.unsaved.update(forgotten, (row.key for row in rows))
+            if not self._is_failing:
+                log.error("cannot save places, and will keep trying: %s", error)
+            self._is_failing = True
+        else:
+            if self._is_failing:
+                log.info("places are being saved again")
+            self._is_failing = False
+
+
+@asynccontextmanager
+async def open_store(settings: Storage, players: Mapping[int, Player]) -> AsyncIterator[Store]:
+    """Raises StorageError if the database is locked, corrupt or newer."""
+    folder = Path(settings.folder) if settings.folder else None
+    with ExitStack() as stack:
+        if folder:
+            stack.enter_context(sole_server(folder))
+        database = stack.enter_context(closing(Database(folder)))
+        thread = stack.enter_context(ThreadPoolExecutor(1, "storage"))
+        store = Store(database, thread, settings.max_guests)
+        async with store.saving(players, settings.save_ms):
+            yield store
