@@ -69,7 +69,9 @@ def _from_file(file: Path) -> Iterator[_Entry]:
         raw = file.read_bytes()
         utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = raw.decode("utf-16" if utf16 else "utf-8-sig")
-        document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        # Text pasted from a web page brings non-breaking spaces, which nobody can see.
+        text = text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
+        document = tomllib.loads(text)
     except OSError as error:
         raise SettingsError(f"{file}: {error.strerror}.") from None
     except UnicodeError:

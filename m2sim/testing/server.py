@@ -16,7 +16,7 @@ from m2sim.server.gates import Gates, running_gates
 from m2sim.server.roster import GuestRoster
 from m2sim.settings import Settings, load_settings, process
 from m2sim.terrain import Cell
-from m2sim.testing.drawing import MONSTER
+from m2sim.lab.drawing import MONSTER
 from m2sim.world import commands
 from m2sim.world.actors import Player
 from m2sim.world.commands import Command, Refused

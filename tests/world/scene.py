@@ -1,0 +1,107 @@
+"""A drawn world on the lab's stage: real client, gate and M2 code, in virtual time."""
+
+from random import Random
+
+from m2sim.client import events as heard
+from m2sim.definitions import MapDef, Place, WorldDef
+from m2sim.formats import grid_from_rows
+from m2sim.lab.network import LAN
+from m2sim.lab.stage import Seat, Stage
+from m2sim.settings import load_settings
+from m2sim.world import commands, events
+
+FIELD = "\n".join(["." * 60] * 60)
+
+
+class Scene(Stage):
+    """`drawing` is the map "a", or a dict of drawings by map id."""
+
+    def __init__(self, drawing=FIELD, *settings, start=(1, 1), flags=None, seed=0, **lists):
+        drawings = drawing if isinstance(drawing, dict) else {"a": drawing}
+        definition = WorldDef(
+            {id: MapDef(id, id.upper(), id, (flags or {}).get(id, {})) for id in drawings},
+            lambda id: grid_from_rows(drawings[id]),
+            [Place("a", start)],
+            **lists,
+        )
+        super().__init__(definition, load_settings(overrides=settings, environ={}), Random(seed))
+        self.happened = []
+        self.hub.observers.append(lambda now, command, events: self.happened.extend(events))
+
+    def join(self, name="ann", at=None, map="a", profile=LAN):
+        if at:
+            self.hub._roster.remember(name, Place(map, at))
+        seat = Seat(self, name, profile)
+        self.run(2 * profile.round_trip_ms + 2 * profile.jitter_ms + 60)
+        return seat
+
+    def run(self, ms):
+        self.clock.run(ms)
+
+    def ask(self, seat, x, y, run=False):
+        """Send one move, wait a step, and give the verdict."""
+        seat.state.move((x, y), run=run)
+        self.run(600)
+        return self.verdicts(seat)[-1]
+
+    def act(self, seat, ident, direction, cell=None):
+        seat.state.act(ident, cell or seat.state.cell, direction)
+        self.run(600)
+        return self.verdicts(seat)[-1]
+
+    def verdicts(self, seat):
+        found = []
+        for event in self.happened:
+            if isinstance(event, events.Answered) and event.player.name == seat.name:
+                found.append(event.verdict.value)
+            elif isinstance(event, events.Accused) and event.player.name == seat.name:
+                found += [f"kick:{event.evidence.reason}"] * event.evidence.kicked
+        return found
+
+    def kicks(self, seat):
+        return [verdict for verdict in self.verdicts(seat) if verdict.startswith("kick")]
+
+    def player(self, seat):
+        return self.world.player_named(seat.name)
+
+    def region(self, map="a"):
+        return self.world.atlas.region(map)
+
+    def spawn(self, x, y, kind="Wolf", map="a"):
+        self.submit(commands.SpawnMonster(kind, map, x, y))
+        return next(e.monster for e in reversed(self.happened) if isinstance(e, events.Spawned))
+
+    def mode(self, monster):
+        return self.region(monster.zone.spec.id).herd.mode_of(monster).name
+
+    def trail(self, monster, ms):
+        """Each cell that it stands on over that time, with its mode on getting there."""
+        trail = [(monster.cell, None)]
+        for _ in range(ms // 50):
+            self.run(50)
+            if monster.cell != trail[-1][0]:
+                trail.append((monster.cell, self.mode(monster)))
+        return trail
+
+    def sees_the_truth(self, seat):
+        """Stops the world for a moment, so that all news has arrived."""
+        self.m2.is_ticking = False
+        self.run(300)
+        self.m2.is_ticking = True
+        me = self.player(seat)
+        truth = {
+            actor.id: (actor.name, actor.cell)
+            for actor in me.zone.actors.values()
+            if actor is not me
+            and max(abs(actor.cell[0] - me.cell[0]), abs(actor.cell[1] - me.cell[1])) <= 12
+        }
+        view = {actor.id: (actor.name, actor.cell) for actor in seat.state.view.actors.values()}
+        return view == truth and (seat.state.map, seat.state.cell) == me.place
+
+
+def of_kind(seat, kind):
+    return [event for event in seat.events if isinstance(event, kind)]
+
+
+def last_words(seat):
+    return of_kind(seat, heard.Heard)[-1].text
