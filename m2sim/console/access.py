@@ -1,0 +1,106 @@
+"""Who may use the console.
+
+The Host check stops a foreign name that resolves to this machine (DNS rebinding), the Origin check
+stops foreign pages in the operator's browser, and the token stops everyone else.
+"""
+
+import hashlib
+import hmac
+from ipaddress import ip_address
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from m2sim.console.orders import Problem
+from m2sim.errors import UserError
+from m2sim.settings.console import Console
+
+# All but the first are what signing in needs.
+OPEN_PATHS = {"/healthz", "/sign-in", "/static/base.css", "/static/icon.svg"}
+
+
+class Access:
+    def __init__(self, settings: Console, bound_to: str, sign_in_page: Path) -> None:
+        if not settings.token and not _is_loopback(bound_to):
+            raise UserError(
+                f"the console would be open to anyone who can reach {bound_to}. Set console.token "
+                "(or M2SIM_CONSOLE_TOKEN), or leave console.host at 127.0.0.1."
+            )
+        self._token = settings.token
+        self._sign_in_page = sign_in_page
+        names = ["localhost", settings.host, *settings.allowed_hosts]
+        self._names = {_name_in(name) for name in names} - {""}
+        # Browsers send a cookie to every port of a host, so it is not the token itself, and
+        # consoles with different tokens give it different names.
+        self._cookie_name = "m2sim-" + self._derive("name")[:8]
+        self._cookie = self._derive("cookie")
+
+    def _derive(self, purpose: str) -> str:
+        return hmac.new(_bytes(self._token), purpose.encode(), hashlib.sha256).hexdigest()
+
+    @web.middleware
+    async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        self._check_host(request)
+        _check_origin(request)
+        if request.path in OPEN_PATHS or self._has_token(request):
+            return await handler(request)
+        if request.path == "/":
+            page, challenge = self._sign_in_page.read_text("utf-8"), {"WWW-Authenticate": "Bearer"}
+            return web.Response(text=page, content_type="text/html", status=401, headers=challenge)
+        raise Problem(401, "send console.token as `Authorization: Bearer TOKEN`", "Authorization")
+
+    async def sign_in(self, request: web.Request) -> web.Response:
+        form = parse_qs((await request.read()).decode(errors="replace"))
+        if not _same(form.get("token", [""])[0], self._token):
+            return web.Response(status=303, headers={"Location": "/#wrong-token"})
+        response = web.Response(status=303, headers={"Location": "/"})
+        response.set_cookie(self._cookie_name, self._cookie, httponly=True, samesite="Strict")
+        return response
+
+    def _check_host(self, request: web.Request) -> None:
+        host = request.headers.get("Host")
+        if host is None:
+            return  # a health check in HTTP/1.0; no browser leaves it out
+        name, (our_address, *_) = _name_in(host), request.get_extra_info("sockname") or [None]
+        if name not in self._names and name != our_address and not _is_loopback(name):
+            raise Problem(403, f"the Host {host!r} is not in console.allowed_hosts", "Host")
+
+    def _has_token(self, request: web.Request) -> bool:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        return (
+            not self._token
+            or (scheme.lower() == "bearer" and _same(token.strip(), self._token))
+            or _same(request.cookies.get(self._cookie_name, ""), self._cookie)
+        )
+
+
+def _check_origin(request: web.Request) -> None:
+    origin, host = request.headers.get("Origin"), request.headers.get("Host", "").lower()
+    if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+        raise Problem(403, f"the Origin {origin!r} is not the console's own", "Origin")
+
+
+def _name_in(host: str) -> str:
+    """The lower-case name or address in HOST or HOST:PORT, or "" if it is neither."""
+    try:
+        parts = urlsplit(f"//{host}")
+    except ValueError:
+        return ""
+    return (parts.hostname or "") if parts.netloc == host and "@" not in host else ""
+
+
+def _is_loopback(name: str) -> bool:
+    try:
+        return ip_address(name).is_loopback
+    except ValueError:
+        return False
+
+
+def _same(offered: str, secret: str) -> bool:
+    return hmac.compare_digest(_bytes(offered), _bytes(secret))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")

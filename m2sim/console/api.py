@@ -1,0 +1,145 @@
+"""The JSON API."""
+
+import asyncio
+from itertools import islice
+
+from aiohttp import web
+
+from m2sim.console import orders
+from m2sim.console.bots import Bots
+from m2sim.console.details import describe_actor, find_actor, summarise
+from m2sim.console.entrance import Entrance
+from m2sim.console.feed import MAX_KICKS, Feed
+from m2sim.console.orders import Problem
+from m2sim.console.terrain import describe_map
+from m2sim.definitions import MapDef
+from m2sim.errors import UserError
+from m2sim.server.app import M2
+from m2sim.world import commands
+from m2sim.world.actors import Player
+from m2sim.world.events import Spawned
+
+
+class Api:
+    def __init__(self, m2: M2, feed: Feed, entrance: Entrance, bots: Bots) -> None:
+        self._m2 = m2
+        self._world = m2.world
+        self._feed = feed
+        self._entrance = entrance
+        self._bots = bots
+        self._reading_a_map = asyncio.Lock()  # more threads would only take time from the ticks
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/world", self._get_world),
+            web.get("/api/maps/{map}", self._get_map),
+            web.get("/api/players", self._get_players),
+            web.get("/api/actors/{id}", self._get_actor),
+            web.get("/api/kicks", self._get_kicks),
+            web.get("/api/kicks/{id}", self._get_kick),
+            web.post("/api/kick", self._kick),
+            web.post("/api/move", self._move),
+            web.post("/api/spawn", self._spawn),
+            web.post("/api/door", self._set_door),
+            web.post("/api/gate", self._set_gate),
+            web.post("/api/bots", self._start_bots),
+            web.delete("/api/bots", self._stop_bots),
+        ]
+
+    # Looking
+
+    async def _get_world(self, request: web.Request) -> web.Response:
+        world, settings = self._world.definition, self._world.settings
+        kinds = {spawn.kind.name: spawn.kind for spawn in world.spawns}
+        kinds |= {kind.name: kind for kind in world.monster_kinds.values()}
+        return web.json_response(
+            {
+                "maps": [{"id": spec.id, "title": spec.title} for spec in world.maps.values()],
+                "start_map": world.start_points[0].map,
+                "monster_kinds": [
+                    {"name": name, "chases": kind.hostile and kind.mobile}
+                    for name, kind in kinds.items()
+                ],
+                "step_ms": self._entrance.step_ms,
+                "max_lead_ms": settings.anticheat.max_lead_ms,
+                "cannot_play": self._entrance.obstacle,
+            }
+        )
+
+    async def _get_map(self, request: web.Request) -> web.Response:
+        world, spec = self._world, self._map(request.match_info["map"])
+        try:
+            async with self._reading_a_map:
+                terrain = await asyncio.to_thread(
+                    describe_map, world.definition, spec, world.settings.movement
+                )
+        except UserError as error:
+            raise Problem(409, str(error), "map") from None
+        return web.json_response(terrain)
+
+    async def _get_players(self, request: web.Request) -> web.Response:
+        page, players = orders.Page.parse(request.query), self._world.players
+        chosen = islice(players.values(), page.offset, page.offset + page.limit)
+        return web.json_response({"total": len(players), "players": list(map(summarise, chosen))})
+
+    async def _get_actor(self, request: web.Request) -> web.Response:
+        id = orders.ById.parse(request.match_info).id
+        if actor := find_actor(self._world, id):
+            return web.json_response(describe_actor(self._world, actor, self._m2.now_ms()))
+        raise Problem(404, f"there is no actor {id}", "id")
+
+    async def _get_kicks(self, request: web.Request) -> web.Response:
+        return web.json_response({"kicks": self._feed.kicks()})
+
+    async def _get_kick(self, request: web.Request) -> web.Response:
+        id = orders.ById.parse(request.match_info).id
+        if explanation := self._feed.explain(id):
+            return web.json_response(explanation)
+        raise Problem(404, f"there is no kick {id} among the last {MAX_KICKS}", "id")
+
+    # Acting
+
+    async def _kick(self, request: web.Request) -> web.Response:
+        order = orders.Kick.parse(await request.read())
+        self._m2.submit(commands.Kick(self._player(order.player).id))
+        return web.json_response(self._feed.kicks()[0])
+
+    async def _move(self, request: web.Request) -> web.Response:
+        order = orders.Move.parse(await request.read())
+        player = self._player(order.player)
+        self._m2.submit(commands.Relocate(player.id, self._map(order.map).id, order.x, order.y))
+        return web.json_response(summarise(player))
+
+    async def _spawn(self, request: web.Request) -> web.Response:
+        order = orders.Spawn.parse(await request.read())
+        command = commands.SpawnMonster(order.kind, self._map(order.map).id, order.x, order.y)
+        spawned = next(event for event in self._m2.submit(command) if isinstance(event, Spawned))
+        return web.json_response(summarise(spawned.monster))
+
+    async def _set_door(self, request: web.Request) -> web.Response:
+        order = orders.Door.parse(await request.read())
+        self._m2.submit(commands.SetDoor(self._map(order.map).id, order.x, order.y, order.open))
+        return web.json_response({"open": order.open})
+
+    async def _set_gate(self, request: web.Request) -> web.Response:
+        order = orders.Gate.parse(await request.read())
+        self._m2.submit(commands.SetGate(self._map(order.map).id, order.open))
+        return web.json_response({"open": order.open})
+
+    async def _start_bots(self, request: web.Request) -> web.Response:
+        names, first = await self._bots.start(orders.StartBots.parse(await request.read()))
+        return web.json_response({"names": names, "first": first and summarise(first)})
+
+    async def _stop_bots(self, request: web.Request) -> web.Response:
+        return web.json_response({"stopped": await self._bots.stop()})
+
+    def _player(self, who: int | str) -> Player:
+        world = self._world
+        if player := world.players.get(who) if isinstance(who, int) else world.player_named(who):
+            return player
+        raise Problem(404, f"there is no player {who!r}", "player")
+
+    def _map(self, name: str) -> MapDef:
+        if spec := self._world.definition.find_map(name):
+            return spec
+        raise Problem(404, f"there is no map {name!r}", "map")

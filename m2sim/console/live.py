@@ -1,0 +1,173 @@
+"""The page's WebSocket.
+
+A browser asks for each frame once it has taken in the last. So nothing queues up behind a slow one,
+one that stops asking or reading is dropped, and with none open nothing runs at all.
+"""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from aiohttp import WSMsgType, web
+
+from m2sim.console.details import describe_actor, find_actor
+from m2sim.console.entrance import Entrance
+from m2sim.console.feed import Feed
+from m2sim.console.orders import MAX_ORDER_BYTES, Json, Problem, Wish
+from m2sim.console.scene import Scene, take_scene
+from m2sim.server.app import M2
+from m2sim.world.commands import Refused
+
+if TYPE_CHECKING:
+    from m2sim.console.avatar import Avatar
+
+log = logging.getLogger(__name__)
+
+FRAME_S = 0.1
+WISH_GAP_S = 0.01  # between a browser's other messages
+PATIENCE_S = 10.0
+MAX_VIEWERS = 16
+MAX_NOTICES = 8  # between two frames; the oldest go
+
+
+class Live:
+    def __init__(self, m2: M2, feed: Feed, entrance: Entrance) -> None:
+        self._m2 = m2
+        self._feed = feed
+        self._entrance = entrance
+        self._transports: set[asyncio.Transport] = set()
+        self._scenes: dict[str, Scene] = {}
+
+    async def serve(self, request: web.Request) -> web.WebSocketResponse:
+        socket = web.WebSocketResponse(max_msg_size=MAX_ORDER_BYTES, compress=False)
+        transport = request.transport
+        if not transport or not socket.can_prepare(request):
+            raise Problem(400, "this path takes a WebSocket", "Upgrade")
+        if len(self._transports) >= MAX_VIEWERS:
+            raise Problem(429, f"{MAX_VIEWERS} browsers are open already")
+        viewer = _Viewer(self._m2, self._feed, self._entrance, self._scene)
+        self._transports.add(transport)
+        self._feed.viewer_count += 1
+        try:
+            await socket.prepare(request)
+            await _converse(socket, viewer)
+        except TimeoutError:
+            log.info("dropped the browser at %s, which stopped taking frames", request.remote)
+            transport.abort()
+        except ConnectionError:
+            pass
+        finally:
+            self._feed.viewer_count -= 1
+            self._transports.remove(transport)
+            await viewer.leave()
+        return socket
+
+    def hang_up(self) -> None:
+        for transport in self._transports:
+            transport.abort()
+
+    def _scene(self, map_id: str) -> Scene:
+        """Browsers get their frames on the same beat, and share the work for half a beat."""
+        if map_id not in self._scenes:
+            self._scenes[map_id] = take_scene(self._m2.world, map_id)
+            asyncio.get_running_loop().call_later(FRAME_S / 2, self._scenes.pop, map_id)
+        return self._scenes[map_id]
+
+
+async def _converse(socket: web.WebSocketResponse, viewer: "_Viewer") -> None:
+    while True:
+        async with asyncio.timeout(PATIENCE_S):
+            message = await socket.receive()
+            if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
+                return
+            await asyncio.sleep(WISH_GAP_S)
+            try:
+                reply = await viewer.grant(Wish.parse(message.data))
+            except Problem as problem:
+                reply = problem.to_json()
+            except Refused as refusal:
+                reply = Problem(409, str(refusal)).to_json()
+            if reply:
+                await socket.send_json(reply)
+
+
+class _Viewer:
+    """One browser: what it has been sent so far, and its player."""
+
+    def __init__(
+        self, m2: M2, feed: Feed, entrance: Entrance, scene_of: Callable[[str], Scene]
+    ) -> None:
+        self._m2 = m2
+        self._feed = feed
+        self._entrance = entrance
+        self._scene_of = scene_of
+        self._map_id = ""
+        self._scene = Scene({}, {})
+        self._last_entry_id = 0
+        self._notices: deque[str] = deque(maxlen=MAX_NOTICES)
+        self._avatar: Avatar | None = None
+
+    async def grant(self, wish: Wish) -> Json | None:
+        if wish.leave or (self._avatar and self._avatar.is_gone):
+            await self.leave()
+        if wish.join:
+            self._join(wish.join)
+        if self._avatar and wish.go:
+            await self._avatar.go(wish.go)
+        if self._avatar and wish.say:
+            await self._avatar.say(wish.say)
+        if not wish.watch:
+            return None
+        if wish.watch not in self._m2.world.definition.maps:
+            raise Problem(404, f"there is no map {wish.watch!r}", "watch")
+        await asyncio.sleep(FRAME_S - time.monotonic() % FRAME_S)
+        return self._frame(wish.watch, wish.select)
+
+    async def leave(self) -> None:
+        if self._avatar:
+            await self._avatar.leave()
+            self._avatar = None
+
+    def _join(self, name: str) -> None:
+        from m2sim.console.avatar import Avatar  # the client is imported only when it is needed
+
+        venue = self._entrance.venue
+        if "/" in name or venue.dialect.decode_text(venue.dialect.encode_text(name)) != name:
+            raise Problem(400, "a name has no slash, and only characters that GBK has", "join")
+        if self._avatar:
+            raise Refused("you are playing already")
+        if self._m2.world.player_named(name):  # the login would throw that player out
+            raise Refused(f"someone called {name} is playing already")
+        self._avatar = Avatar(venue, name, self._notices.append)
+
+    def _frame(self, map_id: str, selected_id: int) -> Json:
+        world, now_ms = self._m2.world, self._m2.now_ms()
+        selected = find_actor(world, selected_id)
+        frame = {
+            "now_ms": now_ms,
+            "map": map_id,
+            "players": len(world.players),
+            "gates": len(self._m2.hub.links),
+            "inhabited": {id: it.zone.player_count for id, it in world.atlas.inhabited.items()},
+            "select": selected_id,
+            "selected": selected and describe_actor(world, selected, now_ms),
+            "you": self._avatar and self._avatar.describe(),
+            "feed": self._feed.since(self._last_entry_id),
+            "notices": list(self._notices),
+            **self._changes(map_id),
+        }
+        self._last_entry_id = self._feed.last_id
+        self._notices.clear()
+        return frame
+
+    def _changes(self, map_id: str) -> Json:
+        """The parts of the scene that differ from the last frame's, and newcomers' names."""
+        old = self._scene if map_id == self._map_id else Scene({}, {})
+        new = self._scene = self._scene_of(map_id)
+        self._map_id = map_id
+        newcomers = (new.actors[id] for id in new.actors.keys() - old.actors.keys())
+        changes = {name: part for name, part in new.parts.items() if part != old.parts.get(name)}
+        return changes | {"newcomers": [(it.id, it.name, it.group) for it in newcomers]}

@@ -1,0 +1,62 @@
+"""One map at one moment: where everyone stands, and which doors and ramparts are open."""
+
+import base64
+from typing import NamedTuple
+
+import numpy as np
+
+from m2sim.console.orders import Json
+from m2sim.terrain import Cell
+from m2sim.terrain.castle import Stance, footprint
+from m2sim.world.actors import Actor, Monster
+from m2sim.world.region import Region
+from m2sim.world.world import World
+
+# The page reads this layout in actors.js. `mode` is a monster's `Mode`, and 0 for anyone else.
+RECORD = np.dtype([("id", "<i4"), ("x", "<u2"), ("y", "<u2"), ("facing", "u1"), ("mode", "u1")])
+
+
+class Scene(NamedTuple):
+    """Every browser on the map shares one."""
+
+    parts: Json
+    actors: dict[int, Actor]  # by id
+
+
+def take_scene(world: World, map_id: str) -> Scene:
+    region = world.atlas.regions.get(map_id)
+    if region is None:
+        ramparts = [
+            _rampart(part.place.cell, Stance.OPEN if part.is_open else Stance.CLOSED, part.is_gate)
+            for part in world.definition.fortifications
+            if part.place.map == map_id
+        ]
+        return Scene({"state": "unopened", "actors": "", "doors": [], "ramparts": ramparts}, {})
+    zone = region.zone
+    parts = {
+        "state": "running" if zone.player_count else "paused",
+        "actors": base64.b64encode(_records(region)).decode(),
+        "doors": [door.cells[0] for door in zone.grid.doors if zone.grid.is_open(door)],
+        "ramparts": [_rampart(part.cell, part.stance, part.is_gate) for part in region.ramparts],
+    }
+    return Scene(parts, {actor.id: actor for actor in zone.actors.values()})
+
+
+def _records(region: Region) -> bytes:
+    bodies, actors, mode_of = region.zone.bodies, region.zone.actors, region.herd.mode_of
+    rows = np.fromiter(actors, np.intp, len(actors))
+    records = np.empty(len(rows), RECORD)
+    for field in ("id", "x", "y", "facing"):
+        records[field] = bodies[field][rows]
+    modes = (mode_of(actor) if type(actor) is Monster else 0 for actor in actors.values())
+    records["mode"] = np.frombuffer(bytes(modes), np.uint8)
+    return records.tobytes()
+
+
+def _rampart(cell: Cell, stance: Stance, is_gate: bool) -> Json:
+    return {
+        "is_gate": is_gate,
+        "stance": stance,
+        "cells": footprint(cell, Stance.CLOSED, is_gate=is_gate),
+        "blocked": footprint(cell, stance, is_gate=is_gate),
+    }

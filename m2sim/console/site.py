@@ -1,0 +1,111 @@
+"""Puts the console's parts together behind one listener."""
+
+import logging
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from m2sim.console.access import Access
+from m2sim.console.api import Api
+from m2sim.console.bots import Bots
+from m2sim.console.entrance import Entrance
+from m2sim.console.feed import Feed
+from m2sim.console.live import Live
+from m2sim.console.orders import MAX_ORDER_BYTES, Problem
+from m2sim.server.app import M2
+from m2sim.world.commands import Refused
+
+STATIC = Path(__file__).with_name("static")
+SHUTDOWN_WAIT_S = 1.0
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp would log a malformed request with a traceback and its bytes, token and all."""
+    theirs = HttpProcessingError | web.RequestPayloadError | ConnectionError
+    return not (record.exc_info and isinstance(record.exc_info[1], theirs))
+
+
+log = logging.getLogger(__name__)
+log.addFilter(_is_our_fault)
+
+
+@asynccontextmanager
+async def serving(m2: M2, listener: socket.socket, gate: str | None) -> AsyncIterator[None]:
+    """`gate` is the HOST:PORT of this server's own gate, if it has one."""
+    access = Access(m2.settings.console, listener.getsockname()[0], STATIC / "sign-in.html")
+    feed, entrance = Feed(), Entrance(m2.world, gate)
+    live, bots = Live(m2, feed, entrance), Bots(m2.world, entrance)
+
+    async def page(request: web.Request) -> web.FileResponse:
+        return web.FileResponse(STATIC / "index.html")
+
+    async def healthz(request: web.Request) -> web.Response:
+        return web.json_response({"gates": len(m2.hub.links), "players": len(m2.world.players)})
+
+    async def metrics(request: web.Request) -> web.Response:
+        body = await m2.render_metrics()
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    app = web.Application(
+        middlewares=[_explain_errors, access.middleware], client_max_size=MAX_ORDER_BYTES
+    )
+    app.on_response_prepare.append(_add_headers)
+    app.add_routes(
+        [
+            web.get("/", page),
+            web.static("/static", STATIC),
+            web.post("/sign-in", access.sign_in),
+            web.get("/healthz", healthz),
+            web.get("/metrics", metrics),
+            web.get("/api/live", live.serve),
+            *Api(m2, feed, entrance, bots).routes(),
+        ]
+    )
+    runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=SHUTDOWN_WAIT_S)
+    await runner.setup()
+    m2.hub.observers.append(feed.observe)
+    try:
+        await web.SockSite(runner, listener).start()
+        yield
+    finally:
+        m2.hub.observers.remove(feed.observe)
+        live.hang_up()
+        await runner.cleanup()
+        await bots.stop()
+
+
+@web.middleware
+async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Problem as error:
+        problem = error
+    except Refused as refusal:
+        problem = Problem(409, str(refusal))
+    except web.RequestPayloadError:
+        problem = Problem(400, "the body is not encoded as its headers say", "body")
+    except web.HTTPRequestEntityTooLarge:
+        problem = Problem(413, f"the body may have {MAX_ORDER_BYTES} bytes at most", "body")
+    except (web.HTTPNotFound, web.HTTPMethodNotAllowed) as error:
+        problem = Problem(error.status, f"there is no {request.method} {request.path}", "path")
+    challenge = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None
+    return web.json_response(problem.to_json(), status=problem.status, headers=challenge)
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)

@@ -1,0 +1,79 @@
+// One map's ground, doors, portals and ramparts, and what there is at a cell.
+
+import { colour } from "./palette.js";
+import { decodeBase64 } from "./server.js";
+import { at } from "./words.js";
+
+const GROUNDS = ["floor", "wall", "slow"]; // by the server's codes
+const WALL = GROUNDS.indexOf("wall");
+
+export class Terrain {
+  openDoors = new Set();
+  ramparts = [];
+  #ground;
+
+  constructor(description) {
+    const { ground, ...facts } = description;
+    Object.assign(this, facts);
+    this.#ground = decodeBase64(ground);
+    this.picture = this.#paint();
+  }
+
+  update({ doors, ramparts }) {
+    if (doors) this.openDoors = new Set(doors.map(at));
+    if (ramparts) this.ramparts = ramparts;
+  }
+
+  contains([x, y]) {
+    return x >= 0 && y >= 0 && x < this.width && y < this.height;
+  }
+
+  groundAt([x, y]) {
+    return this.contains([x, y]) ? GROUNDS[this.#ground[y * this.width + x]] : "wall";
+  }
+
+  isOpen(door) {
+    return this.openDoors.has(at(door[0]));
+  }
+
+  /** `door`, `rampart` and `portal` are set where there is one. */
+  survey(cell) {
+    const isHere = ([x, y]) => x === cell[0] && y === cell[1];
+    const door = this.doors.find((cells) => cells.some(isHere));
+    const rampart = this.ramparts.find(({ cells }) => cells.some(isHere));
+    const portal = this.portals.find((portal) => isHere(portal.cell));
+    const ground = this.groundAt(cell);
+    let [name, tint] = [ground === "slow" ? "slow ground" : ground, ground];
+    if (rampart) [name, tint] = [`${rampart.stance} castle ${rampart.is_gate ? "gate" : "wall"}`, "door"];
+    else if (portal) [name, tint] = ["portal", "portal"];
+    else if (door && ground !== "wall") [name, tint] = [`${this.isOpen(door) ? "open" : "closed"} door`, "door"];
+    return { name, tint, door, rampart, portal };
+  }
+
+  /** One pixel for each cell. Only walls that face open ground are lit, which outlines the rest. */
+  #paint() {
+    const { width, height } = this;
+    const picture = new OffscreenCanvas(width, height);
+    const image = new ImageData(width, height);
+    const pixels = new DataView(image.data.buffer);
+    const rgba = (name) => parseInt(`${colour(name).slice(1)}ff`, 16);
+    const [inks, rock] = [GROUNDS.map(rgba), rgba("rock")];
+    for (let y = 0, i = 0; y < height; y++) {
+      for (let x = 0; x < width; x++, i++) {
+        const code = this.#ground[i];
+        pixels.setUint32(4 * i, code === WALL && this.#isBuried(x, y) ? rock : inks[code]);
+      }
+    }
+    picture.getContext("2d").putImageData(image, 0, 0);
+    return picture;
+  }
+
+  #isBuried(x, y) {
+    for (let v = Math.max(y - 1, 0); v <= Math.min(y + 1, this.height - 1); v++) {
+      for (let u = Math.max(x - 1, 0); u <= Math.min(x + 1, this.width - 1); u++) {
+        if (this.#ground[v * this.width + u] !== WALL) return false;
+      }
+    }
+    return true;
+  }
+}
