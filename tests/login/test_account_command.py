@@ -1,0 +1,61 @@
+import io
+import json
+import shutil
+
+import pytest
+
+from tests.login.rig import login_ports
+from tests.login.stock import Account, try_password
+from tests.login.test_restarts import VERSION_1
+
+
+@pytest.fixture
+def account(cli, monkeypatch, tmp_path):
+    def run(*arguments, stdin=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(stdin))
+        return cli("account", *arguments, "--data", tmp_path)
+
+    return run
+
+
+def test_a_running_server_without_registration_sees_added_accounts_at_once(account, tmp_path):
+    with login_ports(f"storage.folder={tmp_path}", "login.registration=false") as rig:
+        assert try_password(rig, "ann/secret") == (503, 0)
+        assert account("add", "Ann", stdin="secret\r\n").out == "Added Ann.\n"
+        Account(rig, "ann").create("Anna")
+        assert account("list").out == "Ann: Anna (not yet played)\n"
+        assert account("password", "ann", stdin="newer").code == 0
+        assert try_password(rig, "ann/secret") == (503, -1)
+        assert try_password(rig, "ann/newer") == (529, 0)
+
+
+def test_the_list_shows_where_characters_are(account, tmp_path):
+    shutil.copy(VERSION_1, tmp_path / "m2sim.sqlite3")
+    assert account("list").out.splitlines()[1] == "玩家: Taoist at town 67,57"
+    assert json.loads(account("list", "--json").out)["accounts"][1] == {
+        "name": "玩家",
+        "characters": [{"name": "Taoist", "map": "town", "cell": [67, 57]}],
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "message"),
+    [
+        (["add", "ANN"], "other", "exists"),
+        (["add", "a/b"], "secret", "cannot be an account"),
+        (["add", "bob"], "", "a password is 1 to 10 bytes"),
+        (["add", "bob"], "elevenbytes", "a password is 1 to 10 bytes"),
+        (["password", "bob"], "secret", "no account bob"),
+    ],
+)
+def test_a_mistake_gets_one_message(account, arguments, stdin, message):
+    account("add", "ann", stdin="secret")
+    outcome = account(*arguments, stdin=stdin)
+    assert outcome.code == 2
+    assert message in outcome.err
+
+
+def test_listing_makes_no_database(account, cli, tmp_path):
+    assert "there is no" in account("list").err
+    assert not list(tmp_path.iterdir())
+    assert "--data" in cli("account", "list").err

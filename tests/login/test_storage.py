@@ -1,0 +1,192 @@
+import asyncio
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from m2sim.definitions import Place
+from m2sim.server.login.admission import Certs, StoredRoster
+from m2sim.server.login.exchanges import CheckPassword, CreateCharacter, Failure
+from m2sim.server.login.registrar import Registrar
+from m2sim.server.storage import characters as characters_module
+from m2sim.server.storage import database as database_module
+from m2sim.server.storage.characters import Characters
+from m2sim.server.storage.database import FILE_NAME, CharacterRow, Database, StorageError
+from m2sim.server.storage.store import open_store
+from m2sim.settings.login import Login, Storage
+
+HERE = Place("town", (3, 4))
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_locks(monkeypatch):
+    monkeypatch.setattr(database_module, "LOCK_WAIT_S", 0.01)
+
+
+@pytest.fixture
+def file(tmp_path):
+    with closing(Database(tmp_path)) as database:
+        database.save_places([CharacterRow(f"guest{n}", f"Guest{n}") for n in range(500)], [])
+    return tmp_path / FILE_NAME
+
+
+def run_and_crash(file, script):
+    program = (
+        "import os, sqlite3, sys; s = sqlite3.connect(sys.argv[1]); s.executescript(sys.argv[2])"
+    )
+    subprocess.run([sys.executable, "-Ic", f"{program}; os._exit(0)", file, script], check=True)
+
+
+def assert_refused_untouched(file, message):
+    def contents():  # a -shm file is scratch space for every reader
+        return {p: p.read_bytes() for p in file.parent.iterdir() if not p.name.endswith("-shm")}
+
+    before = contents()
+    with pytest.raises(StorageError, match=message) as refusal:
+        Database(file.parent)
+    assert str(file) in str(refusal.value)
+    assert len(str(refusal.value).splitlines()) == 1
+    assert contents() == before
+
+
+SPILL = "PRAGMA cache_size = 1; BEGIN; UPDATE characters SET name = hex(zeroblob(200))"
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("PRAGMA user_version = 2", "newer m2sim: its schema version is 2"),
+        ("PRAGMA journal_mode = WAL; PRAGMA user_version = 2", "newer m2sim"),
+        (f"PRAGMA user_version = 2; {SPILL}", "newer m2sim"),
+        ("PRAGMA application_id = 0; PRAGMA user_version = 0", "not an m2sim database"),
+        ("DROP TABLE accounts", "corrupt .no such table"),
+        ("PRAGMA ignore_check_constraints = 1; UPDATE characters SET x = 'far'", "corrupt"),
+    ],
+)
+def test_a_newer_or_foreign_database_is_refused_untouched(file, script, message):
+    run_and_crash(file, script)
+    assert_refused_untouched(file, message)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"x",
+        lambda data: b"not a database" * 100,
+        lambda data: data[:50],
+        lambda data: data[:-4096],
+        lambda data: data[:-4096] + b"\xff" * 4096,
+        lambda data: data.replace(b"CREATE TABLE", b"CREATE \xff\nBLE"),
+    ],
+)
+def test_a_corrupt_database_is_refused_untouched(file, damage):
+    file.write_bytes(damage(file.read_bytes()))
+    assert_refused_untouched(file, "corrupt")
+
+
+@pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN"])
+def test_a_database_under_any_lock_is_refused_untouched(file, lock):
+    with closing(sqlite3.connect(file)) as other:
+        other.executescript(f"{lock}; SELECT count(*) FROM accounts")
+        assert_refused_untouched(file, "locked by another program")
+
+
+def test_a_write_that_a_crash_cut_short_is_undone(file):
+    before = file.read_bytes()
+    run_and_crash(file, SPILL)
+    assert file.read_bytes() != before
+    with closing(Database(file.parent)) as database:
+        assert {row.name for row in database.characters()} == {f"Guest{n}" for n in range(500)}
+
+
+def test_a_file_in_place_of_the_folder_names_the_option(file):
+    with pytest.raises(StorageError, match="--data"):
+        Database(file)
+
+
+def test_a_late_save_of_a_guest_does_not_disown_the_character():
+    with closing(Database(None)) as database:
+        database.add_character(CharacterRow("ann", "Ann", "owner", hair=3))
+        database.save_places([CharacterRow("ann", "ANN", map="town", x=1, y=2)], ["ann"])
+        assert database.characters() == [CharacterRow("ann", "Ann", "owner", 0, 0, 3, "town", 1, 2)]
+
+
+def test_new_names_do_not_pile_up_while_nothing_is_saved(monkeypatch):
+    monkeypatch.setattr(characters_module, "MAX_UNSAVED_KEYS", 10)
+    characters = Characters([], max_guests=3)
+    for number in range(100):
+        characters.move(f"guest{number}", HERE)
+    assert len(characters.unsaved) <= 13
+
+
+async def saved_names(store):
+    return [row.name for row in await store.call(Database.characters)]
+
+
+async def eventually(condition):
+    async with asyncio.timeout(20):
+        while not await condition():
+            await asyncio.sleep(0.01)
+
+
+async def test_the_longest_idle_guests_are_forgotten_but_never_an_accounts_character(tmp_path):
+    settings = Storage(folder=str(tmp_path), max_guests=2)
+    for names in (["Own", "A", "B"], ["C"]):
+        async with open_store(settings, {}) as store:
+            create = CreateCharacter(CharacterRow("own", "Own", "owner"))
+            await Registrar(Login(), store, int).perform(create, "127.0.0.1")
+            for name in names:
+                store.characters.move(name, HERE)
+    async with open_store(settings, {}) as store:
+        assert await saved_names(store) == ["Own", "B", "C"]
+
+
+async def test_a_logout_is_saved_without_waiting_for_the_interval():
+    async with open_store(Storage(save_ms=600_000), {}) as store:
+        await asyncio.sleep(0.01)  # lets the first regular save pass
+        roster = StoredRoster(store, Certs(1, int, bool), required=False)
+        roster.remember("Ann", HERE)
+        await eventually(lambda: saved_names(store))
+
+
+async def test_without_a_folder_nothing_touches_the_disk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with open_store(Storage(), {}) as store:
+        files = await store.call(lambda db: db._sql.execute("PRAGMA database_list").fetchall())
+    assert {file for _, _, file in files} == {""}
+    assert not list(tmp_path.iterdir())
+
+
+async def test_a_full_disk_is_logged_once_and_saving_resumes_after_it(tmp_path, caplog):
+    def allow_pages(count):
+        return store.call(lambda db: db._sql.execute(f"PRAGMA max_page_count = {count}").fetchall())
+
+    async def has_failed():
+        return "disk is full" in caplog.text
+
+    players = {}
+    async with open_store(Storage(folder=str(tmp_path), save_ms=50), players) as store:
+        await allow_pages(1)
+        for number in range(500):
+            players[number] = SimpleNamespace(name=f"Guest{number}", place=HERE, is_present=True)
+        await eventually(has_failed)
+        players.clear()
+        await allow_pages(1000)
+        await eventually(lambda: saved_names(store))
+        assert len(await saved_names(store)) == 500
+    assert caplog.text.count("cannot save places") == 1
+
+
+async def test_what_cannot_be_written_is_not_acknowledged(tmp_path):
+    requests = [CheckPassword("ann", "secret"), CreateCharacter(CharacterRow("ann", "Ann", "ann"))]
+    async with open_store(Storage(folder=str(tmp_path)), {}) as store:
+        registrar = Registrar(Login(), store, int)
+        with closing(sqlite3.connect(tmp_path / FILE_NAME)) as reader:
+            reader.executescript("BEGIN; SELECT count(*) FROM accounts")
+            failures = [await registrar.perform(request, "127.0.0.1") for request in requests]
+        assert failures == [Failure.ACCOUNT_STORAGE, Failure.CHARACTER_STORAGE]
+        assert await store.call(Database.accounts) == []
+        assert [await registrar.perform(each, "127.0.0.1") for each in requests] == [None, None]
