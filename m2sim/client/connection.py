@@ -151,7 +151,8 @@ class Client:
 
         Raises `NavigationError` with the reason if it cannot.
         """
-        from m2sim.client.journey import Journey, Move  # numba is slow to import
+        from m2sim.client.journey import Journey  # numba is slow to import
+        from m2sim.client.leg import Move
 
         journey = self._journey = Journey(self._state, self._place(map or self.map, (x, y)))
         try:

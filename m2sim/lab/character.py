@@ -1,6 +1,7 @@
 """One simulated person: their connections, the faults that those suffer, and their record."""
 
 from collections.abc import Callable
+from functools import partial
 
 from m2sim.client import events
 from m2sim.client.bots import BotFactory
@@ -71,18 +72,18 @@ class Character:
         stage = self._stage
         seat = self.seat = Seat(stage, self.name, self._profile)
         seat.bot = self._behaviour(seat.state, stage.random, self._step_ms)
-        seat.on_event = self._on_event
+        seat.on_event = partial(self._on_event, seat)
         self.is_honest = seat.bot.is_honest
         if self.is_honest:
             seat.clock_rate = self._clock_rate
 
-    def _on_event(self, event: events.Event) -> None:
+    def _on_event(self, seat: Seat, event: events.Event) -> None:
         if isinstance(event, events.Answer):
-            self._invariants.answer_arrived(self.seat, accepted=event.accepted)
-            bot = self.seat.bot
+            self._invariants.answer_arrived(seat, accepted=event.accepted)
+            bot = seat.bot if seat.is_connected else None
             if isinstance(bot, Reconnector) and bot.move_count >= bot.MOVES_PER_CONNECTION:
                 self._cheating_since()
-                self.seat.hang_up()
+                seat.hang_up()
                 self._connect()
         elif isinstance(event, events.Dismissed) and self.is_honest and not self.tally.kicks:
             self._invariants.fail(f"{self.name} was sent away: {event.reason}")

@@ -164,7 +164,8 @@ class Hub:
     def _open(self, gate: GateLink, packet: Packet) -> None:
         if earlier := gate.sessions.get(packet.socket):
             self._close(earlier, tell_gate=False)
-        session = Session(gate, packet.socket, packet.slot, link.unpack_address(packet.payload))
+        address = link.unpack_address(packet.payload)
+        session = Session(gate, packet.socket, packet.slot, address, self._now_ms)
         gate.sessions[packet.socket] = session
         user_index = packet.slot % 0xFFFF + 1  # only a hint; we go by the socket id
         reply = link.pack(GM.SERVERUSERINDEX, packet.socket, packet.slot, user_index)

@@ -15,6 +15,7 @@ from m2sim.world.events import Deed, Event, Verdict
 
 WHITE = 255  # in the client's palette
 SAFE_AREA = 2
+TICK_EPOCH_MS = 1 << 24
 
 _IDENTS = {
     Deed.APPEAR: SM.TURN,
@@ -88,7 +89,9 @@ class Presenter:
         dialect, session = self._dialect, self._outbox.sessions[player.id]
         rolled_back = verdict is not Verdict.ACCEPTED and verdict is not Verdict.UNSUPPORTED
         if dialect.acks_refusals or not rolled_back:
-            self._outbox.answer(session, dialect.ack(verdict is Verdict.ACCEPTED, now_ms))
+            # The stock client quits if ticks jump back, so none may wrap during a session.
+            tick_ms = now_ms - session.opened_ms // TICK_EPOCH_MS * TICK_EPOCH_MS
+            self._outbox.answer(session, dialect.ack(verdict is Verdict.ACCEPTED, tick_ms))
         if rolled_back:
             body = self._body(Deed.WALK, player.look, player.name)
             self._send(session, Message(SM.MOVEFAIL, player.id, x, y, facing, body))

@@ -34,6 +34,7 @@ class Session:
     socket: int
     slot: int
     address: str
+    opened_ms: int
     login: LoginLine | None = None
     old_ability: bool = False
     run_through: frozenset[str] | None = None  # whom the client believes it may run through

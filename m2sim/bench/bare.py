@@ -1,0 +1,121 @@
+"""The gate's baseline: the least that a proxy can do, and a stand-in server to feed it.
+
+    server FILES PACKETS_PER_S BYTES    acks each move, and sends that much news to each client
+    proxy FILES PORT                    copies bytes, with a connection to the server per client
+
+FILES is the number of open files that the process needs.
+"""
+
+import asyncio
+import sys
+import time
+from collections.abc import Callable
+from typing import cast
+
+from m2sim.protocol import CLASSIC, SM, Message, frame
+from m2sim.settings import process
+
+HOST = "127.0.0.1"
+TICK_S = 0.01
+
+
+class _End(asyncio.Protocol):
+    """One of the proxy's two sockets for a client."""
+
+    writes = 0
+    transport: asyncio.Transport
+    other: "_End"
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        _End.writes += 1
+        if not self.other.transport.is_closing():
+            self.other.transport.write(data)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self.other.transport.close()
+
+
+class _Front(_End):
+    """Holds the client's first words until the connection behind it is up."""
+
+    def __init__(self, port: int) -> None:
+        self._port = port
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._dialling = asyncio.create_task(self._dial())
+        self._early: list[bytes] = []
+        self.data_received = self._early.append  # type: ignore[assignment, method-assign]
+
+    async def _dial(self) -> None:
+        back = _End()
+        back.other = self
+        await asyncio.get_running_loop().create_connection(lambda: back, HOST, self._port)
+        self.other = back
+        back.transport.writelines(self._early)
+        del self.data_received
+
+
+class _Counter(asyncio.Protocol):
+    """Tells whoever connects how many writes the proxy has made."""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        cast(asyncio.Transport, transport).write(b"%d" % _End.writes)
+        transport.close()
+
+
+class _Player(asyncio.Protocol):
+    """The stand-in server's end of a connection."""
+
+    def __init__(self, everyone: list[asyncio.Transport]) -> None:
+        self._everyone = everyone
+        self._reply = frame(CLASSIC.pack(Message(SM.NEWMAP, 1, 30_000, 30_000)))
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._transport.write(self._reply)
+        if self._reply[1:2] != b"+":
+            self._reply = frame(CLASSIC.ack(True, 123456))
+            self._everyone.append(self._transport)
+
+
+async def _listen(factory: Callable[[], asyncio.Protocol]) -> str:
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(factory, HOST, 0, backlog=process.LISTEN_BACKLOG)
+    return process.format_address(*server.sockets[0].getsockname())
+
+
+async def _proxy(port: int) -> None:
+    front, counter = await _listen(lambda: _Front(port)), await _listen(_Counter)
+    print(f"ready gate={front} counter={counter}", flush=True)
+    await asyncio.Event().wait()
+
+
+async def _server(packets_per_s: float, size: int) -> None:
+    everyone: list[asyncio.Transport] = []
+    print(f"ready server={await _listen(lambda: _Player(everyone))}", flush=True)
+    news, turn, owed, last_s = frame(b"<" * max(size - 2, 1)), 0, 0.0, time.monotonic()
+    while True:
+        await asyncio.sleep(TICK_S)
+        now_s = time.monotonic()
+        owed = min(owed + (now_s - last_s) * packets_per_s * len(everyone), len(everyone))
+        last_s = now_s
+        for _ in range(int(owed)):
+            turn = (turn + 1) % len(everyone)
+            if not everyone[turn].is_closing():
+                everyone[turn].write(news)
+        owed %= 1
+
+
+if __name__ == "__main__":
+    process.raise_open_file_limit(int(sys.argv[2]))
+    match sys.argv[1], sys.argv[3:]:
+        case "proxy", [port]:
+            process.run(_proxy(int(port)))
+        case "server", [rate, size]:
+            process.run(_server(float(rate), int(size)))

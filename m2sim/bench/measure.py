@@ -1,0 +1,174 @@
+"""One measured stretch of load, on the server or on the bare proxy."""
+
+import contextlib
+import http.client
+import socket
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+from m2sim.bench.field import VIEW_SIDE, Field
+from m2sim.bench.generator import Generator
+from m2sim.server.child import Child, running
+from m2sim.settings import process
+from m2sim.terrain import Cell
+
+STEP_S = 0.6
+WARM_UP_S = 3
+SPARE_FILES = 200
+
+
+class Timing(NamedTuple):
+    moves: int
+    p50_ms: float
+    p99_ms: float
+    max_ms: float
+    dropped: int  # kicked, or closed for any other reason
+    generator_cores: float
+
+
+class ServerRun(NamedTuple):
+    players: int
+    monsters: int
+    chasing: int  # at the end, those that are swinging included
+    players_in_view: float
+    refused_share: float
+    messages_per_s: int
+    packets_per_s: int  # through the gate's client sockets, in both directions
+    bytes_per_packet: int
+    timing: Timing
+    gate_cores: float
+    m2_cores: float
+    gate_us_per_move: float
+    m2_us_per_move: float
+    tick_mean_ms: float
+    tick_p99_ms: float  # the upper edge of its histogram bucket
+    gate_mb: int
+    m2_mb: int
+
+
+class ProxyRun(NamedTuple):
+    packets_per_s: int
+    timing: Timing
+    cores: float
+
+
+def measure_server(
+    field: Field, seconds: float, gates: int = 1, overrides: Sequence[str] = ()
+) -> ServerRun:
+    with contextlib.ExitStack() as stack:
+        world = field.write(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        arguments = ["serve", "--port=0", f"--world={world}", f"--gates={gates}"]
+        server = stack.enter_context(running([*arguments, *(f"--set={o}" for o in overrides)]))
+        generator = stack.enter_context(_load(server, field.players + field.siege))
+        m2 = psutil.Process(server.process.pid)
+        before = _scrape(server)
+        timing, (m2_cores, *gate_cores) = _time(generator, seconds, [m2, *m2.children()])
+        after, in_view = _scrape(server), _mean_in_view(generator.cells())
+        gate_bytes = sum(gate.memory_info().rss for gate in m2.children())
+        m2_bytes = m2.memory_info().rss
+    grown, moves = after - before, max(timing.moves, 1)
+    down = grown["gate_packets_down_total"]
+    return ServerRun(
+        players=field.players,
+        monsters=field.monsters,
+        chasing=sum(after[f"monsters:{mode}"] for mode in ("astar", "straight", "swinging")),
+        players_in_view=round(in_view, 1),
+        refused_share=round(generator.samples.refused / moves, 3),
+        messages_per_s=round(generator.samples.messages / seconds),
+        packets_per_s=round((down + timing.moves) / seconds),
+        bytes_per_packet=round(grown["gate_bytes_down_total"] / max(down, 1)) - 19,  # link header
+        timing=timing,
+        gate_cores=round(sum(gate_cores), 3),
+        m2_cores=m2_cores,
+        gate_us_per_move=round(sum(gate_cores) * seconds / moves * 1e6, 1),
+        m2_us_per_move=round(m2_cores * seconds / moves * 1e6, 1),
+        tick_mean_ms=round(
+            grown["tick_seconds_sum"] / 1000 / max(grown["tick_seconds_count"], 1), 2
+        ),
+        tick_p99_ms=_p99_bucket_ms(grown),
+        gate_mb=gate_bytes >> 20,
+        m2_mb=m2_bytes >> 20,
+    )
+
+
+def measure_bare_proxy(like: ServerRun, seconds: float) -> ProxyRun:
+    """The same clients, moves, packet rate and packet size as in that run."""
+    news_per_s = max(like.packets_per_s / like.players - 2 / STEP_S, 0)
+    files, module = 2 * like.players + SPARE_FILES, "m2sim.bench.bare"
+    with (
+        running(["server", files, news_per_s, like.bytes_per_packet], module) as server,
+        running(["proxy", files, server.addresses["server"][1]], module) as proxy,
+        _load(proxy, like.players) as generator,
+    ):
+        before = _count_writes(proxy)
+        timing, (cores,) = _time(generator, seconds, [psutil.Process(proxy.process.pid)])
+        return ProxyRun(round((_count_writes(proxy) - before) / seconds), timing, cores)
+
+
+@contextlib.contextmanager
+def _load(server: Child, players: int) -> Iterator[Generator]:
+    process.raise_open_file_limit(players + SPARE_FILES)
+    with contextlib.closing(Generator(server.addresses["gate"], STEP_S)) as generator:
+        generator.log_in(players)
+        generator.run(WARM_UP_S)
+        yield generator
+
+
+def _time(
+    generator: Generator, seconds: float, processes: Sequence[psutil.Process]
+) -> tuple[Timing, list[float]]:
+    generator.run(STEP_S)  # catch up on what came due while the figures were being fetched
+    generator.samples = type(generator.samples)()
+    watched = [psutil.Process(), *processes]
+    before, started_s = [sum(p.cpu_times()[:2]) for p in watched], time.perf_counter()
+    generator.run(seconds)
+    elapsed_s = time.perf_counter() - started_s
+    own, *cores = (
+        round((sum(p.cpu_times()[:2]) - used) / elapsed_s, 3)
+        for p, used in zip(watched, before, strict=True)
+    )
+    times_s = generator.samples.answer_times_s
+    all_ms = np.array([*times_s, generator.longest_wait_s()]) * 1000
+    p50, p99, longest = (round(float(ms), 2) for ms in np.percentile(all_ms, (50, 99, 100)))
+    return Timing(len(times_s), p50, p99, longest, generator.dropped, own), cores
+
+
+def _scrape(server: Child) -> Counter[str]:
+    """Each metric summed over gates, as `name` or `name:label`. Times are in microseconds."""
+    with contextlib.closing(http.client.HTTPConnection(*server.addresses["console"], 30)) as web:
+        web.request("GET", "/metrics")
+        text = web.getresponse().read().decode()
+    figures: Counter[str] = Counter()
+    for family in text_string_to_metric_families(text):
+        for name, labels, value, *_ in family.samples:
+            key = [name.removeprefix("m2sim_"), *(v for k, v in labels.items() if k != "gate")]
+            figures[":".join(key)] += round(value * 1e6 if name.endswith("_sum") else value)
+    return figures
+
+
+def _p99_bucket_ms(grown: Counter[str]) -> float:
+    edges_s = (
+        float(key.partition(":")[2])
+        for key, count in grown.items()
+        if key.startswith("tick_seconds_bucket") and count >= 0.99 * grown["tick_seconds_count"]
+    )
+    return min(min(edges_s, default=60), 60) * 1000  # the last edge is infinite, which JSON lacks
+
+
+def _count_writes(proxy: Child) -> int:
+    with socket.create_connection(proxy.addresses["counter"], timeout=30) as connection:
+        return int(connection.recv(32))
+
+
+def _mean_in_view(cells: list[Cell]) -> float:
+    everyone = np.array(cells).reshape(-1, 2)
+    near = [(np.abs(everyone - cell).max(1) <= VIEW_SIDE // 2).sum() - 1 for cell in everyone[:500]]
+    return float(np.mean(near)) if near else 0

@@ -1,0 +1,143 @@
+from dataclasses import replace
+
+import pytest
+
+from m2sim.client.chart import Chart
+from m2sim.definitions import Npc, Place, Portal
+from m2sim.formats import grid_from_rows
+from m2sim.settings.rules import Movement
+from m2sim.world.commands import Relocate
+from tests.client.walking import Traveller, finish, travel
+from tests.world.scene import FIELD, Scene
+
+CORRIDOR = "#########\n.........\n#########"
+
+
+def portal(source_map, source, target_map, target):
+    return Portal(Place(source_map, source), Place(target_map, target))
+
+
+def give_other_map(scene, drawing, corner_cutting=None):
+    world = replace(scene.world.definition, load_grid=lambda _: grid_from_rows(drawing))
+    scene.chart = Chart(world, Movement(corner_cutting=corner_cutting))
+
+
+def test_it_runs_the_straight_stretches_and_walks_the_rest():
+    scene = Scene(CORRIDOR)
+    ann = scene.join()
+    trip = travel(scene, ann, 8, 1)
+    assert trip.moves == [((3, 1), True), ((5, 1), True), ((7, 1), True), ((8, 1), False)]
+    assert (trip.outcome, ann.state.cell) == ("arrived", (8, 1))
+
+
+def test_a_click_on_a_wall_or_an_npc_ends_beside_it():
+    scene = Scene(FIELD, npcs=[Npc("Smith", Place("a", (20, 1)))])
+    ann = scene.join()
+    assert travel(scene, ann, 20, 1).outcome == "arrived"
+    assert ann.state.cell == (19, 1)
+    scene = Scene(CORRIDOR)
+    ann = scene.join()
+    assert travel(scene, ann, 6, 0).outcome == "arrived"
+    assert ann.state.cell == (5, 1)
+
+
+def test_it_opens_doors_on_its_way_and_is_never_refused():
+    scene = Scene(CORRIDOR.replace(".........", "...1..2.."))
+    ann = scene.join()
+    assert travel(scene, ann, 8, 1).outcome == "arrived"
+    assert set(scene.verdicts(ann)) == {"accepted"}
+
+
+@pytest.mark.parametrize("portal_x", [3, 4, 5])
+@pytest.mark.parametrize("drawing", [FIELD, CORRIDOR])
+def test_it_never_ends_a_move_on_a_portal_by_accident(drawing, portal_x):
+    scene = Scene({"a": drawing, "b": FIELD}, portals=[portal("a", (portal_x, 1), "b", (1, 1))])
+    ann = scene.join()
+    assert travel(scene, ann, 8, 1).outcome == "arrived"
+    assert scene.player(ann).place == ("a", (8, 1))
+
+
+def test_a_click_on_a_portal_goes_through_it():
+    scene = Scene({"a": FIELD, "b": FIELD}, portals=[portal("a", (6, 1), "b", (9, 9))])
+    ann = scene.join()
+    assert travel(scene, ann, 6, 1).outcome == "arrived"
+    assert scene.player(ann).place == ("b", (9, 9))
+
+
+def test_it_crosses_maps_by_the_portals_that_really_lead_there():
+    halves = "....#....\n....#....\n....#...."
+    scene = Scene(
+        {"a": "........1\n.........\n.........", "b": halves, "c": halves},
+        portals=[
+            portal("a", (2, 2), "c", (0, 0)),  # nearer, but on the wrong side of the wall
+            portal("a", (8, 1), "b", (0, 0)),  # beside a door
+            portal("b", (0, 0), "c", (8, 0)),  # on the very cell where the last one lands
+        ],
+    )
+    ann = scene.join()
+    assert travel(scene, ann, 6, 2, "c").outcome == "arrived"
+    assert scene.player(ann).place == ("c", (6, 2))
+
+
+def test_it_plans_again_after_a_relocation():
+    scene = Scene()
+    ann = scene.join()
+    trip = Traveller(scene, ann, 50, 1)
+    scene.run(3000)
+    scene.submit(Relocate(ann.state.id, "a", 5, 40))
+    assert finish(scene, trip).outcome == "arrived"
+    assert (ann.state.cell, scene.kicks(ann)) == ((50, 1), [])
+
+
+def test_it_walks_round_someone_who_steps_in_its_way():
+    scene = Scene()
+    ann = scene.join()
+    trip = Traveller(scene, ann, 30, 1)
+    scene.run(1000)
+    scene.join("bob", at=(12, 1))
+    assert finish(scene, trip).outcome == "arrived"
+    assert set(scene.verdicts(ann)) == {"accepted"}
+
+
+def test_it_waits_for_someone_in_a_corridor_and_names_one_who_stays():
+    scene = Scene(CORRIDOR)
+    ann, bob = scene.join(), scene.join("bob", at=(5, 1))
+    failure = travel(scene, ann, 8, 1).outcome
+    assert (failure.reason, failure.blocker) == ("blocked", "bob")
+    assert scene.clock.now_ms < 40_000
+    trip = Traveller(scene, ann, 8, 1)
+    scene.run(5000)
+    bob.hang_up()
+    assert finish(scene, trip).outcome == "arrived"
+
+
+def test_a_goal_that_nothing_leads_to_fails_at_once():
+    scene = Scene({"a": CORRIDOR.replace(".........", "....#...."), "b": FIELD})
+    ann = scene.join()
+    for goal in ((8, 1, "a"), (5, 5, "b")):
+        trip = travel(scene, ann, *goal)
+        assert (trip.outcome.reason, trip.moves) == ("no_route", [])
+
+
+def test_a_portal_that_the_server_does_not_have_ends_in_a_named_failure():
+    scene = Scene({"a": FIELD, "b": FIELD})
+    world = replace(scene.world.definition, portals=[portal("a", (5, 1), "b", (1, 1))])
+    scene.chart = Chart(world, Movement())
+    assert travel(scene, scene.join(), 5, 5, "b").outcome.reason == "no_route"
+
+
+def test_it_warns_that_its_map_differs_and_finds_a_way_round_the_wall_it_cannot_see(caplog):
+    scene = Scene(".........\n....#....\n....#....\n.........")
+    give_other_map(scene, "\n".join(["........."] * 4))
+    ann = scene.join()
+    assert travel(scene, ann, 8, 1).outcome == "arrived"
+    assert "refuses 4,1 on map a" in caplog.text
+    assert "map differs" in caplog.text
+
+
+def test_it_stops_cutting_corners_when_the_server_forbids_that(caplog):
+    drawing = "..#\n#..\n##."
+    scene = Scene(drawing, start=(0, 0))
+    give_other_map(scene, drawing, corner_cutting=True)
+    assert travel(scene, scene.join(), 2, 2).outcome == "arrived"
+    assert "its rule differs" in caplog.text

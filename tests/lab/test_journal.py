@@ -1,0 +1,162 @@
+import asyncio
+import errno
+import gzip
+import json
+import shutil
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from m2sim.client import Client
+from m2sim.client.bots import Bot, Teleporter
+from m2sim.client.swarm import Venue, run_bot
+from m2sim.formats import load_world
+from m2sim.lab.drawing import write_world
+from m2sim.lab.stage import Seat, Stage
+from m2sim.protocol import CLASSIC
+from m2sim.server import journal as journal_module
+from m2sim.server.journal import recording
+from m2sim.server.journal_format import journals_in
+from m2sim.settings import load_settings
+
+VERSION_1 = Path(__file__).with_name("version-1.jsonl.gz")
+YARD = """
+    P...........
+    ....#...M...
+    ....#.......
+    ....1....SS.
+    M...#....SS.
+"""
+
+
+def record(tmp_path, *overrides, seconds=60, each_second=lambda journal: None):
+    """Three honest players and a teleporter, in virtual time."""
+    world = write_world(YARD, tmp_path / "world")
+    folders = [f"world.folder={world}", f"storage.folder={tmp_path}"]
+    settings = load_settings(overrides=[*folders, *overrides], environ={})
+    stage = Stage(load_world(world).definition, settings, Random(1))
+    with recording(stage.world) as journal:
+        stage.hub.observers.append(journal.observe)
+        for name, kind in (("ann", Bot), ("bob", Bot), ("cat", Bot), ("tele", Teleporter)):
+            seat = Seat(stage, name)
+            seat.bot = kind(seat.state, Random(name))
+        for _ in range(seconds):
+            stage.clock.run(1000)
+            each_second(journal)
+    return stage, journals_in(tmp_path / "journal")[-1]
+
+
+def replayed(cli, *arguments):
+    return json.loads(cli("replay", *arguments, "--json").out)
+
+
+async def test_50_bots_and_a_kick_over_real_sockets_replay_to_identical_verdicts(
+    serve, cli, tmp_path
+):
+    server = serve("--data", tmp_path, "--set=movement.step_ms=150", "--set=monsters.sight=60")
+    venue = Venue(*server.addresses["gate"], CLASSIC, step_ms=150)
+    async with await Client.connect(venue.host, venue.port, "talker") as talker:
+        await talker.say("my secret is swordfish")
+        cast = [("honest", f"h{n}") for n in range(50)] + [("teleport", "tele")]
+        fates = await asyncio.gather(*(run_bot(venue, *role, seconds=4) for role in cast))
+    server.process.terminate()
+    server.process.wait()
+
+    result = replayed(cli, tmp_path)
+    assert (result["kicks"], result["differences"], result["cut_short"]) == (1, [], False)
+    assert result["verdicts"] == sum(fate.accepted + fate.refused for fate in fates) + 1 > 500
+    assert b"swordfish" not in gzip.decompress(journals_in(tmp_path / "journal")[0].read_bytes())
+
+
+def test_a_replay_with_other_settings_shows_what_would_differ(cli, tmp_path):
+    record(tmp_path)
+    assert "identical, 1 of them kicks" in cli("replay", tmp_path).out
+    outcome = cli("replay", tmp_path, "--set=anticheat.kick=false")
+    assert outcome.code == 1
+    assert "'tele': kick:distance -> distance" in outcome.out
+
+
+def test_explain_shows_the_rule_the_last_moves_and_the_spot(cli, tmp_path):
+    record(tmp_path)
+    text = cli("explain", tmp_path, "TELE").out
+    assert text.startswith("'tele' was kicked for distance")
+    assert "(Manhattan), more than 3" in text
+    assert text.count("600 ms") >= 3
+    assert any("P" in row and set(row) <= set(" .#D~oP") for row in text.splitlines())
+    assert "no kick of 'ann'" in cli("explain", tmp_path, "ann").err
+
+
+def test_a_journal_cut_anywhere_replays_to_its_last_whole_record_and_says_so(cli, tmp_path):
+    whole = record(tmp_path)[1].read_bytes()
+    cut, counts = tmp_path / "cut.gz", []
+    for size in range(600, len(whole), len(whole) // 15):
+        cut.write_bytes(whole[:size])
+        result = replayed(cli, cut)
+        assert (result["cut_short"], result["differences"]) == (True, [])
+        counts.append(result["inputs"])
+    assert counts == sorted(set(counts))
+    assert "cut short" in cli("replay", cut).out
+
+
+@pytest.mark.parametrize(
+    ("drawing", "words"),
+    [(YARD.replace("1", "."), "another version of map 'test'"), (YARD.replace("M", "."), "spawns")],
+)
+def test_another_world_is_refused_by_name(cli, tmp_path, drawing, words):
+    record(tmp_path, seconds=1)
+    outcome = cli("replay", tmp_path, "--world", write_world(drawing, tmp_path / "other"))
+    assert outcome.code == 2
+    assert words in outcome.err
+
+
+@pytest.mark.parametrize("command", ["replay", "explain"])
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (gzip.compress(b'{"format":"m2sim-journal","version":9}\n'), "version 9"),
+        (gzip.compress(b'{"format":"m2sim-journal","version":1,"settings":{}}\n7\n'), "damaged"),
+        (b"hello", "not an m2sim journal"),
+        (None, "No such file"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_refused_by_name(cli, tmp_path, command, content, words):
+    if content:
+        (tmp_path / "j.gz").write_bytes(content)
+    outcome = cli(command, tmp_path / "j.gz")
+    assert (outcome.code, "j.gz" in outcome.err, words in outcome.err) == (2, True, True)
+
+
+def test_a_full_disk_stops_the_journal_and_not_the_server(tmp_path, caplog, monkeypatch):
+    def full(journal, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(journal_module.Journal, "_write", full)
+    stage, _ = record(tmp_path, seconds=5, each_second=lambda journal: journal._thread.join())
+    assert "has stopped, and the server goes on: No space left" in caplog.text
+    assert stage.world.player_named("ann").recent[-1].arrived_ms > 4000
+
+
+def test_at_its_disk_bound_it_deletes_older_journals_then_keeps_only_kicks(cli, tmp_path):
+    oldest = record(tmp_path, seconds=1)[1]
+
+    def shrink(journal):
+        journal._max_bytes = 6000  # a megabyte would take hours of play
+        while journal._queue:
+            journal._closing.wait(0.001)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(journal_module, "WRITE_EVERY_S", 0.001)
+        _, newest = record(tmp_path, each_second=shrink)
+    assert not oldest.exists()
+    assert newest.stat().st_size <= 6000
+    result = replayed(cli, newest)
+    assert (result["stopped"], result["differences"]) == ("it reached storage.journal_mb", [])
+
+
+def test_a_version_1_journal_still_opens_whole(cli, tmp_path):
+    copy = shutil.copy(VERSION_1, tmp_path)
+    result = replayed(cli, copy, "--world", write_world(YARD, tmp_path / "world"))
+    assert (result["verdicts"], result["kicks"], result["cut_short"]) == (106, 1, False)
+    assert result["differences"] == []
+    assert "'tele' was kicked for distance" in cli("explain", copy).out

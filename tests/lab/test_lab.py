@@ -1,0 +1,133 @@
+import json
+from random import Random
+
+import pytest
+from PIL import Image
+
+from m2sim.bundled import DEFAULT_WORLD
+from m2sim.lab.clock import Clock
+from m2sim.lab.network import PROFILES, Pipe
+from m2sim.lab.study import plan_trials, run_study
+from m2sim.server.presenter import Presenter
+from m2sim.settings import Settings
+from m2sim.terrain import Grid, direction_towards
+from m2sim.terrain.directions import ahead
+from m2sim.world import referee
+from m2sim.world.beliefs import Beliefs
+from m2sim.world.events import Deed, Verdict
+from m2sim.world.pacing import Pace
+from m2sim.world.suspicion import Suspicion
+
+
+def study(*profiles, seed=1):
+    plans = plan_trials([PROFILES[name] for name in profiles], 0, seed)
+    return run_study(DEFAULT_WORLD, Settings(), plans)
+
+
+def test_a_slice_of_every_profile_kicks_nobody_honest_and_keeps_the_speed_promises(cli, tmp_path):
+    outcome = cli("lab", "--seed=3", "--json", "--plot", tmp_path / "lab.png")
+    report = json.loads(outcome.out)
+    assert (outcome.code, report["honest_kicks"], report["problems"]) == (0, 0, [])
+    assert report["player_hours"] > 1.9
+    rows = {(row["profile"], row["behaviour"]): row for row in report["rows"]}
+    promises = {"speed_2x": 10, "idle_then_sprint": 15, "speed_1.1x": 60, "flood": 1}
+    for profile in ("lan", "broadband"):
+        for cheat, within_s in promises.items():
+            assert rows[profile, cheat]["longest_catch_s"] <= within_s
+        assert rows[profile, "reconnect"]["caught"] == rows[profile, "teleport"]["caught"] == 1
+    assert rows["worst", "by_the_clock"]["rollbacks_per_1000"] > 50  # the faults do bite
+    assert len(Image.open(tmp_path / "lab.png").getcolors(1 << 16)) > 6
+
+
+def test_one_seed_gives_one_report_however_many_processes_run_it(cli):
+    arguments = ("lab", "--hours=0", "--profile=worst", "--json")
+    first = cli(*arguments, "--seed=5").out
+    assert first == cli(*arguments, "--seed=5", "--jobs=2").out
+    assert json.loads(first)["rows"] != json.loads(cli(*arguments, "--seed=6").out)["rows"]
+
+
+def test_a_threshold_that_kicks_the_honest_fails_and_prints_the_seed(cli):
+    outcome = cli("lab", "--hours=0", "--profile=worst", "--set=anticheat.max_credit_ms=2000")
+    assert outcome.code == 1
+    assert "seed 1, profile worst, trial 0" in outcome.err
+    assert "by_the_clock" in outcome.out
+
+
+def test_an_unknown_profile_is_named(cli):
+    assert "there is no 'wifi'" in cli("lab", "--profile=wifi").err
+
+
+def no_middle_cell_check(monkeypatch):
+    judge = referee.judge_move
+
+    def lenient(player, move, run_through):
+        verdict, zone = judge(player, move, run_through), player.zone
+        is_run = ahead(player.cell, direction_towards(player.cell, move.target), 2) == move.target
+        refused = verdict in (Verdict.BLOCKED, Verdict.OCCUPIED)
+        return Verdict.ACCEPTED if refused and is_run and zone.is_vacant(move.target) else verdict
+
+    monkeypatch.setattr(referee, "judge_move", lenient)
+
+
+def no_idle_credit(monkeypatch):
+    monkeypatch.setattr(Suspicion, "_earn", lambda *_: None)
+
+
+def no_stale_rule(monkeypatch):
+    monkeypatch.setattr(Beliefs, "could_step_to", lambda *_, run: False)
+
+
+def no_excuse_for_freezes(monkeypatch):
+    monkeypatch.setattr(Suspicion, "excuse", lambda *_: None)
+
+
+def no_pacing(monkeypatch):
+    monkeypatch.setattr(Pace, "moved", lambda *_, slowed: None)
+
+
+def no_vanishing(monkeypatch):
+    show = Presenter.show
+    monkeypatch.setattr(
+        Presenter, "show", lambda p, seen: seen.deed is Deed.VANISH or show(p, seen)
+    )
+
+
+def no_walls(monkeypatch):
+    monkeypatch.setattr(
+        Grid, "can_step", lambda grid, cell, *step, **_: grid.contains(ahead(cell, *step))
+    )
+
+
+@pytest.mark.parametrize(
+    ("remove", "profile", "symptom"),
+    [
+        (no_middle_cell_check, "lan", "passed through"),
+        (no_idle_credit, "worst", "ahead of the clock"),
+        (no_stale_rule, "worst", "no rollback explains it"),
+        (no_excuse_for_freezes, "frozen_gate", "ahead of the clock"),
+        (no_pacing, "lan", "steps ahead of a fast clock"),
+        (no_vanishing, "lan", "sees other actors"),
+        (no_walls, "lan", "in a wall"),
+    ],
+)
+def test_the_lab_fails_without_a_rule(monkeypatch, remove, profile, symptom):
+    remove(monkeypatch)
+    assert any(symptom in problem for problem in study(profile).problems)
+
+
+def test_the_network_splits_merges_and_stalls_but_keeps_every_byte_in_order():
+    clock, segments = Clock(), []
+    pipe = Pipe(clock, Random(1), PROFILES["worst"], segments.append, lambda: segments.append(b"!"))
+    sent = [b"<%d>" % number for number in range(500)]
+    for data in sent:
+        pipe.write(data)
+        clock.run(100)
+    pipe.stall(10_000)
+    pipe.write(b"late")
+    pipe.close()
+    clock.run(10_000)
+    assert b"".join(segments) == b"".join(sent)
+    assert any(b"><" in segment for segment in segments)
+    assert not all(segment.endswith(b">") for segment in segments)
+    clock.run(500)
+    assert segments[-2:] == [b"late", b"!"]

@@ -1,0 +1,149 @@
+"""M2's side of the link, with the test in the gate's place."""
+
+import logging
+
+import pytest
+
+from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
+from m2sim.protocol.link import GM, LinkReader
+from m2sim.protocol.records import cell_recog
+from m2sim.server.hub import Hub
+from m2sim.server.metrics import Metrics
+from m2sim.server.reporting import log_events
+from m2sim.server.roster import GuestRoster
+from m2sim.settings import load_settings
+from m2sim.world.world import World
+from tests.world.scene import Scene
+
+
+class Gate:
+    def __init__(self, hub):
+        self.hub, self.reader, self.packets = hub, LinkReader(), []
+        self.backlog, self.is_aborted = 0, False
+        self.link = hub.connect(self, "gate", 0)
+
+    def write(self, data):
+        self.packets += self.reader.feed(data)
+
+    def get_write_buffer_size(self):
+        return self.backlog
+
+    def abort(self):
+        self.is_aborted = True
+
+    def log_in(self, socket, name):
+        line = frame(CLASSIC.encode_text(f"**a/{name}/2/120040918/9"), 1) + b"\0"
+        opening = link.pack_open(socket, 0, "127.0.0.1") + link.pack(GM.DATA, socket, 0, 1, line)
+        self.hub.receive(self.link, opening, 0)
+
+    def walk(self, socket, x, y, now_ms=0):
+        move = link.pack_message(socket, 0, Message(CM.WALK, cell_recog(x, y)))
+        self.hub.receive(self.link, move, now_ms)
+
+    def take(self, socket):
+        """What a client was sent since last time: idents, or True and False for acks."""
+        mine = [p for p in self.packets if p.socket == socket and p.ident == GM.DATA]
+        self.packets = [p for p in self.packets if p not in mine]
+        return [CLASSIC.unpack(part)[0] for p in mine for part in p.payload.split(b"!#")]
+
+    def closed(self):
+        return [packet.socket for packet in self.packets if packet.ident == GM.CLOSE]
+
+
+def new_hub(*overrides):
+    settings = load_settings(overrides=overrides, environ={})
+    return Hub(World(Scene().world.definition, settings), GuestRoster())
+
+
+def with_two_players(*overrides):
+    gate = Gate(new_hub(*overrides))
+    gate.log_in(1, "ann")  # at 1,1
+    gate.log_in(2, "bob")  # at 1,0
+    for now_ms in range(0, 50, 10):
+        gate.hub.tick(now_ms)
+    gate.packets.clear()
+    return gate
+
+
+def test_an_answer_goes_at_once_and_news_of_others_within_50_ms():
+    gate = with_two_players()
+    gate.walk(1, 2, 2, 50)
+    assert (gate.take(1), gate.take(2)) == ([True], [])
+    for now_ms in range(60, 101, 10):
+        gate.hub.tick(now_ms)
+    assert gate.take(2) == [SM.WALK]
+
+
+def test_an_answer_does_not_overtake_the_news_before_it():
+    gate = with_two_players()
+    gate.walk(1, 2, 1, 50)
+    gate.walk(2, 2, 1, 50)
+    assert gate.take(2) == [SM.WALK, False, SM.MOVEFAIL]
+
+
+def test_a_lost_gate_frees_its_own_players_once_and_nobody_elses():
+    first = with_two_players()
+    second = Gate(first.hub)
+    second.log_in(1, "cat")
+    second.take(1)
+    for _ in range(2):
+        first.hub.disconnect(first.link, 50)
+    second.walk(1, 1, 1, 50)
+    assert second.take(1) == [SM.DISAPPEAR, SM.DISAPPEAR, True]
+
+
+def test_a_gate_that_stops_reading_or_falls_silent_is_dropped():
+    stuck = with_two_players("m2.link_timeout_ms=3000")
+    silent, hub = Gate(stuck.hub), stuck.hub
+    stuck.backlog = 1 << 30
+    hub.tick(50)
+    assert (stuck.is_aborted, silent.is_aborted, hub.world.players) == (True, False, {})
+    for now_ms in range(100, 3200, 100):
+        hub.tick(now_ms)
+    assert silent.is_aborted
+    assert hub.refusals == {"link_backlog": 1, "link_timeout": 1}
+
+
+@pytest.mark.parametrize(
+    ("setting", "name"), [("m2.max_players=2", "cat"), ("m2.port=0", "x" * 33)]
+)
+def test_a_login_past_a_limit_is_told_why_and_closed(setting, name):
+    gate = with_two_players(setting)
+    gate.log_in(3, name)
+    assert (gate.take(3), gate.closed()) == ([SM.SYSMESSAGE, SM.OUTOFCONNECTION], [3])
+
+
+def test_a_move_before_login_or_a_short_message_closes_only_its_sender():
+    gate = with_two_players()
+    gate.hub.receive(gate.link, link.pack_open(3, 0, "127.0.0.1"), 50)
+    gate.walk(3, 1, 1, 50)
+    gate.hub.receive(gate.link, link.pack(GM.DATA, 2, 0, 1, b"abc"), 50)
+    assert gate.closed() == [3, 2]
+    assert [player.name for player in gate.hub.world.players.values()] == ["ann"]
+
+
+def test_an_unconfirmed_notice_does_not_hold_a_session_for_ever():
+    gate = Gate(new_hub("login.notice=Hello"))
+    gate.log_in(1, "ann")
+    gate.walk(1, 2, 2)
+    assert gate.take(1) == [SM.SENDNOTICE]
+    for now_ms in range(0, 121_000, 250):
+        gate.hub.tick(now_ms)
+    assert gate.closed() == [1]
+
+
+def test_kicks_and_rollbacks_are_logged_in_one_line_each_and_counted(caplog):
+    gate = with_two_players()
+    metrics = Metrics(gate.hub, lambda: 50)
+    gate.hub.observers += [log_events, metrics.observe]
+    with caplog.at_level(logging.DEBUG, "m2sim.world"):
+        gate.walk(1, 1, 0, 50)
+        gate.walk(2, 30, 0, 50)
+    assert caplog.messages[:2] == [
+        "rollback player='ann' reason=occupied map=a cell=1,1 target=1,0 verb=walk lead_ms=532",
+        "kick player='bob' reason=distance map=a cell=1,0 target=30,0 dx=29 dy=0 distance=29",
+    ]
+    lines = metrics.render().decode().splitlines()
+    assert 'm2sim_kicks_total{reason="distance"} 1.0' in lines
+    assert 'm2sim_moves_total{verdict="occupied"} 1.0' in lines
+    assert "m2sim_players 1.0" in lines

@@ -1,0 +1,131 @@
+"""Real packs and real maps, played in virtual time."""
+
+import shutil
+from random import Random
+
+import numpy as np
+import pytest
+
+from m2sim.client.bots import KINDS, Bot, StockBot
+from m2sim.formats import load_map, load_world
+from m2sim.lab.invariants import Invariants
+from m2sim.lab.network import PROFILES
+from m2sim.lab.stage import Seat, Stage
+from m2sim.paths import DistanceTable
+from m2sim.settings import Settings
+from m2sim.world.chase import Mode
+from m2sim.world.commands import Relocate
+from tests.client.walking import Traveller, finish, travel
+
+CAVE_MOUTH = (151, 362)
+
+
+def cave_world(pack, folder, monsters):
+    (folder / "Map").mkdir()
+    (folder / "Envir").mkdir()
+    shutil.copy(pack("mirserver-1.76") / "Mir200/Map/D001.map", folder / "Map")
+    (folder / "Envir/MapInfo.txt").write_text("[D001 Cave]\n")
+    (folder / "Envir/StartPoint.txt").write_text("D001 {} {}\n".format(*CAVE_MOUTH))
+    (folder / "Envir/MonGen.txt").write_text(
+        "D001 {} {} Orc 30 {} 1\n".format(*CAVE_MOUTH, monsters)
+    )
+    return folder
+
+
+def stage_for(folder):
+    stage = Stage(load_world(folder).definition, Settings(), Random(1))
+    return stage, Invariants(stage, 500)
+
+
+def seat_on(stage, invariants, name, profile=PROFILES["lan"]):
+    seat = Seat(stage, name, profile)
+    seat.on_event = lambda event: (
+        hasattr(event, "accepted") and invariants.answer_arrived(seat, accepted=event.accepted)
+    )
+    return seat
+
+
+def disagreements(stage, invariants, seats):
+    stage.m2.is_ticking = False
+    stage.clock.run(300)
+    stage.m2.is_ticking = True
+    for seat in seats:
+        invariants.check_agreement(seat)
+    return invariants.broken
+
+
+def test_50_bots_play_a_minute_among_200_monsters_and_only_the_cheats_are_kicked(pack, tmp_path):
+    stage, invariants = stage_for(cave_world(pack, tmp_path, 200))
+    honest = [seat_on(stage, invariants, f"h{n}", PROFILES["broadband"]) for n in range(50)]
+    cheats = {kind: seat_on(stage, invariants, kind) for kind in ("speed", "teleport", "wall")}
+    for number, seat in enumerate(honest):
+        seat.bot = (Bot, StockBot)[number % 2](seat.state, Random(number))
+    for kind, seat in cheats.items():
+        seat.bot = KINDS[kind](seat.state, Random(kind), 600)
+    stage.clock.run(60_000)
+    modes = stage.world.atlas.region("D001").herd.count_by_mode()
+    for seat in honest:
+        seat.bot = None
+    stage.clock.run(3000)
+
+    assert sum(modes.values()) > 180
+    assert modes[Mode.ASTAR] + modes[Mode.STRAIGHT] + modes[Mode.SWINGING] > 100
+    assert [seat.state.dismissal for seat in honest] == [None] * 50
+    assert [seat.state.dismissal.split(".")[0] for seat in cheats.values()] == [
+        "Kicked (speed)",
+        "Kicked (distance)",
+        "Kicked (continuity)",
+    ]
+    assert disagreements(stage, invariants, honest) == []
+
+
+def test_100_bots_sent_across_a_cave_at_once_arrive_or_name_who_blocks_them(pack, tmp_path):
+    stage, invariants = stage_for(cave_world(pack, tmp_path, 0))
+    grid = load_map(tmp_path / "Map/D001.map")
+    table = DistanceTable(grid, {CAVE_MOUTH: 0}, corner_cutting=True)
+    far = [
+        (x, y)
+        for y, x in np.argwhere(~grid.blocked).tolist()
+        if (table.steps_from((x, y)) or 0) > 200
+    ]
+    seats = [seat_on(stage, invariants, f"b{n}") for n in range(100)]
+    stage.clock.run(100)
+    goals = Random(1).sample(far, 100)
+    trips = [Traveller(stage, seat, *goal, "D001") for seat, goal in zip(seats, goals, strict=True)]
+    finish(stage, *trips)
+
+    failures = [trip.outcome for trip in trips if trip.outcome != "arrived"]
+    assert all(failure.blocker for failure in failures)
+    assert len(failures) <= 5
+    assert disagreements(stage, invariants, seats) == []
+
+
+def test_a_client_goes_through_three_portals_of_a_real_pack_and_back(pack):
+    stage, invariants = stage_for(pack("mirserver-1.76"))
+    ann = seat_on(stage, invariants, "ann")
+    stage.clock.run(100)
+    world = stage.world.definition
+    stage.submit(Relocate(ann.state.id, "D001", *CAVE_MOUTH))
+    stage.clock.run(100)
+    for there in ("D002", "D003", "E001", "D003", "D002", "D001"):
+        landing = next(
+            p.target
+            for p in world.portals
+            if (p.source.map, p.target.map) == (ann.state.map, there)
+        )
+        assert travel(stage, ann, *landing.cell, there).outcome == "arrived"
+        assert ann.state.map == there
+        assert disagreements(stage, invariants, [ann]) == []
+
+
+@pytest.mark.parametrize("name", ["mirserver-1.76", "mirbeta-MirServer", "mir2-release-en"])
+def test_each_real_pack_serves_unedited_and_is_never_written_to(pack, serve, cli, name):
+    folder = pack(name)
+    before = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    server = serve("--world", folder)
+    address = "{}:{}".format(*server.addresses["gate"])
+    outcome = cli("bot", address, "--world", folder, "--seconds=0.1", "--honest=1", "--json")
+    assert outcome.code == 0
+    assert '"accepted": 1' in outcome.out
+    assert len(server.log.splitlines()) < 30
+    assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before
