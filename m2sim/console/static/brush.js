@@ -2,7 +2,11 @@
 
 import { colour, FONT } from "./palette.js";
 
+const MAX_LABELS = 80;
+
 export class Brush {
+  #labels = [];
+
   constructor(context, camera) {
     Object.assign(this, { context, camera });
   }
@@ -62,20 +66,27 @@ export class Brush {
     };
   }
 
-  /** Text on a dark plate, `rise` pixels above the point. With `taken`, only where there is room. */
-  label(text, point, tint, { rise = 0, alpha = 1, taken } = {}) {
-    const { context } = this;
-    const [wantedX, y] = this.camera.toPixel(point);
-    if (!this.sees([wantedX, y], 0)) return;
-    if (context.font !== FONT) context.font = FONT;
-    const width = context.measureText(text).width + 8;
-    const x = Math.min(Math.max(wantedX, width / 2), this.camera.size[0] - width / 2);
-    const plate = [x - width / 2, y - rise - 8, width, 16];
-    if (taken?.some((other) => overlap(plate, other))) return;
-    taken?.push(plate);
-    this.fill("void", (path) => path.roundRect(...plate, 4), 0.75 * alpha);
-    Object.assign(context, { fillStyle: colour(tint), globalAlpha: alpha });
-    context.fillText(text, x, y - rise + 0.5);
+  /** Asks for text on a dark plate, `rise` pixels above the point. */
+  label(text, point, tint, { rise = 0, alpha = 1 } = {}) {
+    const [x, y] = this.camera.toPixel(point);
+    if (this.sees([x, y], 0)) this.#labels.push({ text, x, y: y - rise, tint, alpha });
+  }
+
+  /** Draws the labels on top of everything. Where there is no room for all, the later ones win. */
+  drawLabels() {
+    const { context, camera } = this;
+    const plates = [];
+    Object.assign(context, { font: FONT, textAlign: "left", textBaseline: "middle" });
+    for (const { text, x, y, tint, alpha } of this.#labels.splice(0).slice(-MAX_LABELS).reverse()) {
+      const width = context.measureText(text).width + 8;
+      const left = Math.min(Math.max(x - width / 2, 0), camera.size[0] - width);
+      const plate = [left, y - 8, width, 16];
+      if (plates.some((other) => overlap(plate, other))) continue;
+      plates.push(plate);
+      this.fill("void", (path) => path.roundRect(...plate, 4), 0.75 * alpha);
+      Object.assign(context, { fillStyle: colour(tint), globalAlpha: alpha });
+      context.fillText(text, left + 4, y + 0.5);
+    }
   }
 }
 

@@ -40,7 +40,9 @@ export class Camera {
   }
 
   closeIn(point) {
-    this.scale = Math.max(this.scale, Math.min(CLOSE_SCALE, Math.min(...this.size) / CLOSE_CELLS));
+    const close = Math.min(CLOSE_SCALE, Math.min(...this.size) / CLOSE_CELLS);
+    if (this.#isFitted && this.scale >= close) return; // a small map is close enough as a whole
+    this.scale = Math.max(this.scale, close);
     this.#moveTo(point);
   }
 
@@ -58,6 +60,7 @@ export class Camera {
 
   /** Drifts just enough to keep the point near the middle. */
   follow(point, elapsedMs = Infinity) {
+    if (this.#isFitted) return;
     const ease = 1 - Math.exp(-elapsedMs / EASE_MS);
     this.#moveTo(
       this.centre.map((value, axis) => {

@@ -28,15 +28,15 @@ export function drawMarks(brush, session, flashes, nowMs) {
     brush.stroke("text", brush.circle(selected.pointAt(nowMs), brush.pixels(0.5, 3) + 3.5));
   }
   if (selection.cell) brush.stroke("text", brush.squares([selection.cell], brush.pixels(1, 7)));
+  for (const flash of flashes) {
+    if (flash.map !== terrain.id || flash.id === selection.kick?.id) continue;
+    drawRefusal(brush, flash, Math.min(2 - (2 * (nowMs - flash.seenMs)) / FLASH_MS, 1));
+  }
   if (selection.kick?.map === terrain.id) {
     const { cell, player } = selection.kick;
     brush.stroke("kick", brush.circle(cell, brush.pixels(0.42, 4)), { width: 2 });
     drawRefusal(brush, selection.kick, 1);
     brush.label(player, cell, "kick", { rise: brush.pixels(0.42, 4) + 13 });
-  }
-  for (const flash of flashes) {
-    if (flash.map !== terrain.id || flash.id === selection.kick?.id) continue;
-    drawRefusal(brush, flash, Math.min(2 - (2 * (nowMs - flash.seenMs)) / FLASH_MS, 1));
   }
 }
 

@@ -4,7 +4,6 @@ const GRID_SCALE = 11; // pixels for a cell, from which on each detail is drawn
 const NOSE_SCALE = 11;
 const NAME_SCALE = 9;
 const SIGN_SCALE = 4;
-const MAX_NAMES = 40;
 
 export function drawTerrain(brush, terrain) {
   const { context, camera } = brush;
@@ -40,11 +39,10 @@ function drawGrid({ context, camera }, left, top) {
 
 /** One for each row of portals that lead to the same map. */
 function drawSigns(brush, portals) {
-  const taken = [];
   portals.forEach(({ cell, to_map }, i) => {
     const last = portals[i - 1];
     if (last?.to_map === to_map && cell.every((value, axis) => Math.abs(value - last.cell[axis]) <= 2)) return;
-    brush.label(`to ${to_map}`, cell, "portal", { rise: brush.pixels(0.5, 2) + 11, taken });
+    brush.label(`to ${to_map}`, cell, "portal", { rise: brush.pixels(0.5, 2) + 11 });
   });
 }
 
@@ -57,7 +55,7 @@ function drawBarrier(brush, cells, blocked) {
 export function drawActors(brush, { actors, you, selection }, nowMs) {
   const { camera } = brush;
   const radius = brush.pixels(0.42, camera.scale < 3 ? 2 : 3);
-  const named = [];
+  const foremost = [];
   for (const actor of actors) {
     const point = actor.pointAt(nowMs);
     const pixel = camera.toPixel(point);
@@ -66,14 +64,11 @@ export function drawActors(brush, { actors, you, selection }, nowMs) {
     const isMonster = actor.group === "monsters";
     brush.fill(tint, isMonster ? diamond(pixel, radius * 1.2) : brush.circle(point, radius));
     if (camera.scale >= NOSE_SCALE) brush.fill("void", nose(pixel, radius, actor.facing), 0.8);
-    const label = { text: actor.name, point, tint };
-    if (tint === "you" || actor.id === selection.actorId) named.unshift(label);
-    else if (camera.scale >= NAME_SCALE && !isMonster) named.push(label);
+    const label = [actor.name, point, tint, { rise: radius + 13 }];
+    if (tint === "you" || actor.id === selection.actorId) foremost.push(label);
+    else if (camera.scale >= NAME_SCALE && !isMonster) brush.label(...label);
   }
-  const taken = [];
-  for (const { text, point, tint } of named.slice(0, MAX_NAMES)) {
-    brush.label(text, point, tint, { rise: radius + 13, taken });
-  }
+  for (const label of foremost) brush.label(...label);
 }
 
 function diamond([x, y], reach) {

@@ -30,7 +30,7 @@ function item(session, entry, date) {
 function wording({ type, reason, rule, verb, target, text }) {
   if (type === "chat") return { tag: h("span.tag.muted", "says"), text };
   if (type === "rollback") {
-    return { tag: h("span.tag.rollback", reason), text: `${verb} to ${at(target)}. ${ROLLBACKS[reason]}` };
+    return { tag: h("span.tag.rollback", reason), text: `${ROLLBACKS[reason]} (${verb}, ${at(target)})` };
   }
   return { tag: h("span.tag.kick", `${type === "kick" ? "kicked" : "offence"}: ${reason}`), text: rule };
 }

@@ -49,7 +49,7 @@ function describe(session) {
 }
 
 function title(icon, name, { map, cell }) {
-  return h("h3", h(`i.${icon}`), h("span", name), h("small", `${map} ${at(cell)}`));
+  return h("h3", h(`i.${icon}`), h("span", name), h("small", `${at(cell)} on ${map}`));
 }
 
 function button(label, action, style = "") {
@@ -103,7 +103,7 @@ function describeCell(session, cell) {
         session.select({ actorId: id });
       }),
     ],
-    findings: [portal && facts({ "Leads to": `${portal.to_map} ${at(portal.to_cell)}` })],
+    findings: [portal && facts({ "Leads to": `${at(portal.to_cell)} on ${portal.to_map}` })],
   };
 }
 

@@ -37,13 +37,14 @@ export class Stage {
     const density = this.#canvas.width / camera.size[0];
     context.setTransform(density, 0, 0, density, 0, 0);
     Object.assign(context, { lineCap: "round", lineJoin: "round", globalAlpha: 1 });
-    Object.assign(context, { textAlign: "center", textBaseline: "middle", fillStyle: colour("void") });
+    context.fillStyle = colour("void");
     context.fillRect(0, 0, ...camera.size);
     if (!session.terrain) return;
     drawTerrain(brush, session.terrain);
     drawPlans(brush, session, nowMs);
     drawActors(brush, session, nowMs);
     drawMarks(brush, session, this.#flashes, nowMs);
+    brush.drawLabels();
   }
 
   #animate(nowMs) {

@@ -1,0 +1,187 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from m2sim.server.child import running
+from tests.console.browser import NARROW, WIDE, Console, chromium, find_chromium
+
+pytestmark = pytest.mark.skipif(not find_chromium(), reason="chromium is not on PATH")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_console(browser):
+    """A window whose console must end up without errors, unless the test clears them."""
+    consoles = []
+
+    def open_window(viewport=WIDE, **options):
+        consoles.append(Console(browser.new_page(viewport=viewport, **options)))
+        return consoles[-1]
+
+    yield open_window
+    for console in consoles:
+        console.page.close()
+    assert [error for console in consoles for error in console.errors] == []
+
+
+@pytest.fixture
+def console(new_console, server):
+    return new_console().open(server)
+
+
+def colour_at(console, x, y):
+    """The name in the palette of the colour that is drawn in the middle of a cell."""
+    return console.evaluate(f"""(() => {{
+        stage.draw(performance.now());
+        const pixel = session.camera.toPixel([{x}, {y}]);
+        const rgb = map.getContext("2d").getImageData(...pixel, 1, 1).data.slice(0, 3);
+        const hex = "#" + [...rgb].map((part) => part.toString(16).padStart(2, "0")).join("");
+        const isDrawn = (name) => getComputedStyle(map).getPropertyValue("--" + name) === hex;
+        return ["floor", "wall", "slow", "door"].find(isDrawn);
+    }})()""")
+
+
+def test_a_visitor_joins_and_walks_around_a_wall(console):
+    drawn = [colour_at(console, *cell) for cell in [(7, 4), (11, 4), (4, 8), (18, 5)]]
+    assert drawn == ["floor", "wall", "slow", "door"]
+    console.join("Rambler")
+    console.press("Rambler")
+    console.evaluate("""session.on("frame", () => (window.firstRoute ??= session.you.route[1] &&
+        session.you.route))""")
+    console.double_click(15, 4)
+    expect(console["subject"]).to_contain_text("15,4 on test")
+
+    route = console.page.evaluate("window.firstRoute")
+    assert route[-1] == [15, 4]
+    assert [y for x, y in route if x == 11] in ([1], [8])
+    verdicts = console["findings"].locator(".verdict").all_inner_texts()
+    assert set(verdicts) == {"accepted"}
+
+
+def test_a_cheat_is_kicked_and_the_feed_explains_why(console):
+    console.press("Wall cheat")
+    expect(console["findings"]).to_contain_text("kicked: continuity")
+    expect(console["feed"]).to_contain_text("blocked")
+    console.page.keyboard.press("Escape")
+    expect(console["findings"]).to_be_empty()
+    console["kicks-only"].check()
+    expect(console["feed"].get_by_text("blocked")).to_be_hidden()
+
+    console.press("kicked: continuity")
+    expect(console["findings"]).to_contain_text("is not one step")
+    expect(console["findings"].locator(".verdict").first).to_have_text("continuity")
+    expect(console["findings"].locator(".sketch .cross")).to_have_count(1)
+
+
+def test_names_and_chat_stay_text(console):
+    console.join("<b>x")
+    console["words"].fill("<img src=x>")
+    console.press("Say")
+    expect(console["feed"].locator("li").first).to_contain_text("<b>xsays")
+    expect(console["feed"]).to_contain_text("<img src=x>")
+    console.click(9, 4)
+    expect(console["subject"].locator("h3 span")).to_have_text("<b>x")
+    console["subject"].get_by_role("button", name="Kick").click()
+    expect(console["findings"]).to_contain_text("An operator asked for it.")
+    expect(console["join"]).to_be_visible()
+    assert console.page.locator("aside img, b b, h3 b, #find-me b").count() == 0
+
+
+def test_the_keyboard_alone_joins_walks_and_moves_a_player(console):
+    keyboard = console.page.keyboard
+    console["name"].fill("Typist")
+    keyboard.press("Enter")
+    expect(console["map"]).to_be_focused()
+    for key in ["ArrowLeft", "ArrowLeft", "ArrowUp", "Enter", "p"]:
+        keyboard.press(key)
+    expect(console["subject"].locator("h3")).to_have_text("Typist7,3 on test")
+    console.page.get_by_role("button", name="Move").press("Enter")
+    expect(console["banner"]).to_contain_text("Pick the cell for Typist")
+    for key in ["Shift+ArrowRight", "Enter"]:
+        keyboard.press(key)
+    expect(console["subject"].locator("h3")).to_have_text("Typist17,3 on test")
+
+
+def test_on_a_phone_taps_walk_and_open_a_door(new_console, server):
+    console = new_console(NARROW, has_touch=True, is_mobile=True).open(server)
+    console.join("Thumb")
+    console["map"].tap(position=console.pixel(18, 5))
+    console.press("Open the door")
+    expect(console["subject"]).to_contain_text("Open door")
+    console.press("Walk here")
+    console.press("Play")
+    console.press("Thumb")
+    expect(console["subject"].locator("h3")).to_have_text("Thumb18,5 on test")
+    assert console.page.evaluate("document.documentElement.scrollWidth") == NARROW["width"]
+
+
+def test_a_monster_shows_its_window_and_path_until_it_swings(new_console, serve, yard):
+    console = new_console().open(serve(*yard, "--set=monsters.step_ms=250"))
+    console.join("Prey")
+    console.click(12, 4)
+    console.evaluate("""session.on("frame", () => (window.firstChase ??=
+        session.selection.details?.window && session.selection.details))""")
+    console.press("Spawn here")
+    expect(console["findings"]).to_contain_text(re.compile(r"A\* chase.*Prey.*Path.*Window"))
+    chase = console.page.evaluate("window.firstChase")
+    assert [y for x, y in chase["path"] if x == 11] in ([1], [8])
+    expect(console["findings"]).to_contain_text("swinging")
+
+    console.press("Monster chase")
+    expect(console["census"]).to_contain_text("2 monsters")
+    expect(console["findings"]).to_contain_text("A* chase")
+
+
+def test_the_view_pans_zooms_and_follows_a_player_through_a_portal(new_console, serve):
+    console = new_console().open(serve("--set=movement.step_ms=40"))
+    mouse, before = console.page.mouse, console.pixel(70, 60)
+    mouse.move(600, 400)
+    mouse.down()
+    mouse.move(570, 420, steps=3)
+    mouse.up()
+    assert console.pixel(70, 60) == pytest.approx({"x": before["x"] - 30, "y": before["y"] + 20})
+    cell, scale = console.evaluate("[session.camera.toPoint([306, 369]), session.camera.scale]")
+    mouse.wheel(0, -400)
+    console.page.evaluate("new Promise((go) => requestAnimationFrame(() => setTimeout(go, 50)))")
+    assert console.evaluate("session.camera.scale") > scale
+    assert console.pixel(*cell) == pytest.approx({"x": 306, "y": 369}, abs=2)
+
+    console.join("Pilgrim")
+    console["map-picker"].select_option("marsh")
+    expect(console["banner"]).to_contain_text("Nobody has entered this map yet")
+    console.double_click(10, 45)
+    expect(console["map-picker"]).to_have_value("town")
+    expect(console["map-picker"]).to_have_value("marsh")
+    expect(console["play-hint"]).to_contain_text("Double-click")
+    assert console.evaluate("[session.you.map, session.you.cell]") == ["marsh", [10, 45]]
+
+
+def test_the_page_says_that_the_server_is_lost_and_comes_back_to_its_sign_in(new_console, yard):
+    console = new_console()
+    with running(["m2", "--port=0", *yard]) as first:
+        console.open(first)
+        expect(console["cannot-play"]).to_contain_text("console.gate")
+    expect(console["banner"]).to_contain_text("The server is lost")
+
+    again = ["m2", "--port=0", f"--set=console.port={first.addresses['console'][1]}"]
+    with running([*again, "--set=login.required=true"]):
+        expect(console["status"]).to_have_text("Live")
+        expect(console["map-picker"]).to_have_value("town")
+        expect(console["cannot-play"]).to_contain_text("login.required")
+        expect(console["name"]).to_be_disabled()
+
+    with running([*again, "--set=console.token=sesame"]):
+        console["token"].fill("barley")
+        console.press("Sign in")
+        expect(console["wrong-token"]).to_be_visible()
+        console["token"].fill("sesame")
+        console.press("Sign in")
+        expect(console["status"]).to_have_text("Live")
+        console.page.close()
+    console.errors[:] = [line for line in console.errors if not re.search("ERR_CONN|401", line)]
