@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 LOGIN_GAP_S = 0.08  # each bot copies its map, and a crowd doing that at once would delay a tick
 POLL_S = 0.01
 
-_NAMES = {"honest": "Walker", "speed": "Speeder", "teleport": "Teleporter", "wall": "WallHopper"}
+_NAMES = {"honest": "Walker", "speed": "Speeder", "teleport": "Teleporter", "wall": "Hopper"}
 
 
 class Bots:

@@ -25,6 +25,13 @@ def test_off_loopback_it_does_not_start_without_a_token(serve):
         serve("--set=console.host=0.0.0.0")
 
 
+async def test_with_a_token_it_may_listen_everywhere_and_still_finds_its_gate(serve, yard):
+    settings = ["console.host=0.0.0.0", "gate.host=0.0.0.0", f"console.token={TOKEN}"]
+    console = Caller.of(serve(*yard, *(f"--set={line}" for line in settings)))
+    async with console.watching(**BEARER) as watcher:
+        assert (await watcher.join("Inside"))["players"] == 1
+
+
 @pytest.mark.parametrize("path", ["/", "/metrics", "/api/world", "/api/kicks", "/static/main.js"])
 async def test_everything_but_healthz_needs_the_token(locked, path):
     console = Caller.of(locked)

@@ -100,6 +100,18 @@ async def test_a_browser_that_stops_asking_is_dropped_and_others_go_on(in_proces
             assert (await healthy.ask())["map"] == "town"
 
 
+async def test_a_browser_that_asks_but_never_reads_is_dropped(in_process, monkeypatch, caplog):
+    monkeypatch.setattr(live, "PATIENCE_S", 0.5)
+    monkeypatch.setattr(live, "WISH_GAP_S", 0)
+    caplog.set_level("INFO", "m2sim")
+    async with in_process.watching() as deaf, asyncio.timeout(20):
+        with pytest.raises(ConnectionError):
+            while True:  # the answer repeats the long field's name, so buffers fill quickly
+                await deaf.socket.send_json({"x" * 4000: 0})
+                await asyncio.sleep(0)
+    assert "stopped taking frames" in caplog.text
+
+
 async def test_the_number_of_browsers_is_bounded(in_process):
     async with AsyncExitStack() as browsers:
         for _ in range(live.MAX_VIEWERS):

@@ -52,7 +52,12 @@ export class Actors {
     const present = new Map();
     for (let start = 0; start < records.byteLength; start += RECORD_BYTES) {
       const actor = this.#byId.get(records.getInt32(start, true));
-      actor.moveTo(records.getUint16(start + 4, true), records.getUint16(start + 6, true), nowMs, stepMs);
+      actor.moveTo(
+        records.getUint16(start + 4, true),
+        records.getUint16(start + 6, true),
+        nowMs,
+        stepMs,
+      );
       actor.facing = records.getUint8(start + 8);
       actor.mode = MODE_NAMES[records.getUint8(start + 9)];
       present.set(actor.id, actor);

@@ -28,7 +28,18 @@ export class Brush {
 
   stroke(tint, trace, { width = 1.5, dash = [], alpha = 1 } = {}) {
     this.context.setLineDash(dash);
-    this.#begin(trace, { strokeStyle: colour(tint), lineWidth: width, globalAlpha: alpha }).stroke();
+    this.#begin(trace, {
+      strokeStyle: colour(tint),
+      lineWidth: width,
+      globalAlpha: alpha,
+    }).stroke();
+  }
+
+  /** Far cheaper than a path, for when thousands are in view. */
+  speck(tint, [x, y], side) {
+    this.context.fillStyle = colour(tint);
+    this.context.globalAlpha = 1;
+    this.context.fillRect(x - side / 2, y - side / 2, side, side);
   }
 
   #begin(trace, style) {

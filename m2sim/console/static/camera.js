@@ -21,7 +21,9 @@ export class Camera {
   }
 
   toPoint(pixel) {
-    return pixel.map((value, axis) => (value - this.size[axis] / 2) / this.scale + this.centre[axis]);
+    return pixel.map(
+      (value, axis) => (value - this.size[axis] / 2) / this.scale + this.centre[axis],
+    );
   }
 
   resize(size) {

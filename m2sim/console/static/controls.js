@@ -32,7 +32,8 @@ export function connectControls(canvas, session) {
   };
   canvas.onkeydown = reporting((event) => {
     const [arrow, action] = [ARROWS[event.key], keys[event.key.toLowerCase()]];
-    if (!session.terrain || event.ctrlKey || event.metaKey || event.altKey || !(arrow || action)) return;
+    if (!session.terrain || event.ctrlKey || event.metaKey || event.altKey || !(arrow || action))
+      return;
     event.preventDefault();
     return arrow ? moveCursor(session, arrow, event.shiftKey ? 10 : 1) : action();
   });
@@ -46,7 +47,11 @@ function connectPointers(canvas, session) {
     return cell && session.terrain?.contains(cell) ? cell : null;
   };
   const actorAt = (pixel) =>
-    session.actors.near(camera.toPoint(pixel), Math.max(PICK_PIXELS / camera.scale, 0.6), performance.now());
+    session.actors.near(
+      camera.toPoint(pixel),
+      Math.max(PICK_PIXELS / camera.scale, 0.6),
+      performance.now(),
+    );
   let firstTap = null;
 
   watchGestures(canvas, {
@@ -69,7 +74,11 @@ function connectPointers(canvas, session) {
     hover(pixel) {
       const [cell, readout] = [cellAt(pixel), byId("pointer")];
       readout.hidden = !cell;
-      if (cell) setText(readout, `${at(cell)} ${actorAt(pixel)?.name ?? session.terrain.survey(cell).name}`);
+      if (cell)
+        setText(
+          readout,
+          `${at(cell)} ${actorAt(pixel)?.name ?? session.terrain.survey(cell).name}`,
+        );
     },
   });
 }
@@ -94,6 +103,7 @@ function moveCursor(session, arrow, cells) {
 
 function selectNext(session, group) {
   const actors = session.actors.inGroup(group);
-  const next = actors[(actors.findIndex(({ id }) => id === session.selection.actorId) + 1) % actors.length];
+  const next =
+    actors[(actors.findIndex(({ id }) => id === session.selection.actorId) + 1) % actors.length];
   return next && session.watch({ id: next.id, map: session.terrain.id, cell: next.cell });
 }

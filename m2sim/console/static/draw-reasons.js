@@ -81,5 +81,8 @@ function drawRefusal(brush, { type, cell, target, reason }, alpha) {
   brush.stroke(tint, brush.line([cell, target]), { dash: [4, 5], alpha });
   brush.stroke(tint, brush.cross(target, reach), { width: 2.5, alpha });
   const below = [cell[0], Math.min(Math.max(cell[1], target[1]), cell[1] + 3)];
-  brush.label(type === "kick" ? `kicked: ${reason}` : reason, below, tint, { rise: -reach - 17, alpha });
+  brush.label(type === "kick" ? `kicked: ${reason}` : reason, below, tint, {
+    rise: -reach - 17,
+    alpha,
+  });
 }

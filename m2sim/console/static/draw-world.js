@@ -4,12 +4,16 @@ const GRID_SCALE = 11; // pixels for a cell, from which on each detail is drawn
 const NOSE_SCALE = 11;
 const NAME_SCALE = 9;
 const SIGN_SCALE = 4;
+const SHAPE_SCALE = 3;
 
 export function drawTerrain(brush, terrain) {
   const { context, camera } = brush;
   const [left, top] = camera.toPixel([-0.5, -0.5]);
   const [width, height] = [terrain.width * camera.scale, terrain.height * camera.scale];
-  Object.assign(context, { imageSmoothingEnabled: camera.scale < 2, globalAlpha: 1 });
+  Object.assign(context, {
+    imageSmoothingEnabled: camera.scale * devicePixelRatio < 1,
+    globalAlpha: 1,
+  });
   context.drawImage(terrain.picture, left, top, width, height);
   if (camera.scale >= GRID_SCALE) drawGrid(brush, left, top);
   brush.stroke("line", (path) => path.rect(left, top, width, height), { width: 1 });
@@ -33,7 +37,8 @@ export function drawTerrain(brush, terrain) {
 function drawGrid({ context, camera }, left, top) {
   const { scale, size } = camera;
   context.fillStyle = "rgb(0 0 0 / 16%)";
-  for (let x = left % scale; x < size[0]; x += scale) context.fillRect(Math.round(x), 0, 1, size[1]);
+  for (let x = left % scale; x < size[0]; x += scale)
+    context.fillRect(Math.round(x), 0, 1, size[1]);
   for (let y = top % scale; y < size[1]; y += scale) context.fillRect(0, Math.round(y), size[0], 1);
 }
 
@@ -41,7 +46,11 @@ function drawGrid({ context, camera }, left, top) {
 function drawSigns(brush, portals) {
   portals.forEach(({ cell, to_map }, i) => {
     const last = portals[i - 1];
-    if (last?.to_map === to_map && cell.every((value, axis) => Math.abs(value - last.cell[axis]) <= 2)) return;
+    if (
+      last?.to_map === to_map &&
+      cell.every((value, axis) => Math.abs(value - last.cell[axis]) <= 2)
+    )
+      return;
     brush.label(`to ${to_map}`, cell, "portal", { rise: brush.pixels(0.5, 2) + 11 });
   });
 }
@@ -54,7 +63,7 @@ function drawBarrier(brush, cells, blocked) {
 
 export function drawActors(brush, { actors, you, selection }, nowMs) {
   const { camera } = brush;
-  const radius = brush.pixels(0.42, camera.scale < 3 ? 2 : 3);
+  const radius = brush.pixels(0.42, 3);
   const foremost = [];
   for (const actor of actors) {
     const point = actor.pointAt(nowMs);
@@ -62,7 +71,8 @@ export function drawActors(brush, { actors, you, selection }, nowMs) {
     if (actor.group === "castle" || !brush.sees(pixel)) continue;
     const tint = actor.id === you?.id ? "you" : actor.tint;
     const isMonster = actor.group === "monsters";
-    brush.fill(tint, isMonster ? diamond(pixel, radius * 1.2) : brush.circle(point, radius));
+    if (camera.scale < SHAPE_SCALE) brush.speck(tint, pixel, isMonster ? 3 : 4);
+    else brush.fill(tint, isMonster ? diamond(pixel, radius * 1.2) : brush.circle(point, radius));
     if (camera.scale >= NOSE_SCALE) brush.fill("void", nose(pixel, radius, actor.facing), 0.8);
     const label = [actor.name, point, tint, { rise: radius + 13 }];
     if (tint === "you" || actor.id === selection.actorId) foremost.push(label);
@@ -82,7 +92,12 @@ function diamond([x, y], reach) {
 
 /** An arrowhead that shows which way the actor faces. */
 function nose([x, y], radius, facing) {
-  const corners = [[0, 0.65], [2.3, 0.55], [Math.PI, 0.1], [-2.3, 0.55]];
+  const corners = [
+    [0, 0.65],
+    [2.3, 0.55],
+    [Math.PI, 0.1],
+    [-2.3, 0.55],
+  ];
   return (path) => {
     for (const [turn, reach] of corners) {
       const angle = (facing * Math.PI) / 4 + turn;

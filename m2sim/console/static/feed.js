@@ -24,15 +24,24 @@ function item(session, entry, date) {
   const { tag, text } = wording(entry);
   const open = () => (entry.rule ? session.explain(entry.id) : visit(session, entry));
   const line = h("span.line", h("b", entry.player), tag, h("time", CLOCK.format(date)));
-  return h(entry.rule ? "li.accusation" : "li", h("button", { onclick: reporting(open) }, line, h("small", text)));
+  return h(
+    entry.rule ? "li.accusation" : "li",
+    h("button", { onclick: reporting(open) }, line, h("small", text)),
+  );
 }
 
 function wording({ type, reason, rule, verb, target, text }) {
   if (type === "chat") return { tag: h("span.tag.muted", "says"), text };
   if (type === "rollback") {
-    return { tag: h("span.tag.rollback", reason), text: `${ROLLBACKS[reason]} (${verb}, ${at(target)})` };
+    return {
+      tag: h("span.tag.rollback", reason),
+      text: `${ROLLBACKS[reason]} (${verb}, ${at(target)})`,
+    };
   }
-  return { tag: h("span.tag.kick", `${type === "kick" ? "kicked" : "offence"}: ${reason}`), text: rule };
+  return {
+    tag: h("span.tag.kick", `${type === "kick" ? "kicked" : "offence"}: ${reason}`),
+    text: rule,
+  };
 }
 
 const visit = (session, { player_id, map, cell }) => session.watch({ id: player_id, map, cell });

@@ -16,14 +16,17 @@ const SKETCH = {
 
 export function facts(pairs) {
   const rows = Object.entries(pairs).filter(([, value]) => value);
-  return h("dl.facts", rows.flatMap(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.facts",
+    rows.flatMap(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 export function aboutPlayer(player, nowMs, limitMs) {
   return [
-    h("div.heading", h("h4", "Nearness to a speed kick"), h("span.hint", `${player.lead_ms} of ${limitMs} ms`)),
+    h("div.heading", h("h4", "Speed lead"), h("span.hint", `${player.lead_ms} of ${limitMs} ms`)),
     gauge(player.lead_ms, limitMs),
-    h("p.hint", "Each move adds nearly a step to this lead, and time drains it."),
+    h("p.hint", "Each move adds to the lead, and time drains it. A full bar is a kick for speed."),
     recentMoves(player.recent, nowMs, limitMs),
   ];
 }
@@ -31,14 +34,17 @@ export function aboutPlayer(player, nowMs, limitMs) {
 export function aboutMonster(monster) {
   const { label, tint, text } = MODES[monster.mode];
   const { target, window, path } = monster;
-  const range = target && Math.max(...target.cell.map((value, axis) => Math.abs(value - monster.cell[axis])));
+  const range =
+    target && Math.max(...target.cell.map((value, axis) => Math.abs(value - monster.cell[axis])));
   return [
     h("p", h(`span.tag.${tint}`, label)),
     h("p", text),
     facts({
       Target: target && `${target.name}, ${count(range, "cell")} away`,
       Path: window && `${count(path.length, "step")} left`,
-      Window: window && `${at(window.cell)} to ${at(window.cell.map((value) => value + window.size - 1))}`,
+      Window:
+        window &&
+        `${at(window.cell)} to ${at(window.cell.map((value) => value + window.size - 1))}`,
       Temper: monster.hostile ? "hostile on sight" : "peaceful until struck",
       Health: `${monster.hp} of ${monster.max_hp}`,
     }),
@@ -65,15 +71,17 @@ function gauge(leadMs, limitMs) {
 
 function recentMoves(actions, nowMs, limitMs) {
   if (!actions.length) return h("p.empty", "No moves yet.");
-  const rows = actions.toReversed().map(({ arrived_ms, verb, x, y, verdict, lead_ms }) =>
-    h(
-      "tr",
-      h("td", `${((nowMs - arrived_ms) / 1000).toFixed(1)} s`),
-      h("td", `${verb} ${at([x, y])}`),
-      h(`td.verdict.${tintOfVerdict(verdict)}`, verdict),
-      h("td", gauge(lead_ms, limitMs)),
-    ),
-  );
+  const rows = actions
+    .toReversed()
+    .map(({ arrived_ms, verb, x, y, verdict, lead_ms }) =>
+      h(
+        "tr",
+        h("td", `${((nowMs - arrived_ms) / 1000).toFixed(1)} s`),
+        h("td", `${verb} ${at([x, y])}`),
+        h(`td.verdict.${tintOfVerdict(verdict)}`, verdict),
+        h("td", gauge(lead_ms, limitMs)),
+      ),
+    );
   const titles = ["Ago", "Action", "Verdict", "Lead"].map((title) => h("th", title));
   return h("table", h("thead", h("tr", titles)), h("tbody", rows));
 }
@@ -83,7 +91,11 @@ function sketch(rows) {
     const [ground, mark] = SKETCH[symbol] ?? [];
     return h(ground ? `span.${ground}` : "span", mark && h(mark));
   });
-  const picture = h("div.sketch", { role: "img", ariaLabel: "The surroundings at that moment" }, cells);
+  const picture = h(
+    "div.sketch",
+    { role: "img", ariaLabel: "The surroundings at that moment" },
+    cells,
+  );
   picture.style.gridTemplateColumns = `repeat(${rows[0].length}, 1fr)`;
   return picture;
 }

@@ -40,7 +40,9 @@ export function watchGestures(element, { pan, zoom, tap, doubleTap, hover }) {
     if (isDragging || event.type === "pointercancel") return;
     const [pixel, ms] = [pixelOf(event), event.timeStamp];
     const isSecond =
-      lastTap && ms - lastTap.ms < DOUBLE_TAP_MS && distance(pixel, lastTap.pixel) < DOUBLE_TAP_PIXELS;
+      lastTap &&
+      ms - lastTap.ms < DOUBLE_TAP_MS &&
+      distance(pixel, lastTap.pixel) < DOUBLE_TAP_PIXELS;
     lastTap = isSecond ? null : { pixel, ms };
     if (isSecond) doubleTap();
     else tap(pixel);

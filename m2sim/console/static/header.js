@@ -42,7 +42,10 @@ export function connectHeader(session) {
       world.maps.forEach((map, i) => setText(picker.options[i], labelOf(map, counts.get(map.id))));
     }
     const monsters = actors.inGroup("monsters").filter(({ mode }) => mode !== "dead").length;
-    setText(byId("census"), `${count(frame.players, "player")} online · ${count(monsters, "monster")} here`);
+    setText(
+      byId("census"),
+      `${count(frame.players, "player")} online · ${count(monsters, "monster")} here`,
+    );
   });
 
   session.on("change", () => {

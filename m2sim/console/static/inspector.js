@@ -42,9 +42,11 @@ function describe(session) {
     const findings = aboutKick(kick, session.world.max_lead_ms);
     return { title: title("cross.kick", kick.player, kick), findings };
   }
-  if (isGone) return { title: h("p.empty", `${details?.name ?? "That player"} is no longer in the world.`) };
+  if (isGone)
+    return { title: h("p.empty", `${details?.name ?? "That player"} is no longer in the world.`) };
   if (details) return describeActor(session, details);
-  const invitation = "Select a monster to see its search, a player to see their moves, or a cell to act on it.";
+  const invitation =
+    "Select a monster to see its search, a player to see their moves, or a cell to act on it.";
   return { title: !actorId && h("p.empty", invitation) };
 }
 
@@ -85,7 +87,9 @@ function describeCell(session, cell) {
   const { name, tint, door, rampart, portal } = terrain.survey(cell);
   const [map, [x, y]] = [terrain.id, cell];
   const toggle = (thing, isOpen, place) =>
-    button(`${isOpen ? "Close" : "Open"} the ${thing}`, () => api("POST", thing, { ...place, open: !isOpen }));
+    button(`${isOpen ? "Close" : "Open"} the ${thing}`, () =>
+      api("POST", thing, { ...place, open: !isOpen }),
+    );
   const goThrough = () => {
     session.follow(0);
     return session.showMap(portal.to_map, portal.to_cell);
@@ -109,8 +113,18 @@ function describeCell(session, cell) {
 
 function spawner(kinds, spawn) {
   const names = kinds.length ? kinds.map(({ name }) => name) : ["Monster"];
-  const choice = h("select", { ariaLabel: "Kind of monster" }, names.map((name) => new Option(name)));
-  choice.value = names.includes(monsterKind) ? monsterKind : (kinds.find((k) => k.chases)?.name ?? names[0]);
+  const choice = h(
+    "select",
+    { ariaLabel: "Kind of monster" },
+    names.map((name) => new Option(name)),
+  );
+  choice.value = names.includes(monsterKind)
+    ? monsterKind
+    : (kinds.find((k) => k.chases)?.name ?? names[0]);
   choice.onchange = () => (monsterKind = choice.value);
-  return h("div.row", choice, button("Spawn here", () => spawn(choice.value)));
+  return h(
+    "div.row",
+    choice,
+    button("Spawn here", () => spawn(choice.value)),
+  );
 }

@@ -64,7 +64,8 @@ async function startChase(session) {
   const { actors, selection, you, terrain, world } = session;
   const candidates = [actors.get(selection.actorId), actors.get(you?.id), ...actors];
   const prey = candidates.find((actor) => actor?.group === "players");
-  if (!prey) throw new Error("A monster needs someone on this map to chase. Join, or start a crowd.");
+  if (!prey)
+    throw new Error("A monster needs someone on this map to chase. Join, or start a crowd.");
   const kind = world.monster_kinds.find(({ chases }) => chases)?.name ?? "Monster";
   const [x, y] = ambush(terrain, prey.cell);
   await session.watch(await api("POST", "spawn", { kind, map: terrain.id, x, y }));
@@ -72,7 +73,12 @@ async function startChase(session) {
 
 /** A cell near the prey from which the way is as roundabout as can be, to show A* at work. */
 function ambush(terrain, prey) {
-  const closed = new Set(terrain.doors.filter((door) => !terrain.isOpen(door)).flat().map(at));
+  const closed = new Set(
+    terrain.doors
+      .filter((door) => !terrain.isOpen(door))
+      .flat()
+      .map(at),
+  );
   const seen = new Set([at(prey), ...closed]);
   const queue = [{ cell: prey, steps: 0 }];
   let [best, bestScore] = [prey, -Infinity];
@@ -82,7 +88,12 @@ function ambush(terrain, prey) {
     if (range > AMBUSH_FURTHEST) continue;
     const score = 10 * (steps - dx - dy) + range - (range < AMBUSH_NEAREST ? 1000 : 0);
     if (score > bestScore) [best, bestScore] = [cell, score];
-    for (const [u, v] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+    for (const [u, v] of [
+      [1, 0],
+      [-1, 0],
+      [0, 1],
+      [0, -1],
+    ]) {
       const next = [cell[0] + u, cell[1] + v];
       if (seen.has(at(next)) || terrain.groundAt(next) === "wall") continue;
       seen.add(at(next));

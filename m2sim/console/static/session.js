@@ -41,7 +41,8 @@ export class Session extends EventTarget {
       if (await this.#prepare().catch(() => false)) {
         this.#link = new Link({
           onOpen: () => this.#askForFrame(),
-          onMessage: (message) => (message.error ? toast(sentence(message.error)) : this.#take(message)),
+          onMessage: (message) =>
+            message.error ? toast(sentence(message.error)) : this.#take(message),
         });
         await this.#link.ended;
       }
@@ -148,7 +149,9 @@ export class Session extends EventTarget {
 
   #keepUpWithSelection({ select, selected, feed }) {
     const { selection } = this;
-    const kick = feed.find((entry) => entry.type === "kick" && entry.player_id === selection.actorId);
+    const kick = feed.find(
+      (entry) => entry.type === "kick" && entry.player_id === selection.actorId,
+    );
     if (kick) this.explain(kick.id).catch(complain);
     else if (select === selection.actorId) {
       Object.assign(selection, selected ? { details: selected } : { isGone: true });

@@ -54,7 +54,8 @@ export class Stage {
     this.#drawnMs = nowMs;
     this.#flashes = this.#flashes.filter((flash) => nowMs - flash.seenMs < FLASH_MS);
     const view = [...camera.centre, camera.scale].map((value) => value.toFixed(3)).join();
-    const isMoving = nowMs < this.#movingUntilMs || this.#flashes.length || view !== this.#drawnView;
+    const isMoving =
+      nowMs < this.#movingUntilMs || this.#flashes.length || view !== this.#drawnView;
     if (isMoving || this.#isStale) this.draw(nowMs);
     [this.#drawnView, this.#isStale] = [view, false];
   }
@@ -63,7 +64,9 @@ export class Stage {
     const seenMs = performance.now();
     if (actors !== undefined) this.#movingUntilMs = seenMs + this.#session.world.step_ms;
     const fresh = feed.filter((entry) => entry.reason && now_ms - entry.at_ms < FLASH_MS);
-    this.#flashes = [...this.#flashes, ...fresh.map((entry) => ({ ...entry, seenMs }))].slice(-MAX_FLASHES);
+    this.#flashes = [...this.#flashes, ...fresh.map((entry) => ({ ...entry, seenMs }))].slice(
+      -MAX_FLASHES,
+    );
   }
 
   #resize() {

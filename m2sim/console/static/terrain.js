@@ -44,9 +44,11 @@ export class Terrain {
     const portal = this.portals.find((portal) => isHere(portal.cell));
     const ground = this.groundAt(cell);
     let [name, tint] = [ground === "slow" ? "slow ground" : ground, ground];
-    if (rampart) [name, tint] = [`${rampart.stance} castle ${rampart.is_gate ? "gate" : "wall"}`, "door"];
+    if (rampart)
+      [name, tint] = [`${rampart.stance} castle ${rampart.is_gate ? "gate" : "wall"}`, "door"];
     else if (portal) [name, tint] = ["portal", "portal"];
-    else if (door && ground !== "wall") [name, tint] = [`${this.isOpen(door) ? "open" : "closed"} door`, "door"];
+    else if (door && ground !== "wall")
+      [name, tint] = [`${this.isOpen(door) ? "open" : "closed"} door`, "door"];
     return { name, tint, door, rampart, portal };
   }
 

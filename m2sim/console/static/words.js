@@ -15,8 +15,16 @@ export const MODES = {
     tint: "straight",
     text: "It steps straight at its target, which is over 10 cells away or has no path in the window.",
   },
-  swinging: { label: "swinging", tint: "swinging", text: "Its target is adjacent, so it stops to swing." },
-  stuck: { label: "stuck", tint: "stuck", text: "It got no nearer, and ignores that player for a while." },
+  swinging: {
+    label: "swinging",
+    tint: "swinging",
+    text: "Its target is adjacent, so it stops to swing.",
+  },
+  stuck: {
+    label: "stuck",
+    tint: "stuck",
+    text: "It got no nearer, and ignores that player for a while.",
+  },
 };
 
 export const ROLLBACKS = {
