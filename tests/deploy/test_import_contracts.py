@@ -1,0 +1,35 @@
+"""Each contract in .importlinter catches the import that it is there to stop."""
+
+import re
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from tests.deploy.image import ROOT
+
+OFFENCES = {
+    "gate/server.py": ("m2sim.bundled", "The gate imports only"),
+    "m2sim/protocol/sixbit.py": ("numpy", "The gate loads no numpy"),
+    "m2sim/cli/config.py": ("gate.cli", "m2sim never imports the gate"),
+    "m2sim/formats/ini.py": ("m2sim.survey", "Packages import downwards"),
+    "m2sim/terrain/steps.py": ("time", "The protocol, terrain, paths and world do no I/O"),
+    "m2sim/world/judge.py": ("construct", "The world knows nothing of the wire"),
+}
+
+
+def test_every_contract_can_be_broken(tmp_path):
+    for package in "gate", "m2sim":
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__py*"))
+    for file, (module, _) in OFFENCES.items():
+        with (tmp_path / file).open("a") as source:
+            source.write(f"import {module}\n")
+    linter = Path(sysconfig.get_path("scripts"), "lint-imports")
+    command = linter, "--no-cache", "--config", ROOT / ".importlinter"
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
+    assert f"0 kept, {len(OFFENCES)} broken" in report
+    words = " ".join(report.partition("Broken contracts")[2].split())
+    for file, (module, contract) in OFFENCES.items():
+        importer = file.removesuffix(".py").replace("/", ".")
+        assert re.search(f"{contract}.*{importer} -> {module}", words), report
