@@ -1,8 +1,6 @@
-"""Fills numba's cache with every kernel that a server calls. The Dockerfile runs it."""
+"""Fills numba's cache, for the Dockerfile. A server compiles its kernels before it is ready."""
 
-from m2sim.bundled import DEFAULT_WORLD
-from m2sim.formats import load_world
-from m2sim.settings import Settings
-from m2sim.world.world import World
+from m2sim.server.child import running
 
-World(load_world(DEFAULT_WORLD).definition, Settings()).prepare()
+with running(["serve", "--port=0"]):
+    pass
