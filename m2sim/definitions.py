@@ -5,9 +5,14 @@ Every `map` field holds a key of `WorldDef.maps`, spelled as the map was declare
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from m2sim.terrain import Cell, Grid
+
+if TYPE_CHECKING:
+    from m2sim.settings.rules import Movement
+
+STOCK_STEP_MS = 600  # the pace of the stock client, whatever a server asks for
 
 
 class Place(NamedTuple):
@@ -82,6 +87,12 @@ class PackRules:
     walk_ms: int | None = None
     run_ms: int | None = None
     run_through: frozenset[str] = frozenset()  # of "players", "monsters", "npcs", "guards"
+
+
+def step_times_ms(movement: "Movement", pack: PackRules) -> tuple[int, int]:
+    """How long a walk and a run take."""
+    own_ms = movement.step_ms
+    return own_ms or pack.walk_ms or STOCK_STEP_MS, own_ms or pack.run_ms or STOCK_STEP_MS
 
 
 @dataclass(frozen=True)

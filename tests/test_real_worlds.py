@@ -12,7 +12,7 @@ from m2sim.lab.invariants import Invariants
 from m2sim.lab.network import PROFILES
 from m2sim.lab.stage import Seat, Stage
 from m2sim.paths import DistanceTable
-from m2sim.settings import Settings
+from m2sim.settings import load_settings
 from m2sim.world.chase import Mode
 from m2sim.world.commands import Relocate
 from tests.client.walking import Traveller, finish, travel
@@ -32,8 +32,9 @@ def cave_world(pack, folder, monsters):
     return folder
 
 
-def stage_for(folder):
-    stage = Stage(load_world(folder).definition, Settings(), Random(1))
+def stage_for(folder, *overrides):
+    settings = load_settings(overrides=overrides, environ={})
+    stage = Stage(load_world(folder).definition, settings, Random(1))
     return stage, Invariants(stage, 500)
 
 
@@ -101,7 +102,8 @@ def test_100_bots_sent_across_a_cave_at_once_arrive_or_name_who_blocks_them(pack
 
 
 def test_a_client_goes_through_three_portals_of_a_real_pack_and_back(pack):
-    stage, invariants = stage_for(pack("mirserver-1.76"))
+    # Monsters that notice would surround a traveller who does not fight; these only wander.
+    stage, invariants = stage_for(pack("mirserver-1.76"), "monsters.sight=0")
     ann = seat_on(stage, invariants, "ann")
     stage.clock.run(100)
     world = stage.world.definition

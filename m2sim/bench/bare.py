@@ -23,40 +23,35 @@ class _End(asyncio.Protocol):
     """One of the proxy's two sockets for a client."""
 
     writes = 0
-    transport: asyncio.Transport
-    other: "_End"
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
+    def __init__(self, other: asyncio.Transport | None = None) -> None:
+        self._other = other
+        self._early: list[bytes] = []
 
     def data_received(self, data: bytes) -> None:
         _End.writes += 1
-        if not self.other.transport.is_closing():
-            self.other.transport.write(data)
+        if self._other is None:
+            self._early.append(data)
+        elif not self._other.is_closing():
+            self._other.write(data)
 
     def connection_lost(self, error: Exception | None) -> None:
-        self.other.transport.close()
+        if self._other:
+            self._other.close()
 
 
 class _Front(_End):
-    """Holds the client's first words until the connection behind it is up."""
-
     def __init__(self, port: int) -> None:
+        super().__init__()
         self._port = port
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(transport)
-        self._dialling = asyncio.create_task(self._dial())
-        self._early: list[bytes] = []
-        self.data_received = self._early.append  # type: ignore[assignment, method-assign]
+        self._dialling = asyncio.create_task(self._dial(cast(asyncio.Transport, transport)))
 
-    async def _dial(self) -> None:
-        back = _End()
-        back.other = self
-        await asyncio.get_running_loop().create_connection(lambda: back, HOST, self._port)
-        self.other = back
-        back.transport.writelines(self._early)
-        del self.data_received
+    async def _dial(self, client: asyncio.Transport) -> None:
+        loop = asyncio.get_running_loop()
+        self._other, _ = await loop.create_connection(lambda: _End(client), HOST, self._port)
+        self._other.writelines(self._early)
 
 
 class _Counter(asyncio.Protocol):

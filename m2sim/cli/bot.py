@@ -10,6 +10,7 @@ from rich.text import Text
 from m2sim.cli import options
 from m2sim.client.chart import Chart
 from m2sim.client.swarm import Fate, Venue, run_bot
+from m2sim.definitions import step_times_ms
 from m2sim.formats import load_world
 from m2sim.protocol import DIALECTS
 from m2sim.settings import process
@@ -53,7 +54,7 @@ def bot(
         *process.parse_address(address),
         DIALECTS[settings.protocol.dialect],
         Chart(definition, settings.movement),
-        settings.movement.step_ms or 600,
+        max(step_times_ms(settings.movement, definition.rules)),
     )
     counts = {"honest": honest, "speed": speed, "teleport": teleport, "wall": wall}
     cast = [(kind, f"{prefix}{kind}{n + 1}") for kind in counts for n in range(counts[kind])]

@@ -3,11 +3,12 @@ from contextlib import suppress
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 import typer
 
+from m2sim.cli.map_names import SHOWN_NAMES, OpenedMap, open_map, some_of
 from m2sim.cli.options import (
     ConfigOption,
     JsonOption,
@@ -16,16 +17,14 @@ from m2sim.cli.options import (
     new_app,
     parse_cell,
     settings_from,
-    world_folder,
 )
 from m2sim.cli.precompute import precompute
 from m2sim.errors import UserError
 from m2sim.formats import FormatError, load_map
 from m2sim.formats.binary_maps import format_classic_map
 from m2sim.formats.files import naming
-from m2sim.formats.pack import Pack, read_pack
+from m2sim.formats.pack import read_pack
 from m2sim.formats.text_maps import format_text_map
-from m2sim.settings import Settings
 from m2sim.survey.convert import lost_as_classic, lost_as_text
 from m2sim.survey.diff import MapDiff, maps_in
 from m2sim.survey.overlay import draw_contents
@@ -35,7 +34,6 @@ from m2sim.survey.terminal import counted, say, with_progress
 from m2sim.terrain import Grid
 
 SHOWN_CELLS = 20
-SHOWN_NAMES = 8
 
 MapArgument = Annotated[
     str, typer.Argument(metavar="MAP", help="A .map file, or the id of a map in the world.")
@@ -48,13 +46,6 @@ app = new_app()
 class Format(StrEnum):
     TEXT = "text"
     CLASSIC = "classic"
-
-
-class _Opened(NamedTuple):
-    path: Path
-    grid: Grid
-    pack: Pack | None = None  # set, with the id, for a map that was named by its id
-    id: str = ""
 
 
 @app.callback()
@@ -74,7 +65,7 @@ def info(
     overrides: SetOption = None,
 ) -> None:
     """Show a map's variant, size, ground and doors."""
-    opened = _open(name, settings_from(config, overrides, world=world))
+    opened = open_map(name, settings_from(config, overrides, world=world))
     try:
         facts = opened.grid.cell(*parse_cell(cell))._asdict() if cell else _facts(opened)
     except IndexError as error:
@@ -98,7 +89,7 @@ def render(
     overrides: SetOption = None,
 ) -> None:
     """Draw a map. One that belongs to a world shows its portals, spawns, NPCs and findings."""
-    opened = _open(name, settings_from(config, overrides, world=world))
+    opened = open_map(name, settings_from(config, overrides, world=world))
     if not opened.pack:
         opened = _placed_in_world(opened, world)
     picture = Picture(opened.grid, scale)
@@ -121,7 +112,7 @@ def convert(
 ) -> None:
     """Write a map as text or as a classic binary map, and say what that cannot hold."""
     settings = settings_from(config, overrides, world=world)
-    grid = _open(name, settings).grid
+    grid = open_map(name, settings).grid
     to = to or (Format.TEXT if grid.is_binary else Format.CLASSIC)
     if to is Format.TEXT:
         content, losses = format_text_map(grid).encode(), lost_as_text(grid)
@@ -172,21 +163,7 @@ def diff(
 app.command()(precompute)
 
 
-def _open(name: str, settings: Settings) -> _Opened:
-    path, slow_images = Path(name), settings.world.slow_front_images
-    if path.is_file() or path.suffix.lower() == ".map" or len(path.parts) > 1:
-        return _Opened(path, load_map(path, slow_images))
-    pack = read_pack(world_folder(settings))
-    for map_id, path in pack.map_files.items():
-        if map_id.lower() == name.lower():
-            return _Opened(path, load_map(path, slow_images), pack, map_id)
-    raise UserError(
-        f"{name!r} is neither a file nor a map with a file in {pack.envir.parent}, which has: "
-        f"{_some(list(pack.map_files), SHOWN_NAMES)}. --world chooses another world."
-    )
-
-
-def _placed_in_world(opened: _Opened, world: Path | None) -> _Opened:
+def _placed_in_world(opened: OpenedMap, world: Path | None) -> OpenedMap:
     """Finds the map's id in the world given, or else in the one that its file lies in."""
     pack = read_pack(world) if world else None
     with suppress(FormatError):
@@ -198,7 +175,7 @@ def _placed_in_world(opened: _Opened, world: Path | None) -> _Opened:
     return opened._replace(pack=pack, id=min(ids, key=lambda map_id: map_id.lower() != stem))
 
 
-def _facts(opened: _Opened) -> dict[str, Any]:
+def _facts(opened: OpenedMap) -> dict[str, Any]:
     grid = opened.grid
 
     def regions(corner_cutting: bool) -> int:
@@ -278,13 +255,8 @@ def _print_diff(report: dict[str, Any], name_limit: int | None) -> None:
             say(f"  ... and {hidden:,} more; --all shows them", "dim")
     for side in "AB":
         if names := report[f"only_in_{side.lower()}"]:
-            say(f"Only in {side}: {_some(names, name_limit)}")
+            say(f"Only in {side}: {some_of(names, name_limit)}")
     say(f"Compared {counted(report['compared'], 'map')}: {len(report['different'])} different.")
-
-
-def _some(names: list[str], limit: int | None) -> str:
-    shown = names[:limit]
-    return ", ".join(shown) + (f" and {len(names) - len(shown)} more" if names != shown else "")
 
 
 def _size(grid: Grid) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from m2sim.cli.map_names import open_map
 from m2sim.cli.options import (
     ConfigOption,
     JsonOption,
@@ -15,17 +16,13 @@ from m2sim.cli.options import (
     new_app,
     parse_cell,
     settings_from,
-    world_folder,
 )
 from m2sim.errors import UserError
-from m2sim.formats import load_map
 from m2sim.formats.files import find
-from m2sim.formats.pack import read_pack
 from m2sim.formats.rooms import ROOM_FILE, load_rooms
 from m2sim.paths import LayeredRouter, Route, Router
 from m2sim.paths.route import checked_ends
 from m2sim.paths.uninformed import BreadthFirstRouter, DijkstraRouter
-from m2sim.settings import Settings
 from m2sim.settings.logs import configure_logging
 from m2sim.survey.render import GREEN, PURPLE, RED, Picture
 from m2sim.survey.terminal import counted, say
@@ -80,8 +77,8 @@ def route(
     """Find a route on a map, and compare the searches. Exits with 1 if there is no route."""
     settings = settings_from(config, overrides, world=world)
     configure_logging(settings.log)
-    map_id, path = _locate(name, settings)
-    grid = load_map(path, settings.world.slow_front_images)
+    path, grid, _, map_id = open_map(name, settings)
+    map_id = map_id or path.stem
     for door in grid.doors if open_doors else ():
         grid.set_door(door, is_open=True)
     corner_cutting = settings.movement.cuts_corners(map_id, is_binary=grid.is_binary)
@@ -102,15 +99,6 @@ def route(
             say(f"Wrote {png}.")
     if not chosen.route:
         raise typer.Exit(1)
-
-
-def _locate(name: str, settings: Settings) -> tuple[str, Path]:
-    if Path(name).is_file() or name.lower().endswith(".map"):
-        return Path(name).stem, Path(name)
-    files = read_pack(world_folder(settings)).map_files
-    if found := next((item for item in files.items() if item[0].lower() == name.lower()), None):
-        return found
-    raise UserError(f"{name!r} is neither a file nor a map of the world. --world chooses another.")
 
 
 def _run(search: Search, query: _Query, path: Path) -> _Result:

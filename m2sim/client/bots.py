@@ -150,7 +150,8 @@ class WallWalker(Bot):
         if self._was_stopped:
             self.cheat(now_ms)
             self._was_stopped = False
-            self.move(ahead(self.state.cell, self._heading, 3))
+            beyond = ahead(self.state.cell, self._heading, 3)
+            self.move(beyond if min(beyond) >= 0 else ahead(self.state.cell, self._heading - 4, 3))
             self._heading = (self._heading + 2) % 8
         else:
             if self.state.surroundings:

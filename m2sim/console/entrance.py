@@ -3,27 +3,22 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from m2sim.definitions import step_times_ms
 from m2sim.protocol import DIALECTS
-from m2sim.settings.process import parse_address
+from m2sim.settings.process import dial_host, parse_address
 from m2sim.world.commands import Refused
-from m2sim.world.suspicion import STOCK_STEP_MS
 from m2sim.world.world import World
 
 if TYPE_CHECKING:
     from m2sim.client.swarm import Venue
-
-_LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class Entrance:
     def __init__(self, world: World, own_gate: str | None) -> None:
         self._world = world
         self._address = world.settings.console.gate or own_gate or ""
-        pack = world.definition.rules
         # Our clients keep one pace, so it is the slower of walking and running.
-        self.step_ms = world.settings.movement.step_ms or max(
-            pack.walk_ms or STOCK_STEP_MS, pack.run_ms or STOCK_STEP_MS
-        )
+        self.step_ms = max(step_times_ms(world.settings.movement, world.definition.rules))
 
     @property
     def obstacle(self) -> str | None:
@@ -52,4 +47,4 @@ class Entrance:
         (host, port), settings = parse_address(self._address), self._world.settings
         chart = Chart(self._world.definition, settings.movement)
         dialect = DIALECTS[settings.protocol.dialect]
-        return Venue(_LOOPBACK_OF.get(host, host), port, dialect, chart, self.step_ms)
+        return Venue(dial_host(host), port, dialect, chart, self.step_ms)

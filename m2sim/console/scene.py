@@ -8,7 +8,7 @@ import numpy as np
 from m2sim.console.orders import Json
 from m2sim.terrain import Cell
 from m2sim.terrain.castle import Stance, footprint
-from m2sim.world.actors import Actor, Monster
+from m2sim.world.actors import Actor
 from m2sim.world.region import Region
 from m2sim.world.world import World
 
@@ -43,13 +43,12 @@ def take_scene(world: World, map_id: str) -> Scene:
 
 
 def _records(region: Region) -> bytes:
-    bodies, actors, mode_of = region.zone.bodies, region.zone.actors, region.herd.mode_of
+    bodies, actors = region.zone.bodies, region.zone.actors
     rows = np.fromiter(actors, np.intp, len(actors))
     records = np.empty(len(rows), RECORD)
     for field in ("id", "x", "y", "facing"):
         records[field] = bodies[field][rows]
-    modes = (mode_of(actor) if type(actor) is Monster else 0 for actor in actors.values())
-    records["mode"] = np.frombuffer(bytes(modes), np.uint8)
+    records["mode"] = region.herd.modes()[rows]
     return records.tobytes()
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from m2sim.client.bots import BotFactory
-from m2sim.definitions import Place, WorldDef
+from m2sim.definitions import STOCK_STEP_MS, Place, WorldDef, step_times_ms
 from m2sim.lab.character import Character
 from m2sim.lab.cheats import CHEATS, HONEST
 from m2sim.lab.clock import Process
@@ -21,7 +21,6 @@ from m2sim.settings import Settings
 from m2sim.world.actions import MOVES
 from m2sim.world.commands import Command, Refused, Relocate
 from m2sim.world.events import Accused, Answered, Event, Verdict
-from m2sim.world.suspicion import STOCK_STEP_MS
 
 HONEST_PLAYERS = 8
 ROUND_MS = 150_000  # each round has one cheat of each kind, who stays until caught or it ends
@@ -53,8 +52,7 @@ class _Trial:
         self._plan = plan
         self._random = Random(f"{plan.seed}/{plan.profile.name}/{plan.number}")
         self._stage = Stage(definition, settings, self._random)
-        pack, own_ms = definition.rules, settings.movement.step_ms
-        intervals_ms = [own_ms or ms or STOCK_STEP_MS for ms in (pack.walk_ms, pack.run_ms)]
+        intervals_ms = step_times_ms(settings.movement, definition.rules)
         # Honest players keep the stock client's pace, unless the server invites a quicker one.
         self._step_ms = min(max(intervals_ms), STOCK_STEP_MS)
         self._invariants = Invariants(self._stage, min(intervals_ms))

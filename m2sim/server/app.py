@@ -20,6 +20,7 @@ from m2sim.world.world import World
 
 log = logging.getLogger(__name__)
 
+EMPTY_TICK_S = 0.04  # with nobody there, waking up is all that a tick costs
 STATS_WAIT_S = 0.5
 GOODBYE_WAIT_S = 2.0
 
@@ -65,8 +66,9 @@ class M2:
             await _until(lambda: not self.hub.links, GOODBYE_WAIT_S)
 
     async def _tick_forever(self) -> None:
-        interval_s = self.settings.m2.tick_ms / 1000
+        tick_s = self.settings.m2.tick_ms / 1000
         while True:
+            interval_s = tick_s if self.world.players else max(tick_s, EMPTY_TICK_S)
             started_s = time.perf_counter()
             try:
                 self.hub.tick(self.now_ms())

@@ -59,6 +59,7 @@ def _settle_garbage_collection() -> None:
     """A full collection would walk all of numba and the world, and stall a tick for 100 ms."""
     gc.freeze()
     gc.set_threshold(20_000, 20, 100)
+    gc.enable()
 
 
 async def _wait(stop: asyncio.Event, gates: Gates | None) -> None:

@@ -4,6 +4,7 @@ A session goes from opened, through the notice if there is one, to playing, to c
 closes it (the gate, a kick, a second login, a lost link), its player leaves the world exactly once.
 """
 
+import itertools
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,10 +16,9 @@ from m2sim.protocol.relay import Peer
 from m2sim.protocol.stats import STATS_REQUEST, GateStats
 from m2sim.server.intake import command_for
 from m2sim.server.outbox import Outbox
-from m2sim.server.presenter import Presenter
+from m2sim.server.presenter import MAX_NAME_CHARACTERS, Presenter
 from m2sim.server.roster import Character, Roster
 from m2sim.server.sessions import GateLink, Session
-from m2sim.world.actors import FIRST_WORLD_ID
 from m2sim.world.commands import Command, Join, Leave, Refused, Thaw, Tick
 from m2sim.world.events import Accused, Crashed, Event, Left, Seen
 from m2sim.world.world import World
@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 
 FROZEN_MS = 500  # a tick or a heartbeat this late shows that our own process stood still
 NOTICE_MS = 120_000  # to read the notice and click OK
-MAX_NAME_CHARACTERS = 32
 CRASH_TEXT = "The server failed while serving you. Please log in again."
 
 # Hears of every command that the world is given, with its time and all its events but `Seen`.
@@ -46,14 +45,14 @@ class Hub:
         self._outbox = Outbox(max(settings.m2.broadcast_ms // settings.m2.tick_ms, 1))
         self._presenter = Presenter(self._dialect, self._outbox)
         self._reading_notice: dict[Session, int] = {}  # each one's deadline, earliest first
-        self._last_player_id = 0
+        self._gate_numbers = itertools.count(1)
         self._now_ms = now_ms
 
     # What the shell calls
 
     def connect(self, peer: Peer, address: str, now_ms: int) -> GateLink:
         self._set_time(now_ms)
-        self.links.append(GateLink(peer, address, heard_ms=now_ms))
+        self.links.append(GateLink(next(self._gate_numbers), peer, address, heard_ms=now_ms))
         log.info("gate %s connected", address)
         return self.links[-1]
 
@@ -82,8 +81,7 @@ class Hub:
         if not self.world.is_idle:
             self._run(Tick())
         self._enforce_limits()
-        self._outbox.release_next_shift()
-        self._outbox.flush()
+        self._outbox.flush(shift_for=self.links)
 
     def submit(self, command: Command, now_ms: int) -> list[Event]:
         """An operator's command. Raises Refused."""
@@ -224,20 +222,13 @@ class Hub:
             self._turn_away(session, "full", "The server is full.")
             return
         session.old_ability = wants_old_ability(login.version, notice_recog)
-        session.player_id = self._new_player_id()
         self._outbox.add(session)
         map_id, (x, y) = place or ("", (0, 0))
-        name, sex, hair, _ = character
+        name, sex, hair, _, session.job = character
         try:
             self._run(Join(session.player_id, name, sex, hair, map_id, x, y))
         except Refused as refusal:
             self._turn_away(session, "no_room", f"You cannot enter now: {refusal}.")
-
-    def _new_player_id(self) -> int:
-        while True:
-            self._last_player_id = self._last_player_id % (FIRST_WORLD_ID - 1) + 1
-            if self._last_player_id not in self.world.players:
-                return self._last_player_id
 
     def _turn_away(self, session: Session, reason: str, text: str) -> None:
         log.info("closing %s (%s): %s", session.address, reason, text)
@@ -251,11 +242,8 @@ class Hub:
         self._reading_notice.pop(session, None)
         if session.player_id in self.world.players:
             self._run(Leave(session.player_id))
-        if farewell:
-            session.pending += self._dialect.farewell(farewell)
-        if not tell_gate:
-            session.pending.clear()
-        self._outbox.remove(session)
+        last_words = self._dialect.farewell(farewell) if farewell else []
+        self._outbox.remove(session, last_words if tell_gate else None)
         if tell_gate:
             self._outbox.control(gate, link.pack(GM.CLOSE, session.socket, session.slot))
 
@@ -264,13 +252,15 @@ class Hub:
     def _run(self, command: Command) -> list[Event]:
         notable: list[Event] = []
         try:
-            show = self._presenter.show
             for event in self.world.handle(command, self._now_ms):
-                if type(event) is Seen:
-                    show(event)
-                else:
-                    notable.append(event)
-                    self._presenter.present(event, self._now_ms)
+                try:
+                    if type(event) is Seen:
+                        self._presenter.show(event)
+                    else:
+                        notable.append(event)
+                        self._presenter.present(event, self._now_ms)
+                except Exception:
+                    log.exception("failed to send %s; the rest goes on", type(event).__name__)
         finally:
             # A refused command is an input too: it may have opened a map.
             for observer in self.observers:

@@ -1,5 +1,6 @@
 """Starting M2: ports and gates first, so that mistakes show at once and gates start in parallel."""
 
+import gc
 import socket
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,6 +22,7 @@ LISTENERS = {
 def launch(settings: Settings, folder: Path, gate_count: int, *, spare_ports: bool) -> None:
     """Serve until stopped. With `spare_ports`, a busy port that nobody asked for is replaced."""
     configure_logging(settings.log)
+    gc.disable()  # until M2 is assembled: collecting during imports only slows the start
     with ExitStack() as stack:
         listeners = {
             name: stack.enter_context(_bind(settings, setting, spare_ports))
@@ -28,18 +30,13 @@ def launch(settings: Settings, folder: Path, gate_count: int, *, spare_ports: bo
         }
         gates = None
         if gate_count:
-            m2_address = process.format_address(*dial_address(listeners["m2"]))
+            host, port, *_ = listeners["m2"].getsockname()
+            m2_address = process.format_address(process.dial_host(host), port)
             gates = stack.enter_context(running_gates(settings, m2_address, gate_count))
 
         from m2sim.server.assembly import serve  # slow to import, so the gates get a head start
 
         process.run(serve(settings, folder, listeners, gates))
-
-
-def dial_address(listener: socket.socket) -> tuple[str, int]:
-    """Where this machine reaches a listener, which may be bound to every address."""
-    host, port, *_ = listener.getsockname()
-    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
 
 
 def _bind(settings: Settings, setting: str, spare_ports: bool) -> socket.socket:

@@ -1,64 +1,67 @@
 """What waits to go to each client.
 
-The gate pays a system call for every packet, so news of others waits to share one: clients are
-dealt into shifts, and each tick sends one shift. An answer goes at once, and takes along whatever
-was waiting, so each client's order is kept. Nothing waits longer than one round of the shifts.
+The gate pays a system call for every packet, so news of others waits in a mailbox to share one:
+clients are dealt into shifts, and each tick sends one shift. An answer goes at once, and takes
+along whatever was waiting, so each client's order is kept.
 """
 
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from m2sim.protocol.link import pack_frames
+from m2sim.server.mailboxes import Mailboxes
 from m2sim.server.sessions import GateLink, Session
 
 
 class Outbox:
     def __init__(self, shift_count: int) -> None:
         self.sessions: dict[int, Session] = {}  # by player id
-        self.pending: dict[int, list[bytes]] = {}  # each session's own list, by player id
-        self._shifts: deque[dict[int, Session]] = deque({} for _ in range(shift_count))
-        self._urgent: dict[Session, None] = {}  # an ordered set
-        self._links: dict[GateLink, None] = {}
+        self._mailboxes = Mailboxes(on_full=lambda id: self.answer(self.sessions[id]))
+        self.post = self._mailboxes.post
+        self._shift_count = shift_count
+        self._shift = 0
+        self._urgent: dict[Session, list[bytes]] = {}  # payloads, all older than the mailbox's
+        self._unsent: dict[GateLink, list[bytes]] = {}  # packets
 
     def add(self, session: Session) -> None:
+        """Gives the session its player id."""
+        session.player_id = self._mailboxes.open(session.link.number, session.socket, session.slot)
         self.sessions[session.player_id] = session
-        self.pending[session.player_id] = session.pending
-        min(self._shifts, key=len)[session.player_id] = session
 
-    def remove(self, session: Session) -> None:
-        self._pack([session])
-        self.pending.pop(session.player_id, None)
-        for table in (self.sessions, *self._shifts):
-            table.pop(session.player_id, None)
+    def remove(self, session: Session, last_words: Sequence[bytes] | None) -> None:
+        """Send what waits and then `last_words`. With None the client is gone: send nothing."""
+        self.answer(session, *last_words or ())
+        payloads = self._urgent.pop(session)
+        if last_words is not None:
+            self.control(session.link, pack_frames(session.socket, session.slot, payloads))
+        if self.sessions.pop(session.player_id, None):
+            self._mailboxes.close(session.player_id)
 
     def broadcast(self, payload: bytes, player_ids: Iterable[int]) -> None:
-        pending = self.pending
-        for player_id in player_ids:
-            pending[player_id].append(payload)
+        self.post([payload], np.array([*player_ids, 0], np.int32))
 
     def answer(self, session: Session, *payloads: bytes) -> None:
-        session.pending += payloads
-        self._urgent[session] = None
+        urgent = self._urgent.setdefault(session, [])
+        if news := self._mailboxes.take(session.player_id):
+            urgent.append(news)
+        urgent += payloads
 
     def control(self, link: GateLink, packet: bytes) -> None:
-        link.unsent.append(packet)
-        self._links[link] = None
+        self._unsent.setdefault(link, []).append(packet)
 
-    def release_next_shift(self) -> None:
-        self._shifts.rotate(-1)
-        self._pack(self._shifts[0].values())
-
-    def flush(self) -> None:
-        """Write all that is due, in one write to each gate."""
-        self._pack(self._urgent)
+    def flush(self, shift_for: Iterable[GateLink] | None = None) -> None:
+        """Write all that is urgent, in one write to each gate. A tick adds the next shift."""
+        for session, payloads in self._urgent.items():
+            if news := self._mailboxes.take(session.player_id):
+                payloads.append(news)
+            self.control(session.link, pack_frames(session.socket, session.slot, payloads))
         self._urgent.clear()
-        for link in self._links:
-            link.write(b"".join(link.unsent))
-            link.unsent.clear()
-        self._links.clear()
-
-    def _pack(self, sessions: Iterable[Session]) -> None:
-        for session in sessions:
-            if pending := session.pending:
-                self.control(session.link, pack_frames(session.socket, session.slot, pending))
-                pending.clear()
+        if shift_for is not None:
+            self._shift = (self._shift + 1) % self._shift_count
+            for link in shift_for:
+                if packets := self._mailboxes.pack(link.number, self._shift, self._shift_count):
+                    self.control(link, packets)
+        for link, unsent in self._unsent.items():
+            link.write(b"".join(unsent))
+        self._unsent.clear()

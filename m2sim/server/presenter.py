@@ -15,11 +15,12 @@ from m2sim.world.events import Deed, Event, Verdict
 
 WHITE = 255  # in the client's palette
 SAFE_AREA = 2
+MAX_NAME_CHARACTERS = 32  # with the limit on speech, keeps every payload within a mailbox
 TICK_EPOCH_MS = 1 << 24
 
-_IDENTS = {
+_VANISH, _DISAPPEAR = Deed.VANISH.value, SM.DISAPPEAR.value
+_IDENTS: dict[int, SM] = {
     Deed.APPEAR: SM.TURN,
-    Deed.VANISH: SM.DISAPPEAR,
     Deed.TURN: SM.TURN,
     Deed.WALK: SM.WALK,
     Deed.RUN: SM.RUN,
@@ -36,17 +37,18 @@ class Presenter:
     def __init__(self, dialect: Dialect, outbox: Outbox) -> None:
         self._dialect = dialect
         self._outbox = outbox
-        self._body = lru_cache(maxsize=1 << 16)(self._encode_body)
+        self._body = lru_cache(maxsize=1 << 15)(self._encode_body)
 
     def show(self, seen: events.Seen) -> None:
         """Nearly all traffic passes through here."""
-        deed, actor, x, y, facing, viewers = seen
-        if deed is Deed.VANISH:
-            payload = self._dialect.header(SM.DISAPPEAR, actor.id, 0, 0, 0)
-        else:
-            head = self._dialect.header(_IDENTS[deed], actor.id, x, y, facing)
-            payload = head + self._body(deed, actor.look, actor.name)
-        self._outbox.broadcast(payload, viewers)
+        header, body = self._dialect.header, self._body
+        payloads = [
+            header(_DISAPPEAR, actor.id, 0, 0, 0)
+            if deed == _VANISH
+            else header(_IDENTS[deed], actor.id, x, y, facing) + body(deed, actor.look, actor.name)
+            for (deed, _, x, y, facing), actor in zip(seen.sights, seen.actors, strict=True)
+        ]
+        self._outbox.post(payloads, seen.viewers)
 
     def present(self, event: Event, now_ms: int) -> None:
         outbox, text = self._outbox, self._dialect.encode_text
@@ -82,7 +84,8 @@ class Presenter:
         self._send(session, Message(SM.GHOST, actor_id, x, y))
         if actor:  # the client has just deleted it, so show it again where it truly is
             deed = Deed.APPEAR if actor.hp else Deed.APPEAR_DEAD
-            self.show(events.Seen(deed, actor, *actor.cell, actor.facing, [asker.id]))
+            body = self._body(deed, actor.look, actor.name)
+            self._send(session, Message(_IDENTS[deed], actor.id, *actor.cell, actor.facing, body))
 
     def _answer(self, answered: events.Answered, now_ms: int) -> None:
         player, _, verdict, (x, y), facing = answered
@@ -104,6 +107,7 @@ class Presenter:
             ident, player.id, x, y, "DARK" in spec.flags, dialect.encode_text(spec.file)
         )
         title = Message(SM.MAPDESCRIPTION, -1, body=dialect.encode_text(spec.title))
+        area = Message(SM.AREASTATE, SAFE_AREA if "SAFE" in spec.flags else 0)
         if at_login:
             # The classic client assumes that it runs through nobody; OpenMir2's is always told.
             session.run_through = frozenset() if dialect is CLASSIC else None
@@ -115,10 +119,10 @@ class Presenter:
                 Message(SM.LOGON, player.id, x, y, facing, look),
                 title,
                 self._name(player),
-                Message(SM.ABILITY, 0, 99 << 8, body=ability),
+                Message(SM.ABILITY, 0, session.job + (99 << 8), body=ability),
+                *[area] * bool(area.recog),
             )
         else:
-            area = Message(SM.AREASTATE, SAFE_AREA if "SAFE" in spec.flags else 0)
             self._send(session, Message(SM.CLEAROBJECTS), arrival, area, title)
         self._configure(session, run_through)
 
@@ -131,13 +135,14 @@ class Presenter:
     def _name(self, actor: Actor) -> Message:
         return Message(SM.USERNAME, actor.id, WHITE, body=self._dialect.encode_text(actor.name))
 
-    def _encode_body(self, deed: Deed, look: Look, name: str) -> bytes:
+    def _encode_body(self, deed: int, look: Look, name: str) -> bytes:
         if deed in (Deed.HIT, Deed.CLOSE):
             return b""
-        if deed is Deed.OPEN:
+        if deed == Deed.OPEN:
             return self._dialect.encode(records.body_wl(_feature(look)))
         body = self._dialect.encode(records.char_desc(_feature(look)))
-        return body + self._dialect.encode_text(f"{name}/{WHITE}") if deed is Deed.APPEAR else body
+        label = f"{name[:MAX_NAME_CHARACTERS]}/{WHITE}"
+        return body + self._dialect.encode_text(label) if deed == Deed.APPEAR else body
 
     def _send(self, session: Session, *messages: Message) -> None:
         self._outbox.answer(session, *map(self._dialect.pack, messages))

@@ -12,6 +12,7 @@ class Character(NamedTuple):
     sex: int = 0
     hair: int = 0
     place: Place | None = None  # None: a start point
+    job: int = 0
 
 
 class Roster(Protocol):

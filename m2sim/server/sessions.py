@@ -10,18 +10,18 @@ from m2sim.protocol.stats import GateStats
 
 @dataclass(eq=False, slots=True)
 class GateLink:
+    number: int
     peer: Peer
     address: str
     heard_ms: int
     heartbeat_due_ms: int | None = None
     reader: LinkReader = field(default_factory=LinkReader)
     sessions: dict[int, "Session"] = field(default_factory=dict)  # by socket id
-    unsent: list[bytes] = field(default_factory=list)
     stats: GateStats | None = None  # its last answer to `Hub.ask_gates_for_stats`
     is_up: bool = True
 
     def write(self, data: bytes) -> None:
-        if self.is_up:
+        if self.is_up and data:
             self.peer.write(data)
 
     def player_ids(self) -> tuple[int, ...]:
@@ -37,6 +37,6 @@ class Session:
     opened_ms: int
     login: LoginLine | None = None
     old_ability: bool = False
+    job: int = 0
     run_through: frozenset[str] | None = None  # whom the client believes it may run through
     player_id: int = 0  # 0 until it has entered the world
-    pending: list[bytes] = field(default_factory=list)  # frame payloads not yet given to the link

@@ -20,7 +20,7 @@ class M2(Section):
     gate_networks: list[IPvAnyNetwork] = Field(
         [], description='Networks besides loopback that gates may dial from: ["10.0.0.0/24"].'
     )
-    max_players: int = Field(20_000, ge=1, description="Further logins are refused.")
+    max_players: int = Field(20_000, ge=1, le=65535, description="Further logins are refused.")
     tick_ms: int = Field(10, ge=1, le=250, description="Time between ticks of the world.")
     broadcast_ms: int = Field(
         50, ge=0, le=1000, description="How long news of others may wait to share a packet."

@@ -74,6 +74,11 @@ def format_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
+def dial_host(bound_host: str) -> str:
+    """Where this machine reaches a listener, which may be bound to every address."""
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound_host, bound_host)
+
+
 def bind(host: str, port: int, setting_name: str, share: bool = False) -> socket.socket:
     """A listening socket. `setting_name` is the port's, such as `gate.port`.
 

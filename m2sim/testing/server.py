@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from m2sim.formats import load_world
+from m2sim.lab.drawing import MONSTER
 from m2sim.server.app import M2
 from m2sim.server.gates import Gates, running_gates
 from m2sim.server.roster import GuestRoster
 from m2sim.settings import Settings, load_settings, process
 from m2sim.terrain import Cell
-from m2sim.lab.drawing import MONSTER
 from m2sim.world import commands
 from m2sim.world.actors import Player
 from m2sim.world.commands import Command, Refused

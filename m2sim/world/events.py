@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum, StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from m2sim.definitions import MapDef, Place
 from m2sim.terrain import Cell
 
@@ -80,12 +83,11 @@ class Left(NamedTuple):
 
 
 class Seen(NamedTuple):
-    deed: Deed
-    actor: "Actor"
-    x: int
-    y: int
-    facing: int
-    viewers: Sequence[int]
+    """A batch of what players saw, as `sight` lays it out. `actors` has one for each sight."""
+
+    sights: list[list[int]]  # deed, actor's row, x, y, facing
+    actors: list["Actor"]
+    viewers: NDArray[np.int32]
 
 
 class Struck(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from m2sim.paths.kernel import Ints
 from m2sim.paths.window import MAX_STEPS, NO_PATH, search_windows, window_origin
 from m2sim.settings.rules import Monsters
 from m2sim.terrain import Cell
@@ -78,7 +79,7 @@ class Herd:
         )
         if search_count:
             self._search(search_count, now_ms)
-        zone.report(self._deeds, deed_count)
+        zone.report(self._deeds[:deed_count])
 
     def _search(self, count: int, now_ms: int) -> None:
         zone, minds, queries = self._zone, self._minds, self._searches[:count]
@@ -102,6 +103,10 @@ class Herd:
         self._deeds = np.zeros((size, DEED_FIELDS), np.int32)
 
     # Looking on
+
+    def modes(self) -> Ints:
+        """The `Mode` of each row of the zone's `bodies`."""
+        return np.pad(self._minds["mode"], (0, len(self._zone.bodies) - len(self._minds)))
 
     def mode_of(self, monster: Monster) -> Mode:
         return Mode(self._minds["mode"].item(monster.row))

@@ -7,7 +7,7 @@ or ends in a kick, which also ends the queue. Only accepted moves use up the pla
 
 from collections.abc import Callable
 
-from m2sim.definitions import PackRules
+from m2sim.definitions import PackRules, step_times_ms
 from m2sim.settings import Settings
 from m2sim.terrain import direction_towards
 from m2sim.terrain.directions import ahead
@@ -18,7 +18,6 @@ from m2sim.world.commands import Act, Verb
 from m2sim.world.events import OFFENCES, Accused, Answered, Crashed, Deed, Emit, Verdict
 from m2sim.world.evidence import gather
 from m2sim.world.judge import judge_move
-from m2sim.world.suspicion import STOCK_STEP_MS
 from m2sim.world.timeline import Timeline
 
 
@@ -37,10 +36,7 @@ class Referee:
         self._timeline = timeline
         self._emit = emit
         self._expel = expel
-        self._step_ms = {
-            Verb.WALK: settings.movement.step_ms or pack.walk_ms or STOCK_STEP_MS,
-            Verb.RUN: settings.movement.step_ms or pack.run_ms or STOCK_STEP_MS,
-        }
+        self._step_ms = dict(zip(MOVES, step_times_ms(settings.movement, pack), strict=True))
 
     def receive(self, player: Player, act: Act) -> None:
         self._advance(player)  # what is due already must not count as waiting

@@ -2,7 +2,10 @@
 
 A player sees exactly the actors within `VIEW` cells on both axes. That follows from positions
 alone, so nothing is remembered and nothing can go stale: each move compares the square around its
-start with the square around its end. The grid of occupants is the spatial index.
+start with the square around its end. Grids of occupants are the spatial index.
+
+The kernels fill two arrays. A row of `sights` is (deed, actor's row, x, y, facing). `viewers` has,
+for each of those rows in turn, the ids of the players who see it, and then a 0.
 """
 
 from typing import Any
@@ -11,70 +14,103 @@ import numpy as np
 from numpy.typing import NDArray
 
 from m2sim.paths.kernel import Ints, helper, kernel
+from m2sim.terrain import Cell
+from m2sim.world.events import Deed
 
 VIEW = 12
 MOST_IN_SIGHT = (2 * VIEW + 3) ** 2  # cells in sight of either end of a run
+NOWHERE = (-100, -100)
 
-BODY = np.dtype([(name, np.int32) for name in ("x", "y", "facing", "id", "is_player")])
-
+BODY = np.dtype([(name, np.int32) for name in ("x", "y", "facing", "id", "is_player", "is_dead")])
 Bodies = NDArray[Any]
+
+_APPEAR, _APPEAR_DEAD, _VANISH = Deed.APPEAR.value, Deed.APPEAR_DEAD.value, Deed.VANISH.value
+
+
+@kernel
+def witness(watchers: Ints, deeds: Ints, sights: Ints, viewers: Ints) -> tuple[int, int]:
+    """What players see of some deeds. Returns how much of `sights` and `viewers` is filled.
+
+    A deed is (actor's row, from x, from y, to x, to y, facing, deed). Those who see both its ends
+    see the deed. To those who see only one, the actor appears or vanishes.
+    """
+    count = used = 0
+    for i in range(len(deeds)):
+        origin, end = (deeds[i, 1], deeds[i, 2]), (deeds[i, 3], deeds[i, 4])
+        for audience in range(3):
+            if audience == 0:
+                deed, filled = deeds[i, 6], _seen_from_both(watchers, origin, end, viewers, used)
+            elif audience == 1:
+                deed, filled = _APPEAR, _seen_only_from(watchers, end, origin, viewers, used)
+            else:
+                deed, filled = _VANISH, _seen_only_from(watchers, origin, end, viewers, used)
+            if filled > used:
+                _note(sights, count, deed, deeds[i, 0], end[0], end[1], deeds[i, 5])
+                viewers[filled] = 0
+                count, used = count + 1, filled + 1
+    return count, used
+
+
+@kernel
+def look_around(
+    standing: Ints,
+    lying: Ints,
+    bodies: Bodies,
+    row: int,
+    origin: Cell,
+    end: Cell,
+    sights: Ints,
+    viewers: Ints,
+    count: int,
+    used: int,
+) -> tuple[int, int]:
+    """Add what a player who has moved now sees, and no longer sees, after `count` and `used`."""
+    for is_new in (True, False):
+        here, there = (end, origin) if is_new else (origin, end)
+        # The rows are gathered past the room that their viewers will take.
+        first = used + 4 * MOST_IN_SIGHT
+        last = _seen_only_from(standing, here, there, viewers, first)
+        last = _seen_only_from(lying, here, there, viewers, last)
+        for found in range(first, last):
+            if viewers[found] != row:
+                other = bodies[viewers[found]]
+                deed = (_APPEAR_DEAD if other.is_dead else _APPEAR) if is_new else _VANISH
+                _note(sights, count, deed, viewers[found], other.x, other.y, other.facing)
+                viewers[used], viewers[used + 1] = bodies[row].id, 0
+                count, used = count + 1, used + 2
+    return count, used
 
 
 @helper
-def in_view(x: int, y: int, other_x: int, other_y: int) -> bool:
-    return abs(x - other_x) <= VIEW and abs(y - other_y) <= VIEW
+def _note(sights: Ints, at: int, deed: int, row: int, x: int, y: int, facing: int) -> None:
+    sights[at, 0], sights[at, 1], sights[at, 2] = deed, row, x
+    sights[at, 3], sights[at, 4] = y, facing
 
 
-@kernel
-def find_viewers(standing: Ints, bodies: Bodies, deeds: Ints, count: int, out: Ints) -> int:
-    """List the players who see each deed, and return how much of `out` that took.
-
-    A deed is a row of (actor's row, from x, from y, to x, to y, ...). Each adds three runs of
-    player ids to `out`, each led by its length: who sees both ends, the end only, the start only.
-    """
-    height, width = standing.shape
-    used = 0
-    for deed in range(count):
-        mover, x, y = deeds[deed, 0], deeds[deed, 1], deeds[deed, 2]
-        to_x, to_y = deeds[deed, 3], deeds[deed, 4]
-        # The two short runs are gathered past the long one's room, then moved up behind it.
-        gained, lost = used + 3 + MOST_IN_SIGHT, used + 3 + 2 * MOST_IN_SIGHT
-        kept_count = gained_count = lost_count = 0
-        for near_y in range(max(min(y, to_y) - VIEW, 0), min(max(y, to_y) + VIEW + 1, height)):
-            for near_x in range(max(min(x, to_x) - VIEW, 0), min(max(x, to_x) + VIEW + 1, width)):
-                row = standing[near_y, near_x]
-                if row <= 0 or row == mover or not bodies[row].is_player:
-                    continue
-                saw, sees = in_view(near_x, near_y, x, y), in_view(near_x, near_y, to_x, to_y)
-                if saw and sees:
-                    kept_count += 1
-                    out[used + kept_count] = bodies[row].id
-                elif sees:
-                    out[gained + gained_count] = bodies[row].id
-                    gained_count += 1
-                elif saw:
-                    out[lost + lost_count] = bodies[row].id
-                    lost_count += 1
-        out[used] = kept_count
-        used += 1 + kept_count
-        for start, length in ((gained, gained_count), (lost, lost_count)):
-            out[used] = length
-            for index in range(length):
-                out[used + 1 + index] = out[start + index]
-            used += 1 + length
+@helper
+def _seen_from_both(grid: Ints, a: Cell, b: Cell, out: Ints, used: int) -> int:
+    for y in range(max(max(a[1], b[1]) - VIEW, 0), min(min(a[1], b[1]) + VIEW + 1, len(grid))):
+        used = _gather(grid, y, max(a[0], b[0]) - VIEW, min(a[0], b[0]) + VIEW + 1, out, used)
     return used
 
 
-@kernel
-def find_new_in_view(layers: Ints, x: int, y: int, old_x: int, old_y: int, out: Ints) -> int:
-    """List the rows of the actors in view of x,y but not of old_x,old_y, and return how many."""
-    _, height, width = layers.shape
-    count = 0
-    for near_y in range(max(y - VIEW, 0), min(y + VIEW + 1, height)):
-        for near_x in range(max(x - VIEW, 0), min(x + VIEW + 1, width)):
-            if not in_view(near_x, near_y, old_x, old_y):
-                for layer in range(2):
-                    if layers[layer, near_y, near_x] > 0:
-                        out[count] = layers[layer, near_y, near_x]
-                        count += 1
-    return count
+@helper
+def _seen_only_from(grid: Ints, a: Cell, b: Cell, out: Ints, used: int) -> int:
+    left, right = a[0] - VIEW, a[0] + VIEW + 1
+    for y in range(max(a[1] - VIEW, 0), min(a[1] + VIEW + 1, len(grid))):
+        if abs(y - b[1]) > VIEW:
+            used = _gather(grid, y, left, right, out, used)
+        elif a[0] < b[0]:
+            used = _gather(grid, y, left, min(b[0] - VIEW, right), out, used)
+        else:
+            used = _gather(grid, y, max(b[0] + VIEW + 1, left), right, out, used)
+    return used
+
+
+@helper
+def _gather(grid: Ints, y: int, left: int, right: int, out: Ints, used: int) -> int:
+    """Append the positive values of part of a row. A branch here would mostly be mispredicted."""
+    for x in range(max(left, 0), min(right, grid.shape[1])):
+        out[used] = value = grid[y, x]
+        used += value > 0
+    return used

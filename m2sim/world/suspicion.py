@@ -8,9 +8,9 @@ expires. A client that is steadily fast is never silent, and one that saves up r
 
 from collections import deque
 
+from m2sim.definitions import STOCK_STEP_MS
 from m2sim.settings.rules import Anticheat
 
-STOCK_STEP_MS = 600  # the pace of the stock client, whatever a server asks for
 COST_PERCENT = 97  # forgives a clock that is up to 3% fast
 THAW_CREDIT_LIFE_MS = 25_000  # outlasts a network stall that begins as our own freeze ends
 

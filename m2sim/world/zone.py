@@ -10,23 +10,18 @@ from m2sim.terrain import Cell, Grid
 from m2sim.terrain.grid import NEAREST_RINGS
 from m2sim.world.actors import Actor, Player
 from m2sim.world.events import Deed, Emit, Seen
-from m2sim.world.sight import BODY, MOST_IN_SIGHT, find_new_in_view, find_viewers
+from m2sim.world.sight import BODY, MOST_IN_SIGHT, NOWHERE, VIEW, look_around, witness
 
 PORTAL = -1  # marks a vacant portal cell in `standing`, so that monsters keep off it
-NOWHERE = (-100, -100)
 DEEDS_PER_BATCH = 256
 DEED_FIELDS = 7  # actor's row, from x, from y, to x, to y, facing, deed
-
-_DEEDS = tuple(Deed)
-# Scratch space that all zones share; nothing in it outlives a call.
-_found = np.empty((DEEDS_PER_BATCH + 3) * (MOST_IN_SIGHT + 3), np.int32)
-_one_deed = np.empty((1, DEED_FIELDS), np.int32)
 
 
 class Zone:
     """An actor has a row in `bodies`, and that row's number is in one cell of one layer.
 
     Those in `standing` block their cell. Those in `lying` (corpses, an open gate) are only seen.
+    A third layer holds the ids of the players alone, who are the ones to tell.
     """
 
     def __init__(
@@ -37,15 +32,17 @@ class Zone:
         self.corner_cutting = corner_cutting
         self.portals = {cell: target for cell, target in portals.items() if grid.contains(cell)}
         self.emit = emit
-        self._layers = np.zeros((2, grid.height, grid.width), np.int32)
-        self.standing: Ints = self._layers[0]
-        self._lying: Ints = self._layers[1]
+        self.standing, self._lying, self._watchers = np.zeros((3, *grid.solid.shape), np.int32)
         for x, y in self.portals:
             self.standing[y, x] = PORTAL
         self.bodies = np.zeros(64, BODY)
         self.actors: dict[int, Actor] = {}  # by row
         self.player_count = 0
         self._free_rows: list[int] = []
+        # Scratch space, sized for the worst case. Only the part in use takes memory.
+        self._one_deed = np.empty((1, DEED_FIELDS), np.int32)
+        self._sights = np.empty((3 * DEEDS_PER_BATCH + 2 * MOST_IN_SIGHT, 5), np.int32)
+        self._viewers = np.empty(DEEDS_PER_BATCH * (MOST_IN_SIGHT + 4), np.int32)
 
     # Asking
 
@@ -72,12 +69,12 @@ class Zone:
             return cell
         return self.vacant_near(cell, rings)
 
-    def in_view_of(self, cell: Cell, but_not_of: Cell = NOWHERE) -> list[Actor]:
-        count = find_new_in_view(self._layers, *cell, *but_not_of, _found)
-        return [self.actors[row] for row in _found[:count].tolist()]
+    def in_view_of(self, cell: Cell) -> list[Actor]:
+        rows = _in_view(self.standing, cell) + _in_view(self._lying, cell)
+        return [self.actors[row] for row in rows]
 
     def viewers_of(self, cell: Cell) -> list[int]:
-        return [actor.id for actor in self.in_view_of(cell) if isinstance(actor, Player)]
+        return _in_view(self._watchers, cell)
 
     def players(self) -> Iterator[Player]:
         return (actor for actor in self.actors.values() if isinstance(actor, Player))
@@ -88,44 +85,33 @@ class Zone:
         row = self._free_rows.pop() if self._free_rows else len(self.actors) + 1
         if row == len(self.bodies):
             self.bodies = np.concatenate([self.bodies, np.zeros_like(self.bodies)])
-        is_player = isinstance(actor, Player)
-        self.bodies[row] = (*cell, facing, actor.id, is_player)
-        self._layers[int(lying), cell[1], cell[0]] = row
         self.actors[row] = actor
         actor.zone, actor.row = self, row
-        self.show(actor, Deed.APPEAR)
-        if is_player:
-            self.player_count += 1
-            self._introduce(actor, self.in_view_of(cell))
+        (self._lying if lying else self.standing)[cell[1], cell[0]] = row
+        self.player_count += isinstance(actor, Player)
+        self._do(actor, Deed.APPEAR, cell, cell, facing, looked_from=NOWHERE)
 
     def remove(self, actor: Actor) -> None:
+        cell = actor.cell
         self.show(actor, Deed.VANISH)
-        self._lift(actor.row, actor.cell)
+        self._lift(actor.row, cell)
         self.bodies[actor.row] = 0
         del self.actors[actor.row]
         self._free_rows.append(actor.row)
-        self.player_count -= isinstance(actor, Player)
+        if isinstance(actor, Player):
+            self._watchers[cell[1], cell[0]] = 0
+            self.player_count -= 1
 
     def move(self, actor: Actor, cell: Cell, facing: int, deed: Deed) -> None:
-        origin, row = actor.cell, actor.row
-        is_player = isinstance(actor, Player)
-        self._lift(row, origin)
-        self.standing[cell[1], cell[0]] = row
-        self.bodies[row] = (*cell, facing, actor.id, is_player)
-        _one_deed[0] = (row, *origin, *cell, facing, deed)
-        self.report(_one_deed, 1)
-        if is_player:
-            self._introduce(actor, self.in_view_of(cell, but_not_of=origin))
-            for gone in self.in_view_of(origin, but_not_of=cell):
-                self.emit(Seen(Deed.VANISH, gone, 0, 0, 0, (actor.id,)))
+        origin = actor.cell
+        self._lift(actor.row, origin)
+        self.standing[cell[1], cell[0]] = actor.row
+        self._do(actor, deed, origin, cell, facing, looked_from=origin)
 
     def show(self, actor: Actor, deed: Deed, facing: int | None = None) -> None:
         """The actor does something on the spot, and may turn to do it."""
-        if facing is not None:
-            self.bodies[actor.row]["facing"] = facing
-        if self.player_count:
-            _one_deed[0] = (actor.row, *actor.cell, *actor.cell, actor.facing, deed)
-            self.report(_one_deed, 1)
+        cell = actor.cell
+        self._do(actor, deed, cell, cell, actor.facing if facing is None else facing, cell)
 
     def lay_down(self, actor: Actor) -> bool:
         """Free the actor's cell but leave it in sight. False if something lies there already."""
@@ -150,23 +136,41 @@ class Zone:
 
     # Telling
 
-    def report(self, deeds: Ints, count: int) -> None:
-        """Tell the players near each of these deeds, which have been done already."""
-        emit, actors = self.emit, self.actors
-        for first in range(0, count, DEEDS_PER_BATCH):
-            batch = deeds[first : min(first + DEEDS_PER_BATCH, count)]
-            used = find_viewers(self.standing, self.bodies, batch, len(batch), _found)
-            found, end = _found[:used].tolist(), 0
-            for row, _, _, x, y, facing, deed in batch.tolist():
-                for seen_as in (_DEEDS[deed], Deed.APPEAR, Deed.VANISH):
-                    start = end + 1
-                    end = start + found[end]
-                    if end > start:
-                        emit(Seen(seen_as, actors[row], x, y, facing, found[start:end]))
+    def report(self, deeds: Ints) -> None:
+        """Tell the players near each of these deeds of monsters, which have been done already."""
+        for first in range(0, len(deeds), DEEDS_PER_BATCH):
+            batch = deeds[first : first + DEEDS_PER_BATCH]
+            self._tell(*witness(self._watchers, batch, self._sights, self._viewers))
 
-    def _introduce(self, player: Actor, others: list[Actor]) -> None:
-        for other in others:
-            if other is not player:
-                x, y, facing, _, _ = self.bodies.item(other.row)
-                deed = Deed.APPEAR if other.hp else Deed.APPEAR_DEAD
-                self.emit(Seen(deed, other, x, y, facing, (player.id,)))
+    def _do(
+        self, actor: Actor, deed: Deed, origin: Cell, end: Cell, facing: int, looked_from: Cell
+    ) -> None:
+        row, is_player = actor.row, isinstance(actor, Player)
+        self.bodies[row] = (*end, facing, actor.id, is_player, not actor.hp)
+        if not self.player_count:
+            return
+        sights, viewers = self._sights, self._viewers
+        self._one_deed[0] = (row, *origin, *end, facing, deed)
+        if is_player:
+            self._watchers[origin[1], origin[0]] = 0  # nobody is told of their own deed
+        filled = witness(self._watchers, self._one_deed, sights, viewers)
+        if is_player:
+            self._watchers[end[1], end[0]] = actor.id
+            layers = self.standing, self._lying
+            filled = look_around(
+                *layers, self.bodies, row, looked_from, end, sights, viewers, *filled
+            )
+        self._tell(*filled)
+
+    def _tell(self, sight_count: int, viewer_count: int) -> None:
+        if sight_count:
+            sights, actors = self._sights[:sight_count].tolist(), self.actors
+            viewers = self._viewers[:viewer_count].copy()
+            self.emit(Seen(sights, [actors[sight[1]] for sight in sights], viewers))
+
+
+def _in_view(layer: Ints, cell: Cell) -> list[int]:
+    x, y = cell
+    square = layer[max(y - VIEW, 0) : y + VIEW + 1, max(x - VIEW, 0) : x + VIEW + 1]
+    found: list[int] = square[square > 0].tolist()
+    return found

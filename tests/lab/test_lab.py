@@ -8,13 +8,13 @@ from m2sim.bundled import DEFAULT_WORLD
 from m2sim.lab.clock import Clock
 from m2sim.lab.network import PROFILES, Pipe
 from m2sim.lab.study import plan_trials, run_study
-from m2sim.server.presenter import Presenter
+from m2sim.server import presenter
 from m2sim.settings import Settings
 from m2sim.terrain import Grid, direction_towards
 from m2sim.terrain.directions import ahead
 from m2sim.world import referee
 from m2sim.world.beliefs import Beliefs
-from m2sim.world.events import Deed, Verdict
+from m2sim.world.events import Verdict
 from m2sim.world.pacing import Pace
 from m2sim.world.suspicion import Suspicion
 
@@ -86,10 +86,7 @@ def no_pacing(monkeypatch):
 
 
 def no_vanishing(monkeypatch):
-    show = Presenter.show
-    monkeypatch.setattr(
-        Presenter, "show", lambda p, seen: seen.deed is Deed.VANISH or show(p, seen)
-    )
+    monkeypatch.setattr(presenter, "_DISAPPEAR", 0)
 
 
 def no_walls(monkeypatch):

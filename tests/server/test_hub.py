@@ -1,13 +1,16 @@
 """M2's side of the link, with the test in the gate's place."""
 
 import logging
+import re
 
+import numpy as np
 import pytest
 
 from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
 from m2sim.protocol.link import GM, LinkReader
 from m2sim.protocol.records import cell_recog
 from m2sim.server.hub import Hub
+from m2sim.server.mailboxes import Mailboxes
 from m2sim.server.metrics import Metrics
 from m2sim.server.reporting import log_events
 from m2sim.server.roster import GuestRoster
@@ -147,3 +150,33 @@ def test_kicks_and_rollbacks_are_logged_in_one_line_each_and_counted(caplog):
     assert 'm2sim_kicks_total{reason="distance"} 1.0' in lines
     assert 'm2sim_moves_total{verdict="occupied"} 1.0' in lines
     assert "m2sim_players 1.0" in lines
+
+
+def test_more_news_than_a_mailbox_holds_arrives_whole_and_in_order():
+    scene = Scene(start=(30, 30))
+    wolves = [scene.spawn(x, y) for x in range(19, 42) for y in range(19, 29)]
+    ann = scene.join()
+    assert list(ann.state.view.actors) == [w.id for w in sorted(wolves, key=lambda w: w.cell[::-1])]
+
+
+def test_the_kernel_packs_what_the_protocol_would():
+    boxes = Mailboxes(on_full=None)
+    ids = [boxes.open(gate, socket, 7) for gate, socket in ((1, 70_000), (2, 5), (1, 6))]
+    boxes.post([b"a" * 300, b"bc"], np.array([*ids, 0, ids[2], 0], np.int32))
+    expected = link.pack_frames(70_000, 7, [b"a" * 300]) + link.pack_frames(
+        6, 7, [b"a" * 300, b"bc"]
+    )
+    assert boxes.pack(1, 0, 1) == expected
+    assert (boxes.pack(1, 0, 1), boxes.take(ids[1])) == (b"", b"a" * 300)
+
+
+def test_ack_ticks_keep_rising_through_a_session_however_long_the_server_has_run():
+    scene = Scene()
+    scene.clock.now_ms = 2**31 - 1000
+    scene.clock._due = [(scene.clock.now_ms, *rest) for _, *rest in scene.clock._due]
+    ann, ticks = scene.join(), []
+    receive = ann.state.receive
+    ann.state.receive = lambda data: ticks.extend(re.findall(rb"GOOD/(\d+)", data)) or receive(data)
+    for x in range(2, 6):
+        scene.ask(ann, x, 1)
+    assert np.diff(list(map(int, ticks))).tolist() == [600] * 3

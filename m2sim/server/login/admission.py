@@ -92,7 +92,8 @@ class StoredRoster:
             self._certs.entered(row.account, row.key, login.cert if is_owner else None)
         self._store.characters.mark_played(row)
         place = None if row.map is None else Place(row.map, (row.x, row.y))
-        return Character(row.name if row.account else login.character, row.sex, row.hair, place)
+        name = row.name if row.account else login.character
+        return Character(name, row.sex, row.hair, place, row.job)
 
     def remember(self, name: str, place: Place) -> None:
         self._store.characters.move(name, place)

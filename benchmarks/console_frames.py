@@ -1,4 +1,4 @@
-"""Times the page on a 500x500 map with 1,000 moving actors: python -m tests.console.frame_time"""
+"""Times the page on a 500x500 map with 1,000 moving actors: python -m benchmarks.console_frames"""
 
 import statistics
 import tempfile
