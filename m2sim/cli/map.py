@@ -94,7 +94,7 @@ def render(
         opened = _placed_in_world(opened, world)
     picture = Picture(opened.grid, scale)
     if opened.pack:
-        draw_contents(picture, opened.grid, opened.pack, opened.id)
+        draw_contents(picture, opened.grid, opened.pack, opened.map_id)
     _save(picture, output or Path(f"{opened.path.stem}.png"))
 
 
@@ -172,7 +172,7 @@ def _placed_in_world(opened: OpenedMap, world: Path | None) -> OpenedMap:
     ids = [spec.id for _, spec in pack.maps.values() if spec.file.lower() == stem] if pack else []
     if not ids:
         return opened
-    return opened._replace(pack=pack, id=min(ids, key=lambda map_id: map_id.lower() != stem))
+    return opened._replace(pack=pack, map_id=min(ids, key=lambda map_id: map_id.lower() != stem))
 
 
 def _facts(opened: OpenedMap) -> dict[str, Any]:

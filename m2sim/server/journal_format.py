@@ -1,14 +1,4 @@
-"""The journal file, version 1: gzip-compressed lines of JSON.
-
-The first line is the header. Every other is a list that starts with the world's time in ms:
-
-    [t]                                 a tick
-    [t, "Act", 7, "walk", 10, 12, 2]    any other command: its class, then its fields in order
-    [t, "verdict", 7, "blocked"]        a player's next answer, or their kick
-    [t, "map", "town", "9f2c..."]       a map was opened, and had this fingerprint
-    [t, "evidence", {...}]              an offence
-    [t, "stop", "why"]                  no inputs were recorded after this
-"""
+"""The journal file, version 1: gzip-compressed lines of JSON, laid out in docs/lab.md."""
 
 import hashlib
 import json
