@@ -113,6 +113,13 @@ def measure_bare_proxy(like: ServerRun, seconds: float) -> ProxyRun:
         return ProxyRun(round((_count_writes(proxy) - before) / seconds), timing, cores)
 
 
+def cpu_ratio(server: ServerRun, bare: ProxyRun) -> float | None:
+    """Per client-side packet. None if the run was too light for the system's CPU clock to show."""
+    if not (bare.cores and server.packets_per_s):
+        return None
+    return round(server.gate_cores / server.packets_per_s * bare.packets_per_s / bare.cores, 2)
+
+
 @contextlib.contextmanager
 def _load(server: Child, players: int) -> Iterator[Generator]:
     process.raise_open_file_limit(players + SPARE_FILES)

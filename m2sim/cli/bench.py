@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table
 
 from m2sim.bench.field import Field, side_for
-from m2sim.bench.measure import ProxyRun, ServerRun, measure_bare_proxy, measure_server
+from m2sim.bench.measure import ProxyRun, ServerRun, cpu_ratio, measure_bare_proxy, measure_server
 from m2sim.cli import options
 from m2sim.errors import UserError
 from m2sim.settings import load_settings
@@ -61,13 +61,6 @@ def bench(
             print(f"Per client-side packet, the gate takes {ratio}x the bare proxy's CPU.")
     if loaded.timing.dropped:
         raise typer.Exit(1)
-
-
-def cpu_ratio(server: ServerRun, bare: ProxyRun) -> float | None:
-    """None if the run was too light for the system's CPU clock to show."""
-    if not (bare.cores and server.packets_per_s):
-        return None
-    return round(server.gate_cores / server.packets_per_s * bare.packets_per_s / bare.cores, 2)
 
 
 def _flatten(run: _Run) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from m2sim.protocol.stats import STATS_REQUEST, GateStats
 from m2sim.server.intake import command_for
 from m2sim.server.outbox import Outbox
 from m2sim.server.presenter import MAX_NAME_CHARACTERS, Presenter
+from m2sim.server.reporting import log_login
 from m2sim.server.roster import Character, Roster
 from m2sim.server.sessions import GateLink, Session
 from m2sim.world.commands import Command, Join, Leave, Refused, Thaw, Tick
@@ -229,6 +230,8 @@ class Hub:
             self._run(Join(session.player_id, name, sex, hair, map_id, x, y))
         except Refused as refusal:
             self._turn_away(session, "no_room", f"You cannot enter now: {refusal}.")
+        else:
+            log_login(self.world.players[session.player_id], session.address)
 
     def _turn_away(self, session: Session, reason: str, text: str) -> None:
         log.info("closing %s (%s): %s", session.address, reason, text)

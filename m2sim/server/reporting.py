@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from m2sim.world import events
+from m2sim.world.actors import Player
 from m2sim.world.commands import Command
 from m2sim.world.events import Event, Verdict
 
@@ -29,14 +30,19 @@ def log_events(now_ms: int, command: Command, happened: Sequence[Event]) -> None
                     **where,
                     **proof.figures,
                 )
-            case events.Entered(player, spec, cell, at_login=True):
-                _log(logging.INFO, "login", player.name, map=spec.id, cell=cell)
             case events.Left(player, (map_id, cell)):
                 _log(logging.INFO, "logout", player.name, map=map_id, cell=cell)
             case events.MapFailed(map_id, cause):
                 log.error("map %s cannot be entered: %s", map_id, cause)
             case events.Crashed(player, error):
                 log.error("failed while serving %r, who was removed", player.name, exc_info=error)
+
+
+def log_login(player: Player, address: str) -> None:
+    """The world never learns addresses, so that journals hold none."""
+    _log(
+        logging.INFO, "login", player.name, map=player.place.map, cell=player.cell, address=address
+    )
 
 
 def _log(level: int, what: str, player: str, **fields: object) -> None:

@@ -1,0 +1,30 @@
+import json
+from random import Random
+
+import pytest
+
+from m2sim.bench import measure
+from m2sim.bench.field import Field, side_for
+from m2sim.formats import load_world
+from m2sim.terrain import chebyshev
+
+
+@pytest.mark.parametrize("players", [100, 1000])
+def test_the_field_is_sized_so_that_each_player_sees_about_20_others(tmp_path, players):
+    world = load_world(Field(players, 50, side_for(players, 50, 20)).write(tmp_path)).definition
+    cells = [place.cell for place in world.start_points]
+    seen = [sum(chebyshev(a, b) <= 12 for b in cells) - 1 for a in Random(1).sample(cells, 100)]
+    assert (len(cells), len(world.spawns)) == (players, 50)
+    assert 18 < sum(seen) / 100 < 22
+
+
+def test_a_short_run_reports_the_server_and_both_baselines(cli, monkeypatch):
+    monkeypatch.setattr(measure, "WARM_UP_S", 0.5)
+    outcome = cli("bench", "--players=40", "--monsters=40", "--seconds=1.2", "--json")
+    report = json.loads(outcome.out)
+    loaded, bare = report["loaded"], report["bare_proxy"]
+    assert (outcome.code, loaded["dropped"], bare["dropped"]) == (0, 0, 0)
+    assert loaded["chasing"] > 20
+    assert loaded["messages_per_s"] > loaded["packets_per_s"] > loaded["moves"] > 0
+    assert bare["packets_per_s"] > bare["moves"] > 0
+    assert 0 < report["empty"]["p50_ms"] <= report["empty"]["p99_ms"] <= report["empty"]["max_ms"]
