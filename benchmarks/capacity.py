@@ -16,7 +16,7 @@ def run(players, monsters, seconds, side=None, siege=False):
     result = measure_server(field, seconds)
     timing = result.timing
     print(
-        f"  {players:,} players, {result.chasing:,} of {monsters + 200 * siege:,} monsters chasing, "
+        f"  {players:,} players, {monsters:,} monsters, {result.chasing:,} chasing, "
         f"{result.players_in_view} in view, {seconds} s: answers p50 {timing.p50_ms} p99 "
         f"{timing.p99_ms} max {timing.max_ms} ms, {timing.dropped} dropped, "
         f"{result.refused_share:.0%} refused\n"
