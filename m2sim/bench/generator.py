@@ -95,8 +95,6 @@ class Generator:
         if self._random.random() < TURN_SHARE:
             walker.heading = self._random.randrange(8)
         (x, y), (dx, dy) = walker.cell, OFFSETS[walker.heading]
-        if x + dx < 0 or y + dy < 0:
-            walker.heading, dx, dy = 3, 1, 1
         walker.target = x + dx, y + dy
         self._send(
             walker, CLASSIC.header(CM.WALK, cell_recog(x + dx, y + dy), 0, walker.heading, 0)

@@ -54,7 +54,7 @@ class Bot:
 
     def move(self, target: Cell, *, run: bool = False) -> None:
         self.move_count += 1
-        self.state.move((target[0] & 0xFFFF, target[1] & 0xFFFF), run=run)
+        self.state.move(target, run=run)
 
     def wander(self) -> None:
         random, others = self.random, self.state.view.blockers()
@@ -65,8 +65,6 @@ class Bot:
             if self._looks_free(1, others):
                 break
             self._heading = (self._heading + turn) % 8
-        else:  # hemmed in: push at anything but the edge of the coordinates
-            self._heading = direction_towards(self.state.cell, (1000, 1000))
         run = random.random() < 0.5 and self._looks_free(2, others)
         self.move(ahead(self.state.cell, self._heading, 1 + run), run=run)
 
@@ -76,7 +74,7 @@ class Bot:
     def _looks_free(self, length: int, others: Container[Cell]) -> bool:
         here, around = self.state.cell, self.state.surroundings
         target = ahead(here, self._heading, length)
-        if target in others or min(target) < 0:
+        if target in others:
             return False
         return around is None or around.can_step(here, self._heading, length)
 
@@ -150,8 +148,7 @@ class WallWalker(Bot):
         if self._was_stopped:
             self.cheat(now_ms)
             self._was_stopped = False
-            beyond = ahead(self.state.cell, self._heading, 3)
-            self.move(beyond if min(beyond) >= 0 else ahead(self.state.cell, self._heading - 4, 3))
+            self.move(ahead(self.state.cell, self._heading, 3))
             self._heading = (self._heading + 2) % 8
         else:
             if self.state.surroundings:

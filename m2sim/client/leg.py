@@ -14,11 +14,12 @@ from m2sim.client.events import Actor
 from m2sim.client.state import ClientState
 from m2sim.paths import Router
 from m2sim.terrain import Cell, chebyshev, direction_towards
-from m2sim.terrain.directions import ahead
+from m2sim.terrain.directions import ahead, ring
 
 log = logging.getLogger(__name__)
 
 MAX_SETBACKS = 40  # new plans and waits since the goal last came nearer
+VIEW = 12
 AVOID_RANGE = 6  # actors further away will have moved by the time we get there
 REFUSALS_TO_DOUBT = 2  # one can be a race with a door that closes
 
@@ -51,6 +52,7 @@ class Leg:
         self._blocker: Actor | None = None
         self._refusals: Counter[Cell] = Counter()
         self._traps: set[Cell] = set()  # portals that cannot be jumped
+        self._met: set[Cell] = set()  # where someone was in our way, until it is seen vacant
         self._probe: Cell | None = None
         self._walk_next = False
 
@@ -91,6 +93,9 @@ class Leg:
         self.path.clear()
         self._walk_next = True
         here, around = self._state.cell, self.around
+        if move.target in around.portals:  # there is no room on its far side
+            self.portal_tries += self._is_portal
+            return
         direction = direction_towards(here, move.target)
         explained = move.target in self._state.view.blockers() or not around.can_step(
             here, direction
@@ -134,16 +139,32 @@ class Leg:
 
     def _plan(self, others: dict[Cell, Actor]) -> None:
         here = self._state.cell
-        self._blocker = others.get(self.path[0]) if self.path else self._blocker
-        near = {cell for cell in others if chebyshev(here, cell) <= AVOID_RANGE}
+        if self.path and self.path[0] in others:
+            self._blocker = others[self.path[0]]
+            self._met.add(self.path[0])
+        self._met = {cell for cell in self._met if cell in others or chebyshev(here, cell) > VIEW}
+        crowd = self._met | {cell for cell in others if chebyshev(here, cell) <= AVOID_RANGE}
         portals = self.around.portals.keys() - {self.goal}
         # Best of all is a way round everything; then to jump portals; then to queue behind someone.
-        for avoid in (near | portals, near, portals, set()):
+        for avoid in (crowd | portals, crowd, portals, set()):
             path = self._find(avoid)
-            if path is not None and (not self._is_portal or path[-1:] == [self.goal]):
+            if path is not None and self._is_near_enough(path[-1] if path else here, avoid):
                 self.path = deque(path)
                 return
         raise no_route(self.goal, self.around.map_id)
+
+    def _is_near_enough(self, end: Cell, avoid: set[Cell]) -> bool:
+        """Stopping short is right if the nearer cells are taken, but not if the way to them is."""
+        if self._is_portal or end == self.goal:
+            return end == self.goal
+        nearer = (
+            cell for radius in range(chebyshev(end, self.goal)) for cell in ring(self.goal, radius)
+        )
+        left = (cell for cell in nearer if self.around.grid.is_free(cell) and cell not in avoid)
+        here, traps = self._state.cell, self._traps
+        return not any(
+            self._router.find(here, cell, avoid=traps, through_doors=True) for cell in left
+        )
 
     def _find(self, avoid: set[Cell]) -> list[Cell] | None:
         (x, y), grid = self._state.cell, self.around.grid

@@ -30,7 +30,7 @@ MAX_STEPS = WINDOW * WINDOW
 NO_PATH = -1
 
 # Indexed by the signs of dy and dx, plus one.
-_TOWARDS = np.array([[direction_towards((1, 1), (x, y)) for x in range(3)] for y in range(3)])
+TOWARDS = np.array([[direction_towards((1, 1), (x, y)) for x in range(3)] for y in range(3)])
 # The last neighbour tried wins a tie, so equal paths resolve to the one that heads for the goal.
 _TURNS = np.array([4, 3, 5, 2, 6, 1, 7, 0])
 
@@ -112,7 +112,7 @@ def _search(
         remove(nodes, node)
         x, y = node % WINDOW, node // WINDOW
         legal, cost_here = exits[top + y, left + x], nodes[node, COST]
-        ahead = _TOWARDS[1 + (goal_y > y) - (goal_y < y), 1 + (goal_x > x) - (goal_x < x)]
+        ahead = TOWARDS[1 + (goal_y > y) - (goal_y < y), 1 + (goal_x > x) - (goal_x < x)]
         for turn in range(8):
             direction = (ahead + _TURNS[turn]) & 7
             to_x, to_y = x + DX[direction], y + DY[direction]

@@ -10,16 +10,24 @@ _VERBS: dict[int, Verb] = {
     CM.RUN: Verb.RUN,
     CM.TURN: Verb.TURN,
     **dict.fromkeys(_BLOWS, Verb.HIT),
-    **dict.fromkeys((CM.SITDOWN, CM.SPELL, CM.HORSERUN), Verb.OTHER),
+    CM.HORSERUN: Verb.RIDE,
+    CM.SITDOWN: Verb.OTHER,
+    CM.SPELL: Verb.OTHER,
 }
 
 
 def command_for(player_id: int, message: Message, dialect: Dialect) -> PlayerCommand | None:
     """None for a message that the world has no use for."""
     if verb := _VERBS.get(message.ident):
-        return Act(player_id, verb, *recog_cell(message.recog), message.tag)
+        x, y = recog_cell(message.recog)
+        return Act(player_id, verb, _signed(x), _signed(y), message.tag)
     if message.ident == CM.OPENDOOR:
         return OpenDoor(player_id, message.param, message.tag)
     if message.ident == CM.SAY and (text := dialect.decode_text(message.body)):
         return Say(player_id, text)
     return None
+
+
+def _signed(coordinate: int) -> int:
+    """A step off the top or left edge asks for -1, not for 65535."""
+    return coordinate - (coordinate >> 15 << 16)

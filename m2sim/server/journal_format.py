@@ -60,6 +60,23 @@ def list_fingerprints(world: WorldDef) -> dict[str, str]:
         "start points": world.start_points,
         "portals": [(portal.source, portal.target) for portal in world.portals],
         "spawns": [(s.place, s.kind.name, s.kind.step_ms, s.radius, s.count) for s in world.spawns],
+        "monsters": [
+            (
+                s.respawn_ms,
+                s.cluster_percent,
+                s.kind.hp,
+                s.kind.hostile,
+                s.kind.mobile,
+                s.kind.rest_ms,
+            )
+            for s in world.spawns
+        ],
+        "map flags": {spec.id: dict(spec.flags) for spec in world.maps.values()},
+        "movement rules": (
+            world.rules.walk_ms,
+            world.rules.run_ms,
+            sorted(world.rules.run_through),
+        ),
         "NPCs": [(npc.place, npc.waypoints) for npc in world.npcs],
         "castle": [(part.place, part.hp, part.is_open) for part in world.fortifications],
     }

@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from m2sim.errors import UserError
 from m2sim.formats import load_world
 from m2sim.lab.drawing import MONSTER
 from m2sim.server.app import M2
@@ -95,6 +96,8 @@ class Server:
 @contextmanager
 def running_server(folder: Path, values: Mapping[str, object]) -> Iterator[Server]:
     settings = _settings(values)
+    if settings.login.required:
+        raise UserError("this server has no login ports, so it cannot honour login.required.")
     world = World(load_world(folder, settings.world.slow_front_images).definition, settings)
     with (
         process.bind("127.0.0.1", 0, "m2.port") as listener,

@@ -43,7 +43,7 @@ class ActionQueue:
 
     def offer(self, action: Action) -> None:
         if self._waiting and not self._has_room_for(action):
-            action.verdict = action.verdict or Verdict.OVERFLOW
+            action.verdict = Verdict.OVERFLOW
             if len(self._waiting) > MAX_WAITING_ACTIONS:
                 self._waiting[-1].answers += 1
                 return

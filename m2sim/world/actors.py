@@ -70,6 +70,7 @@ class Conduct:
         self.turns = Bucket(4)
         self.blows = Bucket(2)
         self.words = Bucket(5)
+        self.reports = Bucket(5)
 
 
 class Player(Actor):

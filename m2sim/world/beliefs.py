@@ -12,32 +12,33 @@ from itertools import chain
 
 from m2sim.terrain import Cell, stride
 
-REMEMBERED_CELLS = 64
+REMEMBERED_MOVES = 64
 
 
 class Beliefs:
     def __init__(self, allowance_ms: int) -> None:
         self._allowance_ms = allowance_ms
         self._opened_ms: int | None = None
-        # Kept apart, so that a long pile of moves cannot push out a correction still on its way.
-        self._asked: deque[Cell] = deque(maxlen=REMEMBERED_CELLS)
-        self._told: deque[Cell] = deque(maxlen=REMEMBERED_CELLS)
+        self._asked: deque[Cell] = deque(maxlen=REMEMBERED_MOVES)
+        self._told: deque[tuple[int, Cell]] = deque(maxlen=REMEMBERED_MOVES)  # at which move
+        self._move_count = 0
+        self._piled_until_ms = 0
 
     @property
     def allowance_is_open(self) -> bool:
         return self._opened_ms is not None
 
     def could_step_to(self, target: Cell, *, run: bool) -> bool:
-        for cell in chain(reversed(self._asked), reversed(self._told)):
-            if stride(cell, target, run=run):
-                return True
-        return False
+        told = (cell for at, cell in self._told if self._move_count - at < REMEMBERED_MOVES)
+        return any(stride(cell, target, run=run) for cell in chain(reversed(self._asked), told))
 
-    def asked(self, cell: Cell) -> None:
+    def asked(self, cell: Cell, now_ms: int) -> None:
         self._asked.append(cell)
+        # However many moves piled up in a freeze, they must not age a correction stuck with them.
+        self._move_count += now_ms >= self._piled_until_ms
 
     def told(self, cell: Cell) -> None:
-        self._told.append(cell)
+        self._told.append((self._move_count, cell))
 
     def corrected(self, cell: Cell, now_ms: int) -> None:
         self.told(cell)
@@ -49,5 +50,6 @@ class Beliefs:
 
     def thawed(self, now_ms: int) -> None:
         """A correction may have been stuck in our own frozen process, so its time starts again."""
+        self._piled_until_ms = now_ms + self._allowance_ms
         if self._opened_ms is not None:
             self._opened_ms = now_ms

@@ -17,13 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from m2sim.paths.kernel import DX, DY, Bytes, Flags, Ints, helper, kernel
-from m2sim.paths.window import REACH
-from m2sim.terrain import direction_towards
+from m2sim.paths.window import REACH, TOWARDS
 from m2sim.world.events import Deed
 from m2sim.world.sight import VIEW, Bodies
 
 STUCK_MS = 3000  # or four of its steps, if that is longer
 IGNORE_MS = 10_000
+MAX_IGNORED = 4  # players at once; each takes STUCK_MS to give up on, so that is enough
 DOZE_MS = 400  # up to twice this between the looks of a monster that nobody is near
 WAKE_RANGE = VIEW + 4
 ROAM_RANGE = 8  # further than this from where it appeared, a wanderer heads back
@@ -42,11 +42,11 @@ class Mode(IntEnum):
 
 
 MIND = np.dtype(
-    [(name, np.int64) for name in ("due_ms", "progress_ms", "search_ms", "swing_ms", "forgive_ms")]
-    + [("luck", np.int64)]
+    [(name, np.int64) for name in ("due_ms", "progress_ms", "search_ms", "swing_ms", "luck")]
+    + [("ignored_ids", np.int32, MAX_IGNORED), ("forgive_ms", np.int64, MAX_IGNORED)]
     + [(name, np.int32) for name in ("mode", "hostile", "mobile", "home_x", "home_y")]
     + [(name, np.int32) for name in ("step_ms", "rest_after_steps", "rest_ms", "steps")]
-    + [(name, np.int32) for name in ("target_row", "target_id", "ignored_id")]
+    + [(name, np.int32) for name in ("target_row", "target_id")]
     + [(name, np.int32) for name in ("path_length", "path_at", "goal_x", "goal_y")]
     + [(name, np.int32) for name in ("searched_x", "searched_y")],
     align=True,
@@ -56,8 +56,6 @@ Row = Any  # one record of `bodies` or `minds`
 
 # A decision is a direction to step in, or one of these.
 WAIT, SWING, SEARCH, SEARCH_AROUND_CROWD = -1, -2, -3, -4
-
-_TOWARDS = np.array([[direction_towards((1, 1), (x, y)) for x in range(3)] for y in range(3)])
 
 
 @kernel
@@ -75,6 +73,9 @@ def think(
     searches: Ints,
 ) -> tuple[int, int, int]:
     """Give every monster that is due its turn; `rules` is (sight, give_up, swing_ms).
+
+    A row of `deeds` is as `sight.witness` reads it. One of `searches` is a query for
+    `search_windows`, then the monster's row.
 
     Returns how many rows of `deeds` and of `searches` were filled, and the `first_row` for next
     time: that of the first monster whose search did not fit. One that wants a search stays due.
@@ -127,9 +128,7 @@ def _idle(
     mind: Row, body: Row, now_ms: int, sight: int, exits: Bytes, standing: Ints, bodies: Bodies
 ) -> int:
     mind.target_id = mind.path_length = 0
-    if now_ms >= mind.forgive_ms:
-        mind.ignored_id = 0
-    row = _nearest_player(body, max(sight, WAKE_RANGE), mind.ignored_id, standing, bodies)
+    row = _nearest_player(mind, body, now_ms, max(sight, WAKE_RANGE), standing, bodies)
     player = bodies[row]
     if row and mind.hostile and _distance(body, player.x, player.y) <= sight:
         mind.target_row, mind.target_id = row, player.id
@@ -139,8 +138,9 @@ def _idle(
             mind.progress_ms = mind.search_ms = now_ms
             return WAIT
         mind.target_id = 0
-    if not row or mind.ignored_id:
-        mind.mode = Mode.STUCK.value if mind.ignored_id else Mode.DOZING.value
+    is_stuck = now_ms < mind.forgive_ms[0]
+    if is_stuck or not row:
+        mind.mode = Mode.STUCK.value if is_stuck else Mode.DOZING.value
         mind.due_ms = now_ms + DOZE_MS + _random(mind, DOZE_MS)
         return WAIT
     mind.mode = Mode.WANDERING.value
@@ -184,10 +184,26 @@ def _chase(
         mind.mode = Mode.STRAIGHT.value
         decision = _straight(body, target, exits, standing)
     if decision == WAIT and now_ms - mind.progress_ms > max(STUCK_MS, 4 * mind.step_ms):
-        mind.mode, mind.forgive_ms = Mode.STUCK.value, now_ms + IGNORE_MS
-        mind.ignored_id, mind.target_id = mind.target_id, 0
+        _give_up(mind, now_ms)
     _schedule(mind, now_ms)
     return decision
+
+
+@helper
+def _give_up(mind: Row, now_ms: int) -> None:
+    ids, times_ms = mind.ignored_ids, mind.forgive_ms  # latest first
+    for slot in range(MAX_IGNORED - 1, 0, -1):
+        ids[slot], times_ms[slot] = ids[slot - 1], times_ms[slot - 1]
+    ids[0], times_ms[0] = mind.target_id, now_ms + IGNORE_MS
+    mind.mode, mind.target_id = Mode.STUCK.value, 0
+
+
+@helper
+def _ignores(mind: Row, player_id: int, now_ms: int) -> bool:
+    ignores = False
+    for slot in range(MAX_IGNORED):
+        ignores |= mind.ignored_ids[slot] == player_id and now_ms < mind.forgive_ms[slot]
+    return ignores
 
 
 @helper
@@ -238,15 +254,17 @@ def _schedule(mind: Row, now_ms: int) -> None:
 
 
 @helper
-def _nearest_player(body: Row, reach: int, ignored_id: int, standing: Ints, bodies: Bodies) -> int:
+def _nearest_player(
+    mind: Row, body: Row, now_ms: int, reach: int, standing: Ints, bodies: Bodies
+) -> int:
     height, width = standing.shape
     nearest, least = 0, reach + 1
     for y in range(max(body.y - reach, 0), min(body.y + reach + 1, height)):
         for x in range(max(body.x - reach, 0), min(body.x + reach + 1, width)):
             row = standing[y, x]
-            if row <= 0 or not bodies[row].is_player or bodies[row].id == ignored_id:
+            if row <= 0 or not bodies[row].is_player:
                 continue
-            if _distance(body, x, y) < least:
+            if _distance(body, x, y) < least and not _ignores(mind, bodies[row].id, now_ms):
                 nearest, least = row, _distance(body, x, y)
     return nearest
 
@@ -265,7 +283,7 @@ def _distance(body: Row, x: int, y: int) -> int:
 
 @helper
 def _towards(body: Row, x: int, y: int) -> int:
-    return int(_TOWARDS[1 + (y > body.y) - (y < body.y), 1 + (x > body.x) - (x < body.x)])
+    return int(TOWARDS[1 + (y > body.y) - (y < body.y), 1 + (x > body.x) - (x < body.x)])
 
 
 @helper

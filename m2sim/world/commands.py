@@ -18,7 +18,9 @@ class Verb(StrEnum):
     RUN = "run"
     TURN = "turn"
     HIT = "hit"
-    OTHER = "other"  # locks a client until it is answered, but is not simulated: a spell, say
+    # These two lock a client until they are answered, but are not simulated.
+    RIDE = "ride"
+    OTHER = "other"
 
 
 class Tick(NamedTuple):

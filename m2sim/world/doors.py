@@ -1,8 +1,6 @@
 """The open doors of one map: who has been told of each, and when it closes."""
 
-from dataclasses import dataclass, field
-
-from m2sim.terrain import Cell, Door, chebyshev
+from m2sim.terrain import Cell, Door
 from m2sim.world.actors import Player
 from m2sim.world.events import DoorSeen
 from m2sim.world.sight import VIEW
@@ -12,10 +10,15 @@ from m2sim.world.zone import Zone
 RETRY_MS = 500  # while someone stands in the doorway
 
 
-@dataclass
 class _Opening:
-    handle: Cell  # the cell that clients are told; they find the rest of the door themselves
-    told: set[int] = field(default_factory=set)
+    def __init__(self, door: Door, handle: Cell, told: set[int]) -> None:
+        self.handle = handle  # the cell that clients are told; they find the rest themselves
+        self.told = told
+        xs, ys = zip(*door.cells, strict=True)
+        self._sight = [range(min(axis) - VIEW, max(axis) + VIEW + 1) for axis in (xs, ys)]
+
+    def is_seen_from(self, cell: Cell) -> bool:
+        return cell[0] in self._sight[0] and cell[1] in self._sight[1]
 
 
 class Doors:
@@ -29,9 +32,10 @@ class Doors:
         if door in self._open and not for_good:
             return
         told = self._open[door].told if door in self._open else set()
-        opening = self._open[door] = _Opening(handle, told)
+        opening = self._open[door] = _Opening(door, handle, told)
         self._zone.grid.set_door(door, is_open=True)
-        self._tell(opening, self._zone.viewers_of(handle))
+        for cell in (handle, door.cells[0], door.cells[-1]):
+            self._tell(opening, self._zone.viewers_of(cell))
         if not for_good:
             self._timeline.after(self._open_ms, lambda: self._close_when_clear(door, opening))
 
@@ -50,7 +54,7 @@ class Doors:
     def greet(self, player: Player, cell: Cell) -> None:
         """Tell a latecomer of the open doors in sight of `cell`."""
         for opening in self._open.values():
-            if chebyshev(opening.handle, cell) <= VIEW:
+            if opening.is_seen_from(cell):
                 self._tell(opening, [player.id])
 
     def forget(self, player: Player) -> None:

@@ -58,7 +58,7 @@ class Herd:
         mind = self._minds[monster.row]
         if not mind["target_id"]:
             mind["target_row"], mind["target_id"] = attacker.row, attacker.id
-            mind["progress_ms"], mind["ignored_id"] = now_ms, 0
+            mind["progress_ms"], mind["forgive_ms"] = now_ms, 0
 
     def tick(self, now_ms: int) -> None:
         if not len(self._minds):
@@ -88,7 +88,7 @@ class Herd:
         search_windows(exits, zone.grid.slow, zone.standing, queries, steps, lengths)
         self.search_count += count
         found = lengths != NO_PATH
-        rows, failed = queries[found, 5], queries[~found, 5]
+        rows, failed = queries[found, -1], queries[~found, -1]
         self._paths[rows] = steps[found]
         minds["path_length"][rows], minds["path_at"][rows] = lengths[found], 0
         for column, name in enumerate(("searched_x", "searched_y", "goal_x", "goal_y")):

@@ -20,6 +20,9 @@ def judge_move(player: Player, move: Action, run_through: frozenset[str]) -> Ver
         if zone.occupant(move.target) or (passed and passed.group not in run_through):
             return Verdict.OCCUPIED
         return Verdict.ACCEPTED
+    x, y = move.target
+    if x < 0 and stride(origin, (x, y + 1), run=move.verb is Verb.RUN):
+        return Verdict.BLOCKED  # the client sent x + 65536 * y, where a negative x borrows from y
     if move.target == origin or (move.from_known_cell and player.beliefs.allowance_is_open):
         return Verdict.STALE
     if manhattan(origin, move.target) > MAX_DISTANCE:

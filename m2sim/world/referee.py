@@ -20,6 +20,8 @@ from m2sim.world.evidence import gather
 from m2sim.world.judge import judge_move
 from m2sim.world.timeline import Timeline
 
+REPORT_MS = 1000  # between reports of a player who is not kicked, after the first few
+
 
 class Referee:
     def __init__(
@@ -52,7 +54,10 @@ class Referee:
             self._advance(player)
 
     def accuse(self, player: Player, move: Action | None) -> None:
-        evidence = gather(player, move, self._settings.anticheat, self._timeline.now_ms)
+        rules, now_ms = self._settings.anticheat, self._timeline.now_ms
+        if move and not rules.kick and not player.conduct.reports.try_take(now_ms, REPORT_MS):
+            return  # evidence is dear, and an offender who stays could ask for any amount
+        evidence = gather(player, move, rules, now_ms)
         self._emit(Accused(player, evidence))
         if evidence.kicked:
             self._expel(player)
@@ -62,7 +67,7 @@ class Referee:
         if action.verb in MOVES:
             run = action.verb is Verb.RUN
             action.from_known_cell = player.beliefs.could_step_to(action.target, run=run)
-            player.beliefs.asked(action.target)
+            player.beliefs.asked(action.target, now_ms)
             action.lead_ms = conduct.suspicion.count_move(now_ms, self._step_ms[action.verb])
             action.credit_ms = conduct.suspicion.credit_ms
             return Verdict.SPEED if action.lead_ms > self._settings.anticheat.max_lead_ms else None
@@ -71,7 +76,8 @@ class Referee:
         elif action.verb is Verb.HIT:
             in_time = conduct.blows.try_take(now_ms, self._settings.world.hit_ms)
         else:
-            player.beliefs.asked(action.target)  # a horse run moves the client before it is refused
+            if action.verb is Verb.RIDE:  # it moves the client before it is refused
+                player.beliefs.asked(action.target, now_ms)
             return Verdict.UNSUPPORTED
         return None if in_time else Verdict.TOO_SOON
 

@@ -75,3 +75,23 @@ async def test_mistakes_in_connecting_are_named():
             await Client.connect(*address, "ann")
         with pytest.raises(UserError, match="slash"):
             await Client.connect(*address, "a/b")
+
+
+def test_the_plugin_places_monsters_moves_players_and_names_mistakes(m2sim_server):
+    async def look(server):
+        async with await connect(server) as ann:
+            wolf = server.spawn_monster(19, 0, "Wolf")
+            server.move_player("ann", 10, 0)
+            assert (await next_event(ann, events.Appeared)).actor[:2] == (wolf, "Wolf")
+            assert ann.cell == server.cell_of("ann") == (10, 0)
+            with pytest.raises(UserError, match="no free cell"):
+                server.spawn_monster(99, 99)
+
+    asyncio.run(look(m2sim_server("P" + "." * 19)))
+    for world, settings, words in (
+        ("...", {}, "start point"),
+        ("P.. ..", {}, "row 1"),
+        ("P", {"login.required": True}, "login.required"),
+    ):
+        with pytest.raises(UserError, match=words):
+            m2sim_server(world, settings)

@@ -6,6 +6,7 @@ from m2sim.client.chart import Chart
 from m2sim.definitions import Npc, Place, Portal
 from m2sim.formats import grid_from_rows
 from m2sim.settings.rules import Movement
+from m2sim.terrain import chebyshev
 from m2sim.world.commands import Relocate
 from tests.client.walking import Traveller, finish, travel
 from tests.world.scene import FIELD, Scene
@@ -141,3 +142,42 @@ def test_it_stops_cutting_corners_when_the_server_forbids_that(caplog):
     give_other_map(scene, drawing, corner_cutting=True)
     assert travel(scene, scene.join(), 2, 2).outcome == "arrived"
     assert "its rule differs" in caplog.text
+
+
+@pytest.mark.parametrize("goal", [(11, 1), (12, 1)])
+def test_someone_in_the_doorway_is_named_even_if_the_goal_is_taken_or_a_wall(goal):
+    scene = Scene("........#...#\n............#\n........#...#")
+    ann = scene.join()
+    scene.join("bob", at=(8, 1))
+    scene.join("cat", at=(11, 1))
+    assert travel(scene, ann, *goal).outcome.blocker == "bob"
+
+
+def test_a_crowd_sent_to_one_cell_gathers_round_it():
+    scene = Scene()
+    seats = [scene.join(f"p{n}") for n in range(15)]
+    trips = [Traveller(scene, seat, 20, 20) for seat in seats]
+    finish(scene, *trips)
+    assert all(trip.outcome == "arrived" or trip.outcome.blocker for trip in trips)
+    assert sum(trip.outcome == "arrived" for trip in trips) >= 9
+    assert all(chebyshev(seat.state.cell, (20, 20)) <= 3 for seat in seats)
+
+
+def test_with_every_gap_taken_it_does_not_walk_between_them_for_long():
+    scene = Scene("\n".join(["." * 30, "##.######################.####", "." * 30]), start=(0, 0))
+    ann = scene.join()
+    scene.join("bob", at=(2, 1))
+    scene.join("cat", at=(25, 1))
+    assert travel(scene, ann, 10, 2).outcome.reason == "blocked"
+    assert scene.clock.now_ms < 45_000
+
+
+def test_a_portal_with_no_room_behind_it_is_passed_over_for_another(caplog):
+    portals = [portal("a", (3, 1), "b", (0, 0)), portal("a", (9, 9), "b", (20, 0))]
+    scene = Scene({"a": FIELD, "b": "." * 30}, portals=portals)
+    for x in range(6):
+        scene.join(f"p{x}", at=(x, 0), map="b")
+    ann = scene.join()
+    assert travel(scene, ann, 3, 1).outcome.reason == "no_progress"
+    assert travel(scene, ann, 10, 0, "b").outcome == "arrived"
+    assert "differs" not in caplog.text

@@ -114,15 +114,15 @@ def test_another_world_is_refused_by_name(cli, tmp_path, drawing, words):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (gzip.compress(b'{"format":"m2sim-journal","version":9}\n'), "version 9"),
-        (gzip.compress(b'{"format":"m2sim-journal","version":1,"settings":{}}\n7\n'), "damaged"),
+        (b'{"format":"m2sim-journal","version":9}\n', "version 9"),
+        (b'{"format":"m2sim-journal","version":1,"settings":{}}\n7\n', "damaged"),
         (b"hello", "not an m2sim journal"),
         (None, "No such file"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_refused_by_name(cli, tmp_path, command, content, words):
     if content:
-        (tmp_path / "j.gz").write_bytes(content)
+        (tmp_path / "j.gz").write_bytes(gzip.compress(content) if b"{" in content else content)
     outcome = cli(command, tmp_path / "j.gz")
     assert (outcome.code, "j.gz" in outcome.err, words in outcome.err) == (2, True, True)
 

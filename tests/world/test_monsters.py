@@ -218,3 +218,13 @@ def test_a_patrol_visits_its_waypoints_in_turn_and_walks_round_a_player():
     assert [cell for cell in cells[1:] if cell in waypoints][:4] == [*waypoints, waypoints[0]]
     assert all(chebyshev(a, b) == 1 for a, b in pairwise(cells))
     assert scene.sees_the_truth(ann)
+
+
+def test_two_players_out_of_reach_do_not_keep_it_from_a_third():
+    cages = {(x + dx, 30 + dy) for x in (27, 34) for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
+    scene = Scene(field_with(cages - {(27, 30), (34, 30)}), QUICK)
+    for name, cell in (("ann", (27, 30)), ("bob", (34, 30)), ("cat", (30, 40))):
+        scene.join(name, at=cell)
+    wolf = scene.spawn(30, 30)
+    scene.run(15_000)
+    assert chebyshev(wolf.cell, (30, 40)) == 1

@@ -266,3 +266,11 @@ def test_our_own_fault_in_one_players_move_costs_that_player_alone(monkeypatch):
     assert "server failed" in bob.state.dismissal
     assert scene.ask(cat, 10, 9) == "accepted"
     assert not cat.state.view.actors
+
+
+def test_a_long_door_is_seen_to_open_from_its_far_end():
+    scene = Scene("\n".join(["." * 30, "1" * 30, "." * 30]), start=(0, 0))
+    ann, bob = scene.join(), scene.join("bob", at=(29, 0))
+    ann.state.open_door((0, 1))
+    assert scene.ask(bob, 29, 1) == "accepted"
+    assert doors(bob) == [True]

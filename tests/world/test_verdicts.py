@@ -8,6 +8,7 @@ from m2sim.lab.network import Profile
 from m2sim.protocol import CM
 from m2sim.terrain import OFFSETS
 from m2sim.world.commands import Relocate
+from m2sim.world.events import Accused
 from tests.world.scene import FIELD, Scene, last_words, of_kind
 
 WALLED = """
@@ -43,7 +44,12 @@ def test_every_move_near_a_player_gets_the_verdict_of_the_table(run):
         ((1, 1), (3, 1), True),  # over it
         ((0, 1), (2, 1), True),  # a run that ends in it
         ((1, 1), (2, 2), False),  # past its corner
-        ((5, 1), (6, 1), False),  # off the map
+        ((5, 1), (6, 1), False),  # off each edge of the map
+        ((1, 3), (1, 4), False),
+        ((0, 1), (-1, 1), False),
+        ((1, 1), (1, -1), True),
+        ((0, 0), (-1, -1), False),
+        ((0, 2), (-1, 0), False),  # -1,1 as it arrives from a client that sends x + 65536 * y
     ],
 )
 def test_a_legal_step_that_the_terrain_forbids_is_rolled_back(at, target, run):
@@ -135,14 +141,35 @@ def test_time_alone_does_not_end_the_allowance():
     assert scene.ask(ann, 3, 1) == "stale"
 
 
-def test_a_cell_asked_for_more_than_64_moves_ago_excuses_nothing():
+@pytest.mark.parametrize("forgotten", [(8, 2), (0, 2)])
+def test_a_cell_asked_for_or_told_more_than_64_moves_ago_excuses_nothing(forgotten):
     scene = Scene("\n".join(["." * 90] * 3))
     ann = scene.join()
     for x in range(2, 80):
         scene.ask(ann, x, 1)
     scene.ask(ann, 79, 1)
     assert scene.ask(ann, 30, 2) == "stale"
-    assert scene.ask(ann, 8, 2) == "kick:distance"
+    assert scene.ask(ann, *forgotten) == "kick:distance"
+
+
+@pytest.mark.parametrize(
+    ("ident", "expected"), [(CM.HORSERUN, "stale"), (CM.SPELL, "kick:distance")]
+)
+def test_a_refused_horse_run_excuses_a_step_from_its_cell_but_a_spell_does_not(ident, expected):
+    scene = Scene()
+    ann = scene.join()
+    assert scene.act(ann, ident, 2, (4, 1)) == "unsupported"
+    assert scene.ask(ann, 5, 1) == expected
+
+
+def test_with_kicking_off_a_flood_of_offences_gives_few_reports_and_every_answer():
+    scene = Scene(FIELD, "anticheat.kick=false")
+    ann = scene.join()
+    for _ in range(1400):
+        ann.state.move((40, 40), run=False)
+    scene.run(500)
+    assert len(of_kind(ann, events.Answer)) == 1400
+    assert sum(isinstance(event, Accused) for event in scene.happened) == 5
 
 
 def test_a_player_relocated_with_four_moves_in_flight_is_refused_without_penalty():
@@ -186,12 +213,12 @@ def test_hundreds_of_actions_behind_a_waiting_move_all_get_answers_from_a_bounde
     ann.state.move((2, 1), run=False)
     ann.state.move((3, 1), run=False)
     for _ in range(500):
-        ann.state.act(CM.TURN, (3, 1), 0)
+        ann.state.act(CM.SPELL, (3, 1), 0)
     scene.run(100)
     assert len(scene.player(ann).waiting) == 33
     scene.run(1000)
     assert len(of_kind(ann, events.Answer)) == 502
-    assert not scene.kicks(ann)
+    assert scene.verdicts(ann) == ["accepted"] * 2 + ["unsupported"] * 31 + ["overflow"] * 469
 
 
 def test_turns_and_blows_too_soon_or_from_the_wrong_cell_are_rolled_back_and_never_kicked():
