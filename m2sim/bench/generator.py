@@ -35,6 +35,7 @@ class _Walker:
     heading: int
     cell: Cell | None = None
     target: Cell = (0, 0)
+    due_s: float = 0
     sent_s: float = 0
     unread: bytes = b""
 
@@ -133,7 +134,7 @@ class Generator:
         if due_s is None:
             walker.unread = data[-1:] if walker.cell else data
         else:
-            walker.unread = b""
+            walker.unread, walker.due_s = b"", due_s
             self._selector.unregister(walker.socket)
             heapq.heappush(self._due, (due_s, walker.socket.fileno(), walker))
 
@@ -156,4 +157,7 @@ class Generator:
         else:
             self.samples.refused += 1
             walker.heading = self._random.randrange(8)
-        return walker.sent_s + self._step_s
+        # Each keeps its own beat. Counting from the send would let our own pauses bunch them for
+        # good, as separate clients never are. Beats that were missed are skipped.
+        missed = (time.perf_counter() - walker.due_s) // self._step_s
+        return walker.due_s + (missed + 1) * self._step_s

@@ -103,5 +103,7 @@ def bind(host: str, port: int, setting_name: str, share: bool = False) -> socket
         raise UserError(f"{problem}: {reason}. Change {setting}.") from None
     except ValueError:
         raise UserError(f"{problem}: this system cannot share a port between processes.") from None
+    # Connections inherit this. Plain asyncio would not set it on a socket made as above.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     listener.setblocking(False)
     return listener
