@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from m2sim.server.presenter import MAX_NAME_CHARACTERS
+from m2sim.server.sights import MAX_NAME_CHARACTERS
 from m2sim.world.chat import MAX_SPEECH_CHARACTERS
 
 MAX_ORDER_BYTES = 4096

@@ -16,12 +16,13 @@ from m2sim.protocol.relay import Peer
 from m2sim.protocol.stats import STATS_REQUEST, GateStats
 from m2sim.server.intake import command_for
 from m2sim.server.outbox import Outbox
-from m2sim.server.presenter import MAX_NAME_CHARACTERS, Presenter
+from m2sim.server.presenter import Presenter
 from m2sim.server.reporting import log_login
 from m2sim.server.roster import Character, Roster
 from m2sim.server.sessions import GateLink, Session
+from m2sim.server.sights import MAX_NAME_CHARACTERS
 from m2sim.world.commands import Command, Join, Leave, Refused, Thaw, Tick
-from m2sim.world.events import Accused, Crashed, Event, Left, Seen
+from m2sim.world.events import Accused, Answered, Crashed, Event, Left, Seen
 from m2sim.world.world import World
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ class Hub:
         self._roster = roster
         self._settings = settings = world.settings
         self._dialect = DIALECTS[settings.protocol.dialect]
-        self._outbox = Outbox(max(settings.m2.broadcast_ms // settings.m2.tick_ms, 1))
+        self._outbox = Outbox(wait_ticks=settings.m2.broadcast_ms // settings.m2.tick_ms)
         self._presenter = Presenter(self._dialect, self._outbox)
         self._reading_notice: dict[Session, int] = {}  # each one's deadline, earliest first
         self._gate_numbers = itertools.count(1)
@@ -82,7 +83,7 @@ class Hub:
         if not self.world.is_idle:
             self._run(Tick())
         self._enforce_limits()
-        self._outbox.flush(shift_for=self.links)
+        self._outbox.tick(self.links)
 
     def submit(self, command: Command, now_ms: int) -> list[Event]:
         """An operator's command. Raises Refused."""
@@ -259,9 +260,12 @@ class Hub:
                 try:
                     if type(event) is Seen:
                         self._presenter.show(event)
+                    elif type(event) is Answered:
+                        notable.append(event)
+                        self._presenter.answer(event, self._now_ms)
                     else:
                         notable.append(event)
-                        self._presenter.present(event, self._now_ms)
+                        self._presenter.present(event)
                 except Exception:
                     log.exception("failed to send %s; the rest goes on", type(event).__name__)
         finally:
@@ -269,7 +273,8 @@ class Hub:
             for observer in self.observers:
                 observer(self._now_ms, command, notable)
         for event in notable:
-            self._follow_up(event)
+            if type(event) is not Answered:
+                self._follow_up(event)
         return notable
 
     def _follow_up(self, event: Event) -> None:

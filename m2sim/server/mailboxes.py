@@ -4,9 +4,10 @@ A crowd makes hundreds of thousands of deliveries a second, which is more than P
 A player's box is the low 16 bits of their id. It holds frame payloads, each followed by `!#`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from m2sim.paths.kernel import Bytes, Ints, kernel
 from m2sim.protocol import link
@@ -28,11 +29,15 @@ class Mailboxes:
         # Untouched pages cost nothing, and freed boxes are used again first.
         self._boxes = np.empty((BOX_COUNT, BOX_BYTES), np.uint8)
         self._fills = np.zeros(BOX_COUNT, np.int32)
+        self._first_ticks = np.zeros(BOX_COUNT, np.int64)  # when each box ceased to be empty
+        self.tick = 0
         self._gates = np.zeros(BOX_COUNT, np.int32)
         self._addresses = np.empty((BOX_COUNT, _ADDRESS_BYTES), np.uint8)
         self._packets = np.empty(BOX_COUNT * _PACKET_BYTES, np.uint8)
-        self.post([b""], np.zeros(1, np.int32))  # compiles now, and not in the first tick
-        self.pack(0, 0, 1)
+        self.post(
+            np.empty(0, np.uint8), np.zeros(1, np.int32)
+        )  # compiles now, and not in the first tick
+        self.pack(0, 0)
 
     def open(self, gate: int, socket: int, slot: int) -> int:
         """A player id whose box is addressed to that client."""
@@ -52,11 +57,20 @@ class Mailboxes:
         # The box's next owner gets another id, so that nobody mistakes them for the last.
         self._free_ids.append((player_id + BOX_COUNT) % FIRST_WORLD_ID)
 
-    def post(self, payloads: Iterable[bytes], viewers: Ints) -> None:
-        """Give each payload to its run of `viewers`, which a 0 ends."""
-        text, at, next_viewer = b"!#".join(payloads) + b"!#", 0, 0
+    def post(self, text: Bytes, viewers: Ints) -> None:
+        """Give each payload of `text`, with its `!#`, to its run of `viewers`, which a 0 ends."""
+        at = next_viewer = 0
         while True:
-            at, next_viewer = _post(text, at, viewers, next_viewer, self._boxes, self._fills)
+            at, next_viewer = _post(
+                text,
+                at,
+                viewers,
+                next_viewer,
+                self.tick,
+                self._boxes,
+                self._fills,
+                self._first_ticks,
+            )
             if at == len(text):
                 return
             self._on_full(viewers.item(next_viewer))
@@ -70,16 +84,25 @@ class Mailboxes:
         self._fills[box] = 0
         return self._boxes[box, : fill - 2].tobytes()
 
-    def pack(self, gate: int, shift: int, shift_count: int) -> bytes:
-        """Empty one shift of one gate's boxes into link packets."""
-        boxes, fills, out = self._boxes, self._fills[: self._box_count], self._packets
-        size = _pack(gate, shift, shift_count, boxes, fills, self._gates, self._addresses, out)
-        return out[:size].tobytes()
+    def pack(self, gate: int, wait_ticks: int) -> bytes:
+        """Empty into link packets those of a gate's boxes whose oldest news has waited so long."""
+        used = slice(self._box_count)
+        has_waited = self._first_ticks[used] <= self.tick - wait_ticks
+        due = np.flatnonzero(has_waited & (self._fills[used] > 0) & (self._gates[used] == gate))
+        size = _pack(due, self._boxes, self._fills, self._addresses, self._packets)
+        return self._packets[:size].tobytes()
 
 
 @kernel
 def _post(
-    text: bytes, at: int, viewers: Ints, next_viewer: int, boxes: Bytes, fills: Ints
+    text: Bytes,
+    at: int,
+    viewers: Ints,
+    next_viewer: int,
+    tick: int,
+    boxes: Bytes,
+    fills: Ints,
+    first_ticks: NDArray[np.int64],
 ) -> tuple[int, int]:
     """Returns where it stopped in `text` and `viewers`: at the end, or at a box that is full."""
     while at < len(text):
@@ -95,34 +118,26 @@ def _post(
             for index in range(size):
                 target[index] = source[index]
             fills[box] = fill + size
+            if not fill:
+                first_ticks[box] = tick
             next_viewer += 1
         at, next_viewer = at + size, next_viewer + 1
     return at, next_viewer
 
 
 @kernel
-def _pack(
-    gate: int,
-    shift: int,
-    shift_count: int,
-    boxes: Bytes,
-    fills: Ints,
-    gates: Ints,
-    addresses: Bytes,
-    out: Bytes,
-) -> int:
+def _pack(due: NDArray[np.intp], boxes: Bytes, fills: Ints, addresses: Bytes, out: Bytes) -> int:
     """Writes what `link.pack_text` would: address, negative length, text, NUL."""
     used = 0
-    for box in range(shift, len(fills), shift_count):
-        if fills[box] and gates[box] == gate:
-            length, packet = fills[box] - 1, out[used:]  # a NUL replaces the last `!#`
-            for index in range(_ADDRESS_BYTES):
-                packet[index] = addresses[box, index]
-            for index in range(4):
-                packet[_ADDRESS_BYTES + index] = -length >> 8 * index & 0xFF
-            text = packet[_ADDRESS_BYTES + 4 :]
-            for index in range(length - 1):
-                text[index] = boxes[box, index]
-            text[length - 1] = fills[box] = 0
-            used += _ADDRESS_BYTES + 4 + length
+    for box in due:
+        length, packet = fills[box] - 1, out[used:]  # a NUL replaces the last `!#`
+        for index in range(_ADDRESS_BYTES):
+            packet[index] = addresses[box, index]
+        for index in range(4):
+            packet[_ADDRESS_BYTES + index] = -length >> 8 * index & 0xFF
+        text = packet[_ADDRESS_BYTES + 4 :]
+        for index in range(length - 1):
+            text[index] = boxes[box, index]
+        text[length - 1] = fills[box] = 0
+        used += _ADDRESS_BYTES + 4 + length
     return used

@@ -1,12 +1,19 @@
 """Prometheus metrics for M2 and its gates."""
 
 import time
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Histogram, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.registry import Collector
 
 from m2sim.server.hub import Hub
@@ -34,6 +41,24 @@ _GATE_COUNTERS = {
 Samples = Mapping[Any, float]  # by a tuple of label values
 
 
+class _Histogram:
+    """The library's own takes locks, at several times this cost, and this runs for every move."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self._name, self._text = f"m2sim_{name}_seconds", text
+        self._counts = [0] * (len(_BUCKETS_S) + 1)
+        self._sum_s = 0.0
+
+    def observe(self, seconds: float) -> None:
+        self._counts[bisect_left(_BUCKETS_S, seconds)] += 1
+        self._sum_s += seconds
+
+    def family(self) -> Metric:
+        edges = [*(str(float(edge)) for edge in _BUCKETS_S), "+Inf"]
+        buckets = list(zip(edges, accumulate(self._counts), strict=True))
+        return HistogramMetricFamily(self._name, self._text, buckets, self._sum_s)
+
+
 class Metrics(Collector):
     """Counts as the hub's observer, and reads everything else only when it is scraped."""
 
@@ -44,13 +69,10 @@ class Metrics(Collector):
         self._kicks = Counter(dict.fromkeys(map(str, (*OFFENCES, Verdict.OPERATOR)), 0))
         self._registry = CollectorRegistry()
         self._registry.register(self)
-        self.tick_seconds = self._histogram("tick", "Time that one tick takes.")
-        self._answer_seconds = self._histogram(
+        self.tick_seconds = _Histogram("tick", "Time that one tick takes.")
+        self._answer_seconds = _Histogram(
             "answer", "Time from an action's arrival at M2 to its answer, pacing included."
         )
-
-    def _histogram(self, name: str, text: str) -> Histogram:
-        return Histogram(f"m2sim_{name}_seconds", text, buckets=_BUCKETS_S, registry=self._registry)
 
     def render(self) -> bytes:
         return generate_latest(self._registry)
@@ -64,6 +86,7 @@ class Metrics(Collector):
                 self._kicks[event.evidence.reason] += 1
 
     def collect(self) -> Iterator[Metric]:
+        yield from (self.tick_seconds.family(), self._answer_seconds.family())
         yield from self._world_metrics()
         yield from self._link_metrics()
 

@@ -1,8 +1,8 @@
 """What waits to go to each client.
 
-The gate pays a system call for every packet, so news of others waits in a mailbox to share one:
-clients are dealt into shifts, and each tick sends one shift. An answer goes at once, and takes
-along whatever was waiting, so each client's order is kept.
+The gate pays a system call for every packet, so news of others waits in a mailbox to share one,
+until the oldest of it has waited a few ticks. An answer goes at once, and takes along whatever was
+waiting, so each client's order is kept.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,12 +15,11 @@ from m2sim.server.sessions import GateLink, Session
 
 
 class Outbox:
-    def __init__(self, shift_count: int) -> None:
+    def __init__(self, wait_ticks: int) -> None:
         self.sessions: dict[int, Session] = {}  # by player id
         self._mailboxes = Mailboxes(on_full=lambda id: self.answer(self.sessions[id]))
         self.post = self._mailboxes.post
-        self._shift_count = shift_count
-        self._shift = 0
+        self._wait_ticks = wait_ticks
         self._urgent: dict[Session, list[bytes]] = {}  # payloads, all older than the mailbox's
         self._unsent: dict[GateLink, list[bytes]] = {}  # packets
 
@@ -39,7 +38,10 @@ class Outbox:
             self._mailboxes.close(session.player_id)
 
     def broadcast(self, payload: bytes, player_ids: Iterable[int]) -> None:
-        self.post([payload], np.array([*player_ids, 0], np.int32))
+        self.post(
+            np.frombuffer(bytearray(payload + b"!#"), np.uint8),
+            np.array([*player_ids, 0], np.int32),
+        )
 
     def answer(self, session: Session, *payloads: bytes) -> None:
         urgent = self._urgent.setdefault(session, [])
@@ -50,18 +52,25 @@ class Outbox:
     def control(self, link: GateLink, packet: bytes) -> None:
         self._unsent.setdefault(link, []).append(packet)
 
-    def flush(self, shift_for: Iterable[GateLink] | None = None) -> None:
-        """Write all that is urgent, in one write to each gate. A tick adds the next shift."""
+    def tick(self, links: Iterable[GateLink]) -> None:
+        """Flush, and add the news that is due."""
+        self._pack_urgent()
+        self._mailboxes.tick += 1
+        for link in links:
+            if packets := self._mailboxes.pack(link.number, self._wait_ticks):
+                self.control(link, packets)
+        self.flush()
+
+    def flush(self) -> None:
+        """Write all that is urgent, in one write to each gate."""
+        self._pack_urgent()
+        for link, unsent in self._unsent.items():
+            link.write(b"".join(unsent))
+        self._unsent.clear()
+
+    def _pack_urgent(self) -> None:
         for session, payloads in self._urgent.items():
             if news := self._mailboxes.take(session.player_id):
                 payloads.append(news)
             self.control(session.link, pack_frames(session.socket, session.slot, payloads))
         self._urgent.clear()
-        if shift_for is not None:
-            self._shift = (self._shift + 1) % self._shift_count
-            for link in shift_for:
-                if packets := self._mailboxes.pack(link.number, self._shift, self._shift_count):
-                    self.control(link, packets)
-        for link, unsent in self._unsent.items():
-            link.write(b"".join(unsent))
-        self._unsent.clear()

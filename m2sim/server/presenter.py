@@ -1,64 +1,42 @@
-"""The world's events, as the frames that clients expect. Each is encoded once for all viewers."""
+"""The world's events, as the frames that clients expect. Each is encoded once for all."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from m2sim.protocol import CLASSIC, SM, Dialect, Message, records
 from m2sim.protocol.messages import Colour
 from m2sim.protocol.server_config import server_config
 from m2sim.server.outbox import Outbox
 from m2sim.server.sessions import Session
+from m2sim.server.sights import WHITE, SightEncoder, feature_of
 from m2sim.terrain import chebyshev
 from m2sim.world import events
-from m2sim.world.actors import Actor, Look, Player
-from m2sim.world.events import Deed, Event, Verdict
+from m2sim.world.actors import Actor, Player
+from m2sim.world.events import Event, Verdict
 
-WHITE = 255  # in the client's palette
 SAFE_AREA = 2
-MAX_NAME_CHARACTERS = 32  # with the limit on speech, keeps every payload within a mailbox
 TICK_EPOCH_MS = 1 << 24
-
-_VANISH, _DISAPPEAR = Deed.VANISH.value, SM.DISAPPEAR.value
-_IDENTS: dict[int, SM] = {
-    Deed.APPEAR: SM.TURN,
-    Deed.TURN: SM.TURN,
-    Deed.WALK: SM.WALK,
-    Deed.RUN: SM.RUN,
-    Deed.HIT: SM.HIT,
-    Deed.DIE: SM.NOWDEATH,
-    Deed.APPEAR_DEAD: SM.DEATH,
-    Deed.REVIVE: SM.ALIVE,
-    Deed.OPEN: SM.DIGUP,
-    Deed.CLOSE: SM.DIGDOWN,
-}
 
 
 class Presenter:
     def __init__(self, dialect: Dialect, outbox: Outbox) -> None:
         self._dialect = dialect
         self._outbox = outbox
-        self._body = lru_cache(maxsize=1 << 15)(self._encode_body)
+        self._sights = SightEncoder(dialect)
 
     def show(self, seen: events.Seen) -> None:
-        """Nearly all traffic passes through here."""
-        header, body = self._dialect.header, self._body
-        payloads = [
-            header(_DISAPPEAR, actor.id, 0, 0, 0)
-            if deed == _VANISH
-            else header(_IDENTS[deed], actor.id, x, y, facing) + body(deed, actor.look, actor.name)
-            for (deed, _, x, y, facing), actor in zip(seen.sights, seen.actors, strict=True)
-        ]
-        self._outbox.post(payloads, seen.viewers)
+        self._outbox.post(self._sights.encode(seen.sights), seen.viewers)
 
-    def present(self, event: Event, now_ms: int) -> None:
+    def present(self, event: Event) -> None:
         outbox, text = self._outbox, self._dialect.encode_text
         match event:
-            case events.Answered():
-                self._answer(event, now_ms)
+            case events.BadgeIssued():
+                self._sights.learn(*event)
             case events.Entered():
                 self._enter(event)
             case events.Struck(victim, attacker, damage, hp_left, viewers):
-                body = self._dialect.encode(records.body_wl(_feature(victim.look), 0, attacker.id))
+                body = self._dialect.encode(
+                    records.body_wl(feature_of(victim.look), 0, attacker.id)
+                )
                 hp, max_hp = _fit_16_bits(hp_left, victim.max_hp)
                 self._broadcast(Message(SM.STRUCK, victim.id, hp, max_hp, damage, body), viewers)
             case events.DoorSeen((x, y), is_open, viewers):
@@ -83,11 +61,13 @@ class Presenter:
             return
         self._send(session, Message(SM.GHOST, actor_id, x, y))
         if actor:  # the client has just deleted it, so show it again where it truly is
-            deed = Deed.APPEAR if actor.hp else Deed.APPEAR_DEAD
-            body = self._body(deed, actor.look, actor.name)
-            self._send(session, Message(_IDENTS[deed], actor.id, *actor.cell, actor.facing, body))
+            body = self._look(actor) + self._dialect.encode_text(f"{actor.name}/{WHITE}") * bool(
+                actor.hp
+            )
+            ident = SM.TURN if actor.hp else SM.DEATH
+            self._send(session, Message(ident, actor.id, *actor.cell, actor.facing, body))
 
-    def _answer(self, answered: events.Answered, now_ms: int) -> None:
+    def answer(self, answered: events.Answered, now_ms: int) -> None:
         player, _, verdict, (x, y), facing = answered
         dialect, session = self._dialect, self._outbox.sessions[player.id]
         rolled_back = verdict is not Verdict.ACCEPTED and verdict is not Verdict.UNSUPPORTED
@@ -96,8 +76,7 @@ class Presenter:
             tick_ms = now_ms - session.opened_ms // TICK_EPOCH_MS * TICK_EPOCH_MS
             self._outbox.answer(session, dialect.ack(verdict is Verdict.ACCEPTED, tick_ms))
         if rolled_back:
-            body = self._body(Deed.WALK, player.look, player.name)
-            self._send(session, Message(SM.MOVEFAIL, player.id, x, y, facing, body))
+            self._send(session, Message(SM.MOVEFAIL, player.id, x, y, facing, self._look(player)))
 
     def _enter(self, entered: events.Entered) -> None:
         player, spec, (x, y), facing, at_login, run_through = entered
@@ -111,7 +90,7 @@ class Presenter:
         if at_login:
             # The classic client assumes that it runs through nobody; OpenMir2's is always told.
             session.run_through = frozenset() if dialect is CLASSIC else None
-            look = dialect.encode(records.body_wl(_feature(player.look)))
+            look = dialect.encode(records.body_wl(feature_of(player.look)))
             ability = dialect.encode(records.Ability().pack(old=session.old_ability))
             self._send(
                 session,
@@ -135,26 +114,14 @@ class Presenter:
     def _name(self, actor: Actor) -> Message:
         return Message(SM.USERNAME, actor.id, WHITE, body=self._dialect.encode_text(actor.name))
 
-    def _encode_body(self, deed: int, look: Look, name: str) -> bytes:
-        if deed in (Deed.HIT, Deed.CLOSE):
-            return b""
-        if deed == Deed.OPEN:
-            return self._dialect.encode(records.body_wl(_feature(look)))
-        body = self._dialect.encode(records.char_desc(_feature(look)))
-        label = f"{name[:MAX_NAME_CHARACTERS]}/{WHITE}"
-        return body + self._dialect.encode_text(label) if deed == Deed.APPEAR else body
+    def _look(self, actor: Actor) -> bytes:
+        return self._dialect.encode(records.char_desc(feature_of(actor.look)))
 
     def _send(self, session: Session, *messages: Message) -> None:
         self._outbox.answer(session, *map(self._dialect.pack, messages))
 
     def _broadcast(self, message: Message, viewers: Sequence[int]) -> None:
         self._outbox.broadcast(self._dialect.pack(message), viewers)
-
-
-def _feature(look: Look) -> int:
-    if look.race_image is None:
-        return records.player_feature(look.sex, look.hair, dress=1)
-    return records.monster_feature(look.race_image & 0xFF, look.appearance & 0xFFFF)
 
 
 def _fit_16_bits(hp: int, max_hp: int) -> tuple[int, int]:

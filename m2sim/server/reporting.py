@@ -13,9 +13,11 @@ log = logging.getLogger("m2sim.world")
 
 def log_events(now_ms: int, command: Command, happened: Sequence[Event]) -> None:
     for event in happened:
+        if type(event) is events.Answered and not log.isEnabledFor(logging.DEBUG):
+            continue  # nearly every event is one
         match event:
             case events.Answered(player, action, verdict, cell):
-                if verdict is not Verdict.ACCEPTED and log.isEnabledFor(logging.DEBUG):
+                if verdict is not Verdict.ACCEPTED:
                     where = {"map": player.zone.spec.id, "cell": cell, "target": action.target}
                     figures = {"verb": action.verb, "lead_ms": action.lead_ms}
                     _log(logging.DEBUG, "rollback", player.name, reason=verdict, **where, **figures)

@@ -12,6 +12,7 @@ from m2sim.terrain import Cell
 from m2sim.terrain.directions import DOWN
 from m2sim.terrain.grid import NEAREST_RINGS
 from m2sim.world.actors import FIRST_WORLD_ID, Player
+from m2sim.world.badges import Badges
 from m2sim.world.commands import Refused
 from m2sim.world.events import Emit, Entered, MapFailed, MapOpened, Verdict
 from m2sim.world.region import Region
@@ -34,6 +35,7 @@ class Atlas:
         self._timeline = timeline
         self._emit = emit
         self._ids = itertools.count(FIRST_WORLD_ID)
+        self._badges = Badges(emit)
         self._starts = deque(world.start_points)
         self._failures: dict[str, str] = {}
         self.regions: dict[str, Region] = {}
@@ -49,7 +51,13 @@ class Atlas:
         if spec.id not in self.regions and spec.id not in self._failures:
             try:
                 region = Region(
-                    spec, self._world, self._settings, self._timeline, self._ids, self._emit
+                    spec,
+                    self._world,
+                    self._settings,
+                    self._timeline,
+                    self._ids,
+                    self._badges,
+                    self._emit,
                 )
             except UserError as error:
                 self._failures[spec.id] = str(error)

@@ -29,6 +29,8 @@ class Beliefs:
         return self._opened_ms is not None
 
     def could_step_to(self, target: Cell, *, run: bool) -> bool:
+        if self._asked and stride(self._asked[-1], target, run=run):
+            return True  # as nearly every move does
         told = (cell for at, cell in self._told if self._move_count - at < REMEMBERED_MOVES)
         return any(stride(cell, target, run=run) for cell in chain(reversed(self._asked), told))
 

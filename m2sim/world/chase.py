@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from m2sim.paths.kernel import DX, DY, Bytes, Flags, Ints, helper, kernel
 from m2sim.paths.window import REACH, TOWARDS
 from m2sim.world.events import Deed
-from m2sim.world.sight import VIEW, Bodies
+from m2sim.world.sight import VIEW, Bodies, Row
 
 STUCK_MS = 3000  # or four of its steps, if that is longer
 IGNORE_MS = 10_000
@@ -52,7 +52,6 @@ MIND = np.dtype(
     align=True,
 )
 Minds = NDArray[Any]
-Row = Any  # one record of `bodies` or `minds`
 
 # A decision is a direction to step in, or one of these.
 WAIT, SWING, SEARCH, SEARCH_AROUND_CROWD = -1, -2, -3, -4
@@ -103,15 +102,14 @@ def think(
             elif next_first_row < 0:
                 next_first_row = row
         elif decision != WAIT:
-            deeds[deed_count, 0], deeds[deed_count, 1], deeds[deed_count, 2] = row, body.x, body.y
+            deed = Deed.HIT.value if decision == SWING else Deed.WALK.value
+            deeds[deed_count, 0], deeds[deed_count, 1] = row, deed
+            deeds[deed_count, 2], deeds[deed_count, 3] = body.x, body.y
             if decision == SWING:
                 body.facing = _towards(body, target.x, target.y)
                 mind.swing_ms = now_ms + swing_ms
             else:
                 _step(mind, body, decision, now_ms, slow, standing, row)
-            deeds[deed_count, 3], deeds[deed_count, 4] = body.x, body.y
-            deeds[deed_count, 5] = body.facing
-            deeds[deed_count, 6] = Deed.HIT.value if decision == SWING else Deed.WALK.value
             deed_count += 1
     return deed_count, search_count, first_row if next_first_row < 0 else next_first_row
 

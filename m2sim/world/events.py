@@ -12,7 +12,7 @@ from m2sim.terrain import Cell
 
 if TYPE_CHECKING:
     from m2sim.world.actions import Action
-    from m2sim.world.actors import Actor, Player
+    from m2sim.world.actors import Actor, Look, Player
     from m2sim.world.evidence import Evidence
 
 
@@ -83,11 +83,18 @@ class Left(NamedTuple):
 
 
 class Seen(NamedTuple):
-    """A batch of what players saw, as `sight` lays it out. `actors` has one for each sight."""
+    """A batch of what players saw, as `sight` lays it out."""
 
-    sights: list[list[int]]  # deed, actor's row, x, y, facing
-    actors: list["Actor"]
+    sights: NDArray[np.int32]
     viewers: NDArray[np.int32]
+
+
+class BadgeIssued(NamedTuple):
+    """From here on, sights with this badge are of someone with this name and look."""
+
+    badge: int
+    name: str
+    look: "Look"
 
 
 class Struck(NamedTuple):
@@ -146,6 +153,7 @@ Event = (
     | Entered
     | Left
     | Seen
+    | BadgeIssued
     | Struck
     | DoorSeen
     | Heard

@@ -12,9 +12,10 @@ from m2sim.terrain import Cell
 from m2sim.terrain.directions import ahead
 from m2sim.world.actors import Monster, Player
 from m2sim.world.chase import DOZE_MS, MIND, Mode, think
-from m2sim.world.zone import DEED_FIELDS, Zone
+from m2sim.world.zone import Zone
 
 RETRY_STEPS = 3  # after a search that finds nothing, it takes this many turns before the next
+DEED_FIELDS, SEARCH_FIELDS = 4, 6  # see `think`
 
 
 class Pursuit(NamedTuple):
@@ -33,7 +34,7 @@ class Herd:
         self._minds = np.zeros(0, MIND)
         self._paths = np.zeros((0, MAX_STEPS), np.uint8)
         self._deeds = np.zeros((0, DEED_FIELDS), np.int32)
-        self._searches = np.zeros((rules.searches_per_tick, 6), np.int32)
+        self._searches = np.zeros((rules.searches_per_tick, SEARCH_FIELDS), np.int32)
         self._first_row = 0
         self.search_count = 0
 

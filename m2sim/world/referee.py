@@ -41,9 +41,10 @@ class Referee:
         self._step_ms = dict(zip(MOVES, step_times_ms(settings.movement, pack), strict=True))
 
     def receive(self, player: Player, act: Act) -> None:
-        self._advance(player)  # what is due already must not count as waiting
-        if not player.is_present:
-            return
+        if player.waiting:
+            self._advance(player)  # what is due already must not count as waiting
+            if not player.is_present:
+                return
         action = Action(act.verb, (act.x, act.y), act.direction % 8, self._timeline.now_ms)
         player.recent.append(action)
         action.verdict = self._verdict_on_arrival(player, action)

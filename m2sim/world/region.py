@@ -8,6 +8,7 @@ from m2sim.paths import Router
 from m2sim.settings import Settings
 from m2sim.terrain.directions import ahead
 from m2sim.world.actors import Actor, Look, Monster, Player
+from m2sim.world.badges import Badges
 from m2sim.world.castle import Rampart
 from m2sim.world.doors import Doors
 from m2sim.world.events import Deed, Emit, Struck
@@ -28,6 +29,7 @@ class Region:
         settings: Settings,
         timeline: Timeline,
         ids: Iterator[int],
+        badges: Badges,
         emit: Emit,
     ) -> None:
         grid = world.load_grid(spec.id)
@@ -37,7 +39,7 @@ class Region:
         self._timeline = timeline
         self._damage = settings.world.hit_damage
         self.run_through = _run_through(spec, world, settings)
-        self.zone = Zone(spec, grid, portals, corner_cutting, emit)
+        self.zone = Zone(spec, grid, portals, corner_cutting, badges, emit)
         self.doors = Doors(self.zone, timeline, settings.world.door_open_ms)
         self.herd = Herd(self.zone, settings.monsters)
         self.population = Population(

@@ -4,8 +4,8 @@ A player sees exactly the actors within `VIEW` cells on both axes. That follows 
 alone, so nothing is remembered and nothing can go stale: each move compares the square around its
 start with the square around its end. Grids of occupants are the spatial index.
 
-The kernels fill two arrays. A row of `sights` is (deed, actor's row, x, y, facing). `viewers` has,
-for each of those rows in turn, the ids of the players who see it, and then a 0.
+The kernels fill two arrays. A row of `sights` is (deed, actor's id, badge, x, y, facing). `viewers`
+has, for each of those rows in turn, the ids of the players who see it, and then a 0.
 """
 
 from typing import Any
@@ -20,71 +20,118 @@ from m2sim.world.events import Deed
 VIEW = 12
 MOST_IN_SIGHT = (2 * VIEW + 3) ** 2  # cells in sight of either end of a run
 NOWHERE = (-100, -100)
+STANDING, LYING, WATCHERS = range(3)  # the layers of a zone
 
-BODY = np.dtype([(name, np.int32) for name in ("x", "y", "facing", "id", "is_player", "is_dead")])
+SIGHT_FIELDS = 6
+
+BODY = np.dtype(
+    [(name, np.int32) for name in ("x", "y", "facing", "id", "badge", "is_player", "is_dead")]
+)
 Bodies = NDArray[Any]
+Row = Any  # one record of an array such as `bodies`
 
 _APPEAR, _APPEAR_DEAD, _VANISH = Deed.APPEAR.value, Deed.APPEAR_DEAD.value, Deed.VANISH.value
 
 
 @kernel
-def witness(watchers: Ints, deeds: Ints, sights: Ints, viewers: Ints) -> tuple[int, int]:
-    """What players see of some deeds. Returns how much of `sights` and `viewers` is filled.
+def witness(
+    watchers: Ints, bodies: Bodies, deeds: Ints, sights: Ints, viewers: Ints
+) -> tuple[int, int]:
+    """What players see of monsters' deeds, each of them (actor's row, deed, from x, from y).
 
-    A deed is (actor's row, from x, from y, to x, to y, facing, deed). Those who see both its ends
-    see the deed. To those who see only one, the actor appears or vanishes.
+    Returns how much of `sights` and `viewers` is filled.
     """
-    count = used = 0
+    filled = (0, 0)
     for i in range(len(deeds)):
-        origin, end = (deeds[i, 1], deeds[i, 2]), (deeds[i, 3], deeds[i, 4])
-        for audience in range(3):
-            if audience == 0:
-                deed, filled = deeds[i, 6], _seen_from_both(watchers, origin, end, viewers, used)
-            elif audience == 1:
-                deed, filled = _APPEAR, _seen_only_from(watchers, end, origin, viewers, used)
-            else:
-                deed, filled = _VANISH, _seen_only_from(watchers, origin, end, viewers, used)
-            if filled > used:
-                _note(sights, count, deed, deeds[i, 0], end[0], end[1], deeds[i, 5])
-                viewers[filled] = 0
-                count, used = count + 1, filled + 1
-    return count, used
+        body, origin = bodies[deeds[i, 0]], (deeds[i, 2], deeds[i, 3])
+        filled = _witness(watchers, body, deeds[i, 1], origin, sights, viewers, filled)
+    return filled
 
 
 @kernel
-def look_around(
-    standing: Ints,
-    lying: Ints,
+def perform(
+    layers: Ints,
+    bodies: Bodies,
+    row: int,
+    deed: int,
+    end: Cell,
+    facing: int,
+    sights: Ints,
+    viewers: Ints,
+) -> tuple[int, int]:
+    """Put one actor's body at `end`, and note what others see of that, and what a player sees."""
+    body, watchers = bodies[row], layers[WATCHERS]
+    origin = (body.x, body.y)
+    body.x, body.y, body.facing = end[0], end[1], facing
+    if body.is_player:
+        watchers[origin[1], origin[0]] = 0  # nobody is told of their own deed
+    filled = _witness(watchers, body, deed, origin, sights, viewers, (0, 0))
+    if body.is_player and deed != _VANISH:
+        watchers[end[1], end[0]] = body.id
+        looked_from = NOWHERE if deed == _APPEAR else origin
+        filled = _look_around(layers, bodies, row, looked_from, end, sights, viewers, filled)
+    return filled
+
+
+@helper
+def _witness(
+    watchers: Ints,
+    body: Row,
+    deed: int,
+    origin: Cell,
+    sights: Ints,
+    viewers: Ints,
+    filled: tuple[int, int],
+) -> tuple[int, int]:
+    """Those who see both ends of a deed see the deed. To the others it appears or vanishes."""
+    (count, used), end = filled, (body.x, body.y)
+    for audience in range(3):
+        if audience == 0:
+            seen_as, last = deed, _seen_from_both(watchers, origin, end, viewers, used)
+        elif audience == 1:
+            seen_as, last = _APPEAR, _seen_only_from(watchers, end, origin, viewers, used)
+        else:
+            seen_as, last = _VANISH, _seen_only_from(watchers, origin, end, viewers, used)
+        if last > used:
+            _note(sights, count, seen_as, body)
+            viewers[last] = 0
+            count, used = count + 1, last + 1
+    return count, used
+
+
+@helper
+def _look_around(
+    layers: Ints,
     bodies: Bodies,
     row: int,
     origin: Cell,
     end: Cell,
     sights: Ints,
     viewers: Ints,
-    count: int,
-    used: int,
+    filled: tuple[int, int],
 ) -> tuple[int, int]:
-    """Add what a player who has moved now sees, and no longer sees, after `count` and `used`."""
+    """Whom a player who has moved now sees, and no longer sees."""
+    count, used = filled
     for is_new in (True, False):
         here, there = (end, origin) if is_new else (origin, end)
         # The rows are gathered past the room that their viewers will take.
-        first = used + 4 * MOST_IN_SIGHT
-        last = _seen_only_from(standing, here, there, viewers, first)
-        last = _seen_only_from(lying, here, there, viewers, last)
+        first = last = used + 4 * MOST_IN_SIGHT
+        for layer in (STANDING, LYING):
+            last = _seen_only_from(layers[layer], here, there, viewers, last)
         for found in range(first, last):
             if viewers[found] != row:
                 other = bodies[viewers[found]]
                 deed = (_APPEAR_DEAD if other.is_dead else _APPEAR) if is_new else _VANISH
-                _note(sights, count, deed, viewers[found], other.x, other.y, other.facing)
+                _note(sights, count, deed, other)
                 viewers[used], viewers[used + 1] = bodies[row].id, 0
                 count, used = count + 1, used + 2
     return count, used
 
 
 @helper
-def _note(sights: Ints, at: int, deed: int, row: int, x: int, y: int, facing: int) -> None:
-    sights[at, 0], sights[at, 1], sights[at, 2] = deed, row, x
-    sights[at, 3], sights[at, 4] = y, facing
+def _note(sights: Ints, at: int, deed: int, body: Row) -> None:
+    sights[at, 0], sights[at, 1], sights[at, 2] = deed, body.id, body.badge
+    sights[at, 3], sights[at, 4], sights[at, 5] = body.x, body.y, body.facing
 
 
 @helper

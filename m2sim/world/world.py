@@ -190,7 +190,7 @@ class World:
 
 
 def _compile_kernels() -> None:
-    """One tick of a tiny world calls every kernel with the types that real ones use."""
+    """A few ticks of a tiny world call every kernel with the types that real ones use."""
     paths.warm_up()
     start, spawn = Place("0", (0, 0)), Spawn(Place("0", (2, 0)), MonsterKind("0"))
     maps = {"0": MapDef("0", "0", "0")}
@@ -198,4 +198,5 @@ def _compile_kernels() -> None:
         WorldDef(maps, lambda _: Grid([[False] * 3]), [start], spawns=[spawn]), Settings()
     )
     world.handle(commands.Join(1, "0"), 0)
-    world.handle(commands.Tick(), 0)
+    for now_ms in range(0, 5000, 500):
+        world.handle(commands.Tick(), now_ms)

@@ -9,12 +9,12 @@ from m2sim.paths.kernel import Ints
 from m2sim.terrain import Cell, Grid
 from m2sim.terrain.grid import NEAREST_RINGS
 from m2sim.world.actors import Actor, Player
+from m2sim.world.badges import Badges
 from m2sim.world.events import Deed, Emit, Seen
-from m2sim.world.sight import BODY, MOST_IN_SIGHT, NOWHERE, VIEW, look_around, witness
+from m2sim.world.sight import BODY, MOST_IN_SIGHT, SIGHT_FIELDS, VIEW, perform, witness
 
 PORTAL = -1  # marks a vacant portal cell in `standing`, so that monsters keep off it
 DEEDS_PER_BATCH = 256
-DEED_FIELDS = 7  # actor's row, from x, from y, to x, to y, facing, deed
 
 
 class Zone:
@@ -25,14 +25,22 @@ class Zone:
     """
 
     def __init__(
-        self, spec: MapDef, grid: Grid, portals: dict[Cell, Place], corner_cutting: bool, emit: Emit
+        self,
+        spec: MapDef,
+        grid: Grid,
+        portals: dict[Cell, Place],
+        corner_cutting: bool,
+        badges: Badges,
+        emit: Emit,
     ) -> None:
         self.spec = spec
         self.grid = grid
         self.corner_cutting = corner_cutting
         self.portals = {cell: target for cell, target in portals.items() if grid.contains(cell)}
         self.emit = emit
-        self.standing, self._lying, self._watchers = np.zeros((3, *grid.solid.shape), np.int32)
+        self._badges = badges
+        self._layers = np.zeros((3, *grid.solid.shape), np.int32)
+        self.standing, self._lying, self._watchers = self._layers
         for x, y in self.portals:
             self.standing[y, x] = PORTAL
         self.bodies = np.zeros(64, BODY)
@@ -40,8 +48,7 @@ class Zone:
         self.player_count = 0
         self._free_rows: list[int] = []
         # Scratch space, sized for the worst case. Only the part in use takes memory.
-        self._one_deed = np.empty((1, DEED_FIELDS), np.int32)
-        self._sights = np.empty((3 * DEEDS_PER_BATCH + 2 * MOST_IN_SIGHT, 5), np.int32)
+        self._sights = np.empty((3 * DEEDS_PER_BATCH + 2 * MOST_IN_SIGHT, SIGHT_FIELDS), np.int32)
         self._viewers = np.empty(DEEDS_PER_BATCH * (MOST_IN_SIGHT + 4), np.int32)
 
     # Asking
@@ -88,30 +95,37 @@ class Zone:
         self.actors[row] = actor
         actor.zone, actor.row = self, row
         (self._lying if lying else self.standing)[cell[1], cell[0]] = row
-        self.player_count += isinstance(actor, Player)
-        self._do(actor, Deed.APPEAR, cell, cell, facing, looked_from=NOWHERE)
+        is_player = isinstance(actor, Player)
+        self.bodies[row] = (
+            *cell,
+            facing,
+            actor.id,
+            self._badges.take(actor),
+            is_player,
+            not actor.hp,
+        )
+        self.player_count += is_player
+        if self.player_count:
+            self._perform(actor, Deed.APPEAR, cell, facing)
 
     def remove(self, actor: Actor) -> None:
-        cell = actor.cell
         self.show(actor, Deed.VANISH)
-        self._lift(actor.row, cell)
+        self._lift(actor.row, actor.cell)
+        self._badges.give_back(actor)
         self.bodies[actor.row] = 0
         del self.actors[actor.row]
         self._free_rows.append(actor.row)
-        if isinstance(actor, Player):
-            self._watchers[cell[1], cell[0]] = 0
-            self.player_count -= 1
+        self.player_count -= isinstance(actor, Player)
 
     def move(self, actor: Actor, cell: Cell, facing: int, deed: Deed) -> None:
-        origin = actor.cell
-        self._lift(actor.row, origin)
+        self._lift(actor.row, actor.cell)
         self.standing[cell[1], cell[0]] = actor.row
-        self._do(actor, deed, origin, cell, facing, looked_from=origin)
+        self._perform(actor, deed, cell, facing)
 
     def show(self, actor: Actor, deed: Deed, facing: int | None = None) -> None:
         """The actor does something on the spot, and may turn to do it."""
-        cell = actor.cell
-        self._do(actor, deed, cell, cell, actor.facing if facing is None else facing, cell)
+        self.bodies[actor.row]["is_dead"] = not actor.hp
+        self._perform(actor, deed, actor.cell, actor.facing if facing is None else facing)
 
     def lay_down(self, actor: Actor) -> bool:
         """Free the actor's cell but leave it in sight. False if something lies there already."""
@@ -140,33 +154,15 @@ class Zone:
         """Tell the players near each of these deeds of monsters, which have been done already."""
         for first in range(0, len(deeds), DEEDS_PER_BATCH):
             batch = deeds[first : first + DEEDS_PER_BATCH]
-            self._tell(*witness(self._watchers, batch, self._sights, self._viewers))
+            self._tell(*witness(self._watchers, self.bodies, batch, self._sights, self._viewers))
 
-    def _do(
-        self, actor: Actor, deed: Deed, origin: Cell, end: Cell, facing: int, looked_from: Cell
-    ) -> None:
-        row, is_player = actor.row, isinstance(actor, Player)
-        self.bodies[row] = (*end, facing, actor.id, is_player, not actor.hp)
-        if not self.player_count:
-            return
-        sights, viewers = self._sights, self._viewers
-        self._one_deed[0] = (row, *origin, *end, facing, deed)
-        if is_player:
-            self._watchers[origin[1], origin[0]] = 0  # nobody is told of their own deed
-        filled = witness(self._watchers, self._one_deed, sights, viewers)
-        if is_player:
-            self._watchers[end[1], end[0]] = actor.id
-            layers = self.standing, self._lying
-            filled = look_around(
-                *layers, self.bodies, row, looked_from, end, sights, viewers, *filled
-            )
-        self._tell(*filled)
+    def _perform(self, actor: Actor, deed: Deed, end: Cell, facing: int) -> None:
+        layers, bodies, sights, viewers = self._layers, self.bodies, self._sights, self._viewers
+        self._tell(*perform(layers, bodies, actor.row, int(deed), end, facing, sights, viewers))
 
     def _tell(self, sight_count: int, viewer_count: int) -> None:
         if sight_count:
-            sights, actors = self._sights[:sight_count].tolist(), self.actors
-            viewers = self._viewers[:viewer_count].copy()
-            self.emit(Seen(sights, [actors[sight[1]] for sight in sights], viewers))
+            self.emit(Seen(self._sights[:sight_count].copy(), self._viewers[:viewer_count].copy()))
 
 
 def _in_view(layer: Ints, cell: Cell) -> list[int]:

@@ -5,10 +5,11 @@ import pytest
 from PIL import Image
 
 from m2sim.bundled import DEFAULT_WORLD
+from m2sim.client.view import View
 from m2sim.lab.clock import Clock
 from m2sim.lab.network import PROFILES, Pipe
 from m2sim.lab.study import plan_trials, run_study
-from m2sim.server import presenter
+from m2sim.protocol import SM
 from m2sim.settings import Settings
 from m2sim.terrain import Grid, direction_towards
 from m2sim.terrain.directions import ahead
@@ -86,7 +87,10 @@ def no_pacing(monkeypatch):
 
 
 def no_vanishing(monkeypatch):
-    monkeypatch.setattr(presenter, "_DISAPPEAR", 0)
+    apply = View.apply
+    monkeypatch.setattr(
+        View, "apply", lambda v, m: None if m.ident == SM.DISAPPEAR else apply(v, m)
+    )
 
 
 def no_walls(monkeypatch):

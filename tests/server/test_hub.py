@@ -5,8 +5,10 @@ import re
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
+from m2sim.protocol import CLASSIC, CM, DIALECTS, SM, Message, frame, link
 from m2sim.protocol.link import GM, LinkReader
 from m2sim.protocol.records import cell_recog
 from m2sim.server.hub import Hub
@@ -14,7 +16,9 @@ from m2sim.server.mailboxes import Mailboxes
 from m2sim.server.metrics import Metrics
 from m2sim.server.reporting import log_events
 from m2sim.server.roster import GuestRoster
+from m2sim.server.sights import SightEncoder
 from m2sim.settings import load_settings
+from m2sim.world.actors import Look
 from m2sim.world.world import World
 from tests.world.scene import Scene
 
@@ -73,6 +77,7 @@ def test_an_answer_goes_at_once_and_news_of_others_within_50_ms():
     gate.walk(1, 2, 2, 50)
     assert (gate.take(1), gate.take(2)) == ([True], [])
     for now_ms in range(60, 101, 10):
+        assert gate.take(2) == []
         gate.hub.tick(now_ms)
     assert gate.take(2) == [SM.WALK]
 
@@ -162,12 +167,14 @@ def test_more_news_than_a_mailbox_holds_arrives_whole_and_in_order():
 def test_the_kernel_packs_what_the_protocol_would():
     boxes = Mailboxes(on_full=None)
     ids = [boxes.open(gate, socket, 7) for gate, socket in ((1, 70_000), (2, 5), (1, 6))]
-    boxes.post([b"a" * 300, b"bc"], np.array([*ids, 0, ids[2], 0], np.int32))
+    boxes.post(
+        np.array(list(b"a" * 300 + b"!#bc!#"), np.uint8), np.array([*ids, 0, ids[2], 0], np.int32)
+    )
     expected = link.pack_frames(70_000, 7, [b"a" * 300]) + link.pack_frames(
         6, 7, [b"a" * 300, b"bc"]
     )
-    assert boxes.pack(1, 0, 1) == expected
-    assert (boxes.pack(1, 0, 1), boxes.take(ids[1])) == (b"", b"a" * 300)
+    assert boxes.pack(1, 0) == expected
+    assert (boxes.pack(1, 0), boxes.take(ids[1])) == (b"", b"a" * 300)
 
 
 def test_ack_ticks_keep_rising_through_a_session_however_long_the_server_has_run():
@@ -180,3 +187,14 @@ def test_ack_ticks_keep_rising_through_a_session_however_long_the_server_has_run
     for x in range(2, 6):
         scene.ask(ann, x, 1)
     assert np.diff(list(map(int, ticks))).tolist() == [600] * 3
+
+
+@pytest.mark.parametrize("dialect", DIALECTS.values())
+@given(numbers=st.tuples(st.integers(1, 2**31 - 1), *[st.integers(0, 4095)] * 2, st.integers(0, 7)))
+def test_the_kernel_encodes_what_the_protocol_would(dialect, numbers):
+    (actor_id, x, y, facing), encoder, name = numbers, SightEncoder(dialect), "勇" * 32
+    encoder.learn(3, name, Look(19, 100))
+    sights = np.array([(deed, actor_id, 3, x, y, facing) for deed in (0, 1)], np.int32)
+    body = dialect.encode(bytes([19, 0, 100, 0, 0, 0, 0, 0])) + dialect.encode_text(f"{name}/255")
+    expected = (Message(SM.TURN, actor_id, x, y, facing, body), Message(SM.DISAPPEAR, actor_id))
+    assert encoder.encode(sights).tobytes() == b"".join(dialect.pack(m) + b"!#" for m in expected)
