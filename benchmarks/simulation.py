@@ -21,7 +21,7 @@ from m2sim.terrain.directions import ahead
 from m2sim.world.chase import Mode
 from m2sim.world.world import World
 
-TICK_MS, STEP_MS = 10, 600
+TICK_MS, STEP_MS = 5, 600
 TARGET_CORES = 0.5
 
 

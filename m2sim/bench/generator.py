@@ -6,7 +6,7 @@ walks on until it is refused, then picks another heading.
 """
 
 import heapq
-import selectors
+import select
 import socket
 import time
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from m2sim.terrain import OFFSETS, Cell
 
 LOGINS_PER_S = 600
 TURN_SHARE = 0.1
-READ_BYTES = 1 << 17
+READ_BYTES = 1 << 16  # a larger buffer would be mapped afresh for every read
 
 
 @dataclass
@@ -42,10 +42,13 @@ class _Walker:
 
 class Generator:
     def __init__(self, address: tuple[str, int], step_s: float) -> None:
+        if not hasattr(select, "poll"):
+            raise UserError("bench needs poll(), which this system lacks.")
         self._address = address
         self._step_s = step_s
         self._random = Random(1)
-        self._selector = selectors.DefaultSelector()  # holds those who wait for the server
+        self._waiting: dict[int, _Walker] = {}  # for the server, by file descriptor
+        self._poll = select.poll()  # unlike epoll, it takes no system call to change
         self._due: list[tuple[float, int, _Walker]] = []
         self._walkers: list[_Walker] = []
         self.samples = Samples()
@@ -56,8 +59,7 @@ class Generator:
 
     def longest_wait_s(self) -> float:
         """Of those who are still waiting, so that an answer that never comes is not missed."""
-        waiting = (key.data for key in self._selector.get_map().values())
-        return max((time.perf_counter() - walker.sent_s for walker in waiting), default=0)
+        return max((time.perf_counter() - it.sent_s for it in self._waiting.values()), default=0)
 
     def log_in(self, count: int) -> None:
         for number in range(count):
@@ -81,11 +83,10 @@ class Generator:
                 if due and due[0][0] <= now_s:
                     self._step(heapq.heappop(due)[2])
             next_s = min(due[0][0], end_s) if due else end_s
-            for key, _ in self._selector.select(max(next_s - clock(), 0)):
-                self._hear(key.data)
+            for descriptor, _ in self._poll.poll(max(next_s - clock(), 0) * 1000):
+                self._hear(self._waiting[descriptor])
 
     def close(self) -> None:
-        self._selector.close()
         for walker in self._walkers:
             walker.socket.close()
 
@@ -108,7 +109,12 @@ class Generator:
         except OSError:
             self.dropped += 1
         else:
-            self._selector.register(walker.socket, selectors.EVENT_READ, walker)
+            self._waiting[walker.socket.fileno()] = walker
+            self._poll.register(walker.socket, select.POLLIN)
+
+    def _stop_waiting(self, walker: _Walker) -> None:
+        del self._waiting[walker.socket.fileno()]
+        self._poll.unregister(walker.socket)
 
     def _read(self, walker: _Walker) -> bytes | None:
         """None if the connection has ended."""
@@ -127,7 +133,7 @@ class Generator:
     def _hear(self, walker: _Walker) -> None:
         data = self._read(walker)
         if data is None:
-            self._selector.unregister(walker.socket)
+            self._stop_waiting(walker)
             return
         data = walker.unread + data
         due_s = self._answered(walker, data) if walker.cell else self._entered(walker, data)
@@ -135,7 +141,7 @@ class Generator:
             walker.unread = data[-1:] if walker.cell else data
         else:
             walker.unread, walker.due_s = b"", due_s
-            self._selector.unregister(walker.socket)
+            self._stop_waiting(walker)
             heapq.heappush(self._due, (due_s, walker.socket.fileno(), walker))
 
     def _entered(self, walker: _Walker, data: bytes) -> float | None:

@@ -50,6 +50,7 @@ class ServerRun(NamedTuple):
     m2_us_per_move: float
     tick_mean_ms: float
     tick_p99_ms: float  # the upper edge of its histogram bucket
+    news_wait_ms: float  # the mean of its limit, which overload stretches
     gate_mb: int
     m2_mb: int
 
@@ -90,10 +91,9 @@ def measure_server(
         m2_cores=m2_cores,
         gate_us_per_move=round(sum(gate_cores) * seconds / moves * 1e6, 1),
         m2_us_per_move=round(m2_cores * seconds / moves * 1e6, 1),
-        tick_mean_ms=round(
-            grown["tick_seconds_sum"] / 1000 / max(grown["tick_seconds_count"], 1), 2
-        ),
+        tick_mean_ms=_mean_ms(grown, "tick_seconds"),
         tick_p99_ms=_p99_bucket_ms(grown),
+        news_wait_ms=_mean_ms(grown, "news_wait_seconds"),
         gate_mb=gate_bytes >> 20,
         m2_mb=m2_bytes >> 20,
     )
@@ -159,6 +159,10 @@ def _scrape(server: Child) -> Counter[str]:
             key = [name.removeprefix("m2sim_"), *(v for k, v in labels.items() if k != "gate")]
             figures[":".join(key)] += round(value * 1e6 if name.endswith("_sum") else value)
     return figures
+
+
+def _mean_ms(grown: Counter[str], histogram: str) -> float:
+    return round(grown[f"{histogram}_sum"] / 1000 / max(grown[f"{histogram}_count"], 1), 2)
 
 
 def _p99_bucket_ms(grown: Counter[str]) -> float:

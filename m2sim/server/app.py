@@ -20,7 +20,6 @@ from m2sim.world.world import World
 
 log = logging.getLogger(__name__)
 
-EMPTY_TICK_S = 0.04  # with nobody there, waking up is all that a tick costs
 STATS_WAIT_S = 0.5
 GOODBYE_WAIT_S = 2.0
 
@@ -66,17 +65,15 @@ class M2:
             await _until(lambda: not self.hub.links, GOODBYE_WAIT_S)
 
     async def _tick_forever(self) -> None:
-        tick_s = self.settings.m2.tick_ms / 1000
         while True:
-            interval_s = tick_s if self.world.players else max(tick_s, EMPTY_TICK_S)
             started_s = time.perf_counter()
             try:
                 self.hub.tick(self.now_ms())
             except Exception:
                 log.exception("a tick failed")
             took_s = time.perf_counter() - started_s
-            self.metrics.tick_seconds.observe(took_s)
-            await asyncio.sleep(max(interval_s - took_s, 0.001))
+            self.metrics.observe_tick(took_s)
+            await asyncio.sleep(max(self.hub.tempo.tick_ms / 1000 - took_s, 0.001))
 
 
 async def _until(condition: Callable[[], bool], timeout_s: float) -> None:

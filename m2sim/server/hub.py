@@ -21,6 +21,7 @@ from m2sim.server.reporting import log_login
 from m2sim.server.roster import Character, Roster
 from m2sim.server.sessions import GateLink, Session
 from m2sim.server.sights import MAX_NAME_CHARACTERS
+from m2sim.server.tempo import Tempo
 from m2sim.world.commands import Command, Join, Leave, Refused, Thaw, Tick
 from m2sim.world.events import Accused, Answered, Crashed, Event, Left, Seen
 from m2sim.world.world import World
@@ -44,7 +45,8 @@ class Hub:
         self._roster = roster
         self._settings = settings = world.settings
         self._dialect = DIALECTS[settings.protocol.dialect]
-        self._outbox = Outbox(wait_ticks=settings.m2.broadcast_ms // settings.m2.tick_ms)
+        self.tempo = Tempo(settings.m2)
+        self._outbox = Outbox()
         self._presenter = Presenter(self._dialect, self._outbox)
         self._reading_notice: dict[Session, int] = {}  # each one's deadline, earliest first
         self._gate_numbers = itertools.count(1)
@@ -83,7 +85,9 @@ class Hub:
         if not self.world.is_idle:
             self._run(Tick())
         self._enforce_limits()
-        self._outbox.tick(self.links)
+        self.tempo.on_tick(now_ms, len(self.world.players))
+        # What waits now must still be in time at the next tick.
+        self._outbox.flush_news(self.links, self.tempo.broadcast_ms - self.tempo.tick_ms)
 
     def submit(self, command: Command, now_ms: int) -> list[Event]:
         """An operator's command. Raises Refused."""
@@ -109,6 +113,7 @@ class Hub:
 
     def _set_time(self, now_ms: int) -> None:
         gap_ms, self._now_ms = now_ms - self._now_ms, now_ms
+        self._outbox.set_time(now_ms)
         if gap_ms > FROZEN_MS + self._settings.m2.tick_ms:
             self._thaw("M2", gap_ms, tuple(self.world.players))
             # Nobody else is late for the time that we were not listening.

@@ -29,8 +29,8 @@ class Mailboxes:
         # Untouched pages cost nothing, and freed boxes are used again first.
         self._boxes = np.empty((BOX_COUNT, BOX_BYTES), np.uint8)
         self._fills = np.zeros(BOX_COUNT, np.int32)
-        self._first_ticks = np.zeros(BOX_COUNT, np.int64)  # when each box ceased to be empty
-        self.tick = 0
+        self._since_ms = np.zeros(BOX_COUNT, np.int64)  # when each box ceased to be empty
+        self.now_ms = 0
         self._gates = np.zeros(BOX_COUNT, np.int32)
         self._addresses = np.empty((BOX_COUNT, _ADDRESS_BYTES), np.uint8)
         self._packets = np.empty(BOX_COUNT * _PACKET_BYTES, np.uint8)
@@ -66,10 +66,10 @@ class Mailboxes:
                 at,
                 viewers,
                 next_viewer,
-                self.tick,
+                self.now_ms,
                 self._boxes,
                 self._fills,
-                self._first_ticks,
+                self._since_ms,
             )
             if at == len(text):
                 return
@@ -84,10 +84,10 @@ class Mailboxes:
         self._fills[box] = 0
         return self._boxes[box, : fill - 2].tobytes()
 
-    def pack(self, gate: int, wait_ticks: int) -> bytes:
+    def pack(self, gate: int, wait_ms: int) -> bytes:
         """Empty into link packets those of a gate's boxes whose oldest news has waited so long."""
         used = slice(self._box_count)
-        has_waited = self._first_ticks[used] <= self.tick - wait_ticks
+        has_waited = self._since_ms[used] <= self.now_ms - wait_ms
         due = np.flatnonzero(has_waited & (self._fills[used] > 0) & (self._gates[used] == gate))
         size = _pack(due, self._boxes, self._fills, self._addresses, self._packets)
         return self._packets[:size].tobytes()
@@ -99,10 +99,10 @@ def _post(
     at: int,
     viewers: Ints,
     next_viewer: int,
-    tick: int,
+    now_ms: int,
     boxes: Bytes,
     fills: Ints,
-    first_ticks: NDArray[np.int64],
+    since_ms: NDArray[np.int64],
 ) -> tuple[int, int]:
     """Returns where it stopped in `text` and `viewers`: at the end, or at a box that is full."""
     while at < len(text):
@@ -119,7 +119,7 @@ def _post(
                 target[index] = source[index]
             fills[box] = fill + size
             if not fill:
-                first_ticks[box] = tick
+                since_ms[box] = now_ms
             next_viewer += 1
         at, next_viewer = at + size, next_viewer + 1
     return at, next_viewer

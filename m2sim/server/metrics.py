@@ -69,13 +69,18 @@ class Metrics(Collector):
         self._kicks = Counter(dict.fromkeys(map(str, (*OFFENCES, Verdict.OPERATOR)), 0))
         self._registry = CollectorRegistry()
         self._registry.register(self)
-        self.tick_seconds = _Histogram("tick", "Time that one tick takes.")
+        self._tick_seconds = _Histogram("tick", "Time that one tick takes.")
+        self._news_seconds = _Histogram("news_wait", "How long news might wait, at each tick.")
         self._answer_seconds = _Histogram(
             "answer", "Time from an action's arrival at M2 to its answer, pacing included."
         )
 
     def render(self) -> bytes:
         return generate_latest(self._registry)
+
+    def observe_tick(self, took_s: float) -> None:
+        self._tick_seconds.observe(took_s)
+        self._news_seconds.observe(self._hub.tempo.broadcast_ms / 1000)
 
     def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
         for event in events:
@@ -86,7 +91,8 @@ class Metrics(Collector):
                 self._kicks[event.evidence.reason] += 1
 
     def collect(self) -> Iterator[Metric]:
-        yield from (self.tick_seconds.family(), self._answer_seconds.family())
+        for histogram in (self._tick_seconds, self._news_seconds, self._answer_seconds):
+            yield histogram.family()
         yield from self._world_metrics()
         yield from self._link_metrics()
 

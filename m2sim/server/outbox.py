@@ -1,7 +1,7 @@
 """What waits to go to each client.
 
 The gate pays a system call for every packet, so news of others waits in a mailbox to share one,
-until the oldest of it has waited a few ticks. An answer goes at once, and takes along whatever was
+until the oldest of it has waited long enough. An answer goes at once, and takes along whatever was
 waiting, so each client's order is kept.
 """
 
@@ -15,11 +15,10 @@ from m2sim.server.sessions import GateLink, Session
 
 
 class Outbox:
-    def __init__(self, wait_ticks: int) -> None:
+    def __init__(self) -> None:
         self.sessions: dict[int, Session] = {}  # by player id
         self._mailboxes = Mailboxes(on_full=lambda id: self.answer(self.sessions[id]))
         self.post = self._mailboxes.post
-        self._wait_ticks = wait_ticks
         self._urgent: dict[Session, list[bytes]] = {}  # payloads, all older than the mailbox's
         self._unsent: dict[GateLink, list[bytes]] = {}  # packets
 
@@ -52,12 +51,14 @@ class Outbox:
     def control(self, link: GateLink, packet: bytes) -> None:
         self._unsent.setdefault(link, []).append(packet)
 
-    def tick(self, links: Iterable[GateLink]) -> None:
-        """Flush, and add the news that is due."""
+    def set_time(self, now_ms: int) -> None:
+        self._mailboxes.now_ms = now_ms
+
+    def flush_news(self, links: Iterable[GateLink], wait_ms: int) -> None:
+        """Flush, and add the news that has waited so long."""
         self._pack_urgent()
-        self._mailboxes.tick += 1
         for link in links:
-            if packets := self._mailboxes.pack(link.number, self._wait_ticks):
+            if packets := self._mailboxes.pack(link.number, wait_ms):
                 self.control(link, packets)
         self.flush()
 

@@ -21,9 +21,14 @@ class M2(Section):
         [], description='Networks besides loopback that gates may dial from: ["10.0.0.0/24"].'
     )
     max_players: int = Field(20_000, ge=1, le=65535, description="Further logins are refused.")
-    tick_ms: int = Field(10, ge=1, le=250, description="Time between ticks of the world.")
+    tick_ms: int = Field(
+        20, ge=1, le=250, description="Time between ticks; a quarter of it above 500 players."
+    )
     broadcast_ms: int = Field(
-        50, ge=0, le=1000, description="How long news of others may wait to share a packet."
+        50,
+        ge=0,
+        le=1000,
+        description="How long news may wait to share a packet. Overload can triple it.",
     )
     max_link_backlog_bytes: int = Field(
         64 << 20, ge=1 << 16, description="A gate that leaves this much unread is dropped."

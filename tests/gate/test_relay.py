@@ -263,3 +263,20 @@ def test_whatever_happens_m2_hears_open_then_data_then_one_close(events):
         first, *between, last = (packet.ident for packet in rig.up() if packet.socket == socket)
         assert (first, set(between) - {GM.DATA}, last) == (GM.OPEN, set(), GM.CLOSE)
     assert all(wire.closed for wire in wires.values())
+
+
+def test_an_answer_passes_other_clients_news_but_never_its_own():
+    deferred = []
+    rig = Rig(relay_options={"defer": deferred.append})
+    players = [rig.player() for _ in range(100)]
+    last, closed = players[-1], players[-2]
+    news = b"".join(link.pack_text(player.socket, 0, b"news") for player in players)
+    rig.down(news + link.pack_text(last.socket, 0, b"+GOOD/1") + link.pack(GM.CLOSE, closed.socket))
+    assert (last.written, closed.written, players[0].written) == (
+        b"#news!#+GOOD/1!",
+        b"#news!",
+        b"",
+    )
+    while deferred:
+        deferred.pop(0)()
+    assert [player.written for player in players[:-1]] == [b"#news!"] * 99

@@ -66,7 +66,7 @@ def with_two_players(*overrides):
     gate = Gate(new_hub(*overrides))
     gate.log_in(1, "ann")  # at 1,1
     gate.log_in(2, "bob")  # at 1,0
-    for now_ms in range(0, 50, 10):
+    for now_ms in (0, 20, 40):
         gate.hub.tick(now_ms)
     gate.packets.clear()
     return gate
@@ -76,7 +76,7 @@ def test_an_answer_goes_at_once_and_news_of_others_within_50_ms():
     gate = with_two_players()
     gate.walk(1, 2, 2, 50)
     assert (gate.take(1), gate.take(2)) == ([True], [])
-    for now_ms in range(60, 101, 10):
+    for now_ms in (60, 80):
         assert gate.take(2) == []
         gate.hub.tick(now_ms)
     assert gate.take(2) == [SM.WALK]

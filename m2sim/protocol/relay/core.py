@@ -20,6 +20,7 @@ from m2sim.protocol.messages import ENCODED_HEADER_BYTES, HEADER, SM, Message, P
 from m2sim.protocol.proxy import read_proxy_header, starts_proxy_header
 from m2sim.protocol.records import LoginLine, dialect_of
 from m2sim.protocol.relay.clock import LATE_MS, AwakeClock, FrameLimit
+from m2sim.protocol.relay.downlink import Downlink
 from m2sim.protocol.relay.peers import Address, Client, Peer, Stage
 from m2sim.protocol.relay.refusals import Refusal, RefusalLog, log
 from m2sim.protocol.relay.uplink import Defer, Uplink
@@ -39,7 +40,8 @@ class Relay:
     """Report each event on either side, and call `tick` every TICK_MS.
 
     `defer(flush)` should run `flush` once the events at hand are reported, which batches writes to
-    M2. `hold(True)` asks that clients not be read until `hold(False)`.
+    M2 and spaces out those to clients. `hold(True)` asks that clients not be read until
+    `hold(False)`.
     """
 
     def __init__(
@@ -59,6 +61,9 @@ class Relay:
         self._clock = AwakeClock()
         self._frame_limit = FrameLimit(settings.max_frames_per_s, settings.max_burst_frames)
         self._refusals = RefusalLog()
+        self._downlink = Downlink(
+            defer, settings.max_queued_bytes, lambda it: self._refuse(it, Refusal.QUEUED_OUTPUT)
+        )
         self._totals = GateStats()
         self._link: Uplink | None = None
         self._clients: dict[Client, None] = {}  # a set that keeps its order, for the lab
@@ -108,7 +113,7 @@ class Relay:
         """The connection is gone, whoever ended it. `timed_out`: TCP gave up on the peer."""
         if timed_out and client.stage not in _ENDED:
             self._refusals.record(Refusal.DEAD_PEER, client.address)
-        client.stage = Stage.GONE
+        client.stage, client.held = Stage.GONE, b""
         self._clients.pop(client, None)
         self._deadlines.pop(client, None)
         if self._link:
@@ -209,6 +214,7 @@ class Relay:
         if client.stage in _ENDED:
             return
         client.stage = Stage.CLOSING
+        self._downlink.flush(client)
         self._deadlines[client] = self._clock.after(CLOSE_MS)
         if self._link:
             self._link.close(client)
@@ -233,20 +239,14 @@ class Relay:
         uplink.silent_ms = 0
         self._totals.bytes_down += len(data)
         self._totals.packets_down += len(packets)
-        find, max_queued_bytes = uplink.clients.get, self._settings.max_queued_bytes
+        find, send = uplink.clients.get, self._downlink.send
         for packet in packets:
             ident, socket, _, _, payload, is_text = packet
             if ident != _DATA:
                 self._obey(uplink, packet)
             elif (client := find(socket)) and (is_text or (payload := self._encoded(payload))):
-                peer = client.peer
-                client.last_written = written = b"#%b!" % payload
-                try:
-                    peer.write(written)
-                except RuntimeError:  # lost already: client_closed comes next
-                    continue
-                if peer.get_write_buffer_size() > max_queued_bytes:
-                    self._refuse(client, Refusal.QUEUED_OUTPUT)
+                send(client, b"#%b!" % payload)
+        self._downlink.drain_soon()
 
     def link_closed(self) -> None:
         if uplink := self._link:

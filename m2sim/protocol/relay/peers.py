@@ -46,6 +46,8 @@ class Client:
     socket: int = 0  # 0 until M2 is told of this client
     slot: int = 0
     user_index: int = 0
+    held: bytes = b""  # this and the next two belong to Downlink
+    has_turn: bool = False
     last_written: bytes = b""
     paid_until: int = 0  # this and the next belong to FrameLimit
     forgiven: int = 0
