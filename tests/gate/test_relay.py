@@ -266,9 +266,9 @@ def test_whatever_happens_m2_hears_open_then_data_then_one_close(events):
 
 
 def test_an_answer_passes_other_clients_news_but_never_its_own():
-    deferred = []
-    rig = Rig(relay_options={"defer": deferred.append})
-    players = [rig.player() for _ in range(100)]
+    deferred, players = [], []
+    rig = Rig(relay_options={"defer": lambda call: deferred.append(call) if players else call()})
+    players += [rig.player() for _ in range(100)]
     last, closed = players[-1], players[-2]
     news = b"".join(link.pack_text(player.socket, 0, b"news") for player in players)
     rig.down(news + link.pack_text(last.socket, 0, b"+GOOD/1") + link.pack(GM.CLOSE, closed.socket))
