@@ -12,6 +12,7 @@ from m2sim.terrain import Cell, Grid
 if TYPE_CHECKING:
     from m2sim.settings.rules import Movement
 
+VIEW = 12  # how far a player sees, on both axes
 STOCK_STEP_MS = 600  # the pace of the stock client, whatever a server asks for
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from m2sim.definitions import VIEW
 from m2sim.lab.drawing import write_world
 
-VIEW_SIDE = 25
 SIEGE_MONSTERS = 200
 _SIEGE_SIDE, _SIEGE_GAP = 19, 30
 
@@ -40,7 +40,7 @@ def side_for(players: int, monsters: int, in_view: float) -> int:
 
 def _share_in_view(side: int) -> float:
     """The chance that two random columns are within sight of each other."""
-    reach = min(VIEW_SIDE // 2, side - 1)
+    reach = min(VIEW, side - 1)
     return ((2 * reach + 1) * side - reach * (reach + 1)) / side**2
 
 

@@ -14,8 +14,9 @@ import numpy as np
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from m2sim.bench.field import VIEW_SIDE, Field
-from m2sim.bench.generator import Generator
+from m2sim.bench.field import Field
+from m2sim.bench.generator import Generator, Samples
+from m2sim.definitions import VIEW
 from m2sim.server.child import Child, running
 from m2sim.settings import process
 from m2sim.terrain import Cell
@@ -133,7 +134,7 @@ def _time(
     generator: Generator, seconds: float, processes: Sequence[psutil.Process]
 ) -> tuple[Timing, list[float]]:
     generator.run(STEP_S)  # catch up on what came due while the figures were being fetched
-    generator.samples = type(generator.samples)()
+    generator.samples = Samples()
     watched = [psutil.Process(), *processes]
     before, started_s = [sum(p.cpu_times()[:2]) for p in watched], time.perf_counter()
     generator.run(seconds)
@@ -181,5 +182,5 @@ def _count_writes(proxy: Child) -> int:
 
 def _mean_in_view(cells: list[Cell]) -> float:
     everyone = np.array(cells).reshape(-1, 2)
-    near = [(np.abs(everyone - cell).max(1) <= VIEW_SIDE // 2).sum() - 1 for cell in everyone[:500]]
+    near = [(np.abs(everyone - cell).max(1) <= VIEW).sum() - 1 for cell in everyone[:500]]
     return float(np.mean(near)) if near else 0

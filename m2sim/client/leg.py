@@ -12,14 +12,14 @@ from m2sim.client.chart import Surroundings
 from m2sim.client.errors import Failure, NavigationError
 from m2sim.client.events import Actor
 from m2sim.client.state import ClientState
-from m2sim.paths import Router
+from m2sim.definitions import VIEW
+from m2sim.paths import Route, Router
 from m2sim.terrain import Cell, chebyshev, direction_towards
 from m2sim.terrain.directions import ahead, ring
 
 log = logging.getLogger(__name__)
 
 MAX_SETBACKS = 40  # new plans and waits since the goal last came nearer
-VIEW = 12
 AVOID_RANGE = 6  # actors further away will have moved by the time we get there
 REFUSALS_TO_DOUBT = 2  # one can be a race with a door that closes
 
@@ -97,10 +97,8 @@ class Leg:
             self.portal_tries += self._is_portal
             return
         direction = direction_towards(here, move.target)
-        explained = move.target in self._state.view.blockers() or not around.can_step(
-            here, direction
-        )
-        if explained or chebyshev(here, move.target) != 1:
+        is_taken = move.target in self._state.view.blockers()
+        if is_taken or not around.can_step(here, direction) or chebyshev(here, move.target) != 1:
             return
         self._refusals[move.target] += 1
         if self._refusals[move.target] < REFUSALS_TO_DOUBT:
@@ -157,23 +155,23 @@ class Leg:
         """Stopping short is right if the nearer cells are taken, but not if the way to them is."""
         if self._is_portal or end == self.goal:
             return end == self.goal
-        nearer = (
-            cell for radius in range(chebyshev(end, self.goal)) for cell in ring(self.goal, radius)
-        )
-        left = (cell for cell in nearer if self.around.grid.is_free(cell) and cell not in avoid)
-        here, traps = self._state.cell, self._traps
-        return not any(
-            self._router.find(here, cell, avoid=traps, through_doors=True) for cell in left
-        )
+        for radius in range(chebyshev(end, self.goal)):
+            for cell in filter(self.around.grid.is_free, ring(self.goal, radius)):
+                if cell not in avoid and self._route_to(cell, set()):
+                    return False
+        return True
 
     def _find(self, avoid: set[Cell]) -> list[Cell] | None:
         (x, y), grid = self._state.cell, self.around.grid
         if grid.blocked[y, x]:
             log.warning("we stand in a wall at %d,%d: the server's map differs from ours", x, y)
             grid.set_blocked([(x, y)], blocked=False)
-        avoid = avoid | self._traps
-        route = self._router.find((x, y), self.goal, avoid=avoid, through_doors=True)
+        route = self._route_to(self.goal, avoid)
         return route.cells[1:] if route else None
+
+    def _route_to(self, goal: Cell, avoid: set[Cell]) -> Route | None:
+        here, avoid = self._state.cell, avoid | self._traps
+        return self._router.find(here, goal, avoid=avoid, through_doors=True)
 
     def _stride(self, others: dict[Cell, Actor]) -> Move:
         here, first = self._state.cell, self.path[0]

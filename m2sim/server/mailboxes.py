@@ -34,9 +34,8 @@ class Mailboxes:
         self._gates = np.zeros(BOX_COUNT, np.int32)
         self._addresses = np.empty((BOX_COUNT, _ADDRESS_BYTES), np.uint8)
         self._packets = np.empty(BOX_COUNT * _PACKET_BYTES, np.uint8)
-        self.post(
-            np.empty(0, np.uint8), np.zeros(1, np.int32)
-        )  # compiles now, and not in the first tick
+        # Compile now, and not in the first tick.
+        self.post(np.empty(0, np.uint8), np.zeros(1, np.int32))
         self.pack(0, 0)
 
     def open(self, gate: int, socket: int, slot: int) -> int:
@@ -47,9 +46,8 @@ class Mailboxes:
         player_id = self._free_ids.pop()
         box = player_id % BOX_COUNT
         self._gates[box] = gate
-        self._addresses[box] = np.frombuffer(
-            link.pack_text(socket, slot, b""), np.uint8, _ADDRESS_BYTES
-        )
+        header = link.pack_text(socket, slot, b"")
+        self._addresses[box] = tuple(header[:_ADDRESS_BYTES])
         return player_id
 
     def close(self, player_id: int) -> None:
@@ -59,18 +57,10 @@ class Mailboxes:
 
     def post(self, text: Bytes, viewers: Ints) -> None:
         """Give each payload of `text`, with its `!#`, to its run of `viewers`, which a 0 ends."""
+        boxes = self._boxes, self._fills, self._since_ms
         at = next_viewer = 0
         while True:
-            at, next_viewer = _post(
-                text,
-                at,
-                viewers,
-                next_viewer,
-                self.now_ms,
-                self._boxes,
-                self._fills,
-                self._since_ms,
-            )
+            at, next_viewer = _post(text, at, viewers, next_viewer, self.now_ms, *boxes)
             if at == len(text):
                 return
             self._on_full(viewers.item(next_viewer))

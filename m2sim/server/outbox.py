@@ -37,10 +37,8 @@ class Outbox:
             self._mailboxes.close(session.player_id)
 
     def broadcast(self, payload: bytes, player_ids: Iterable[int]) -> None:
-        self.post(
-            np.frombuffer(bytearray(payload + b"!#"), np.uint8),
-            np.array([*player_ids, 0], np.int32),
-        )
+        text = np.frombuffer(bytearray(payload + b"!#"), np.uint8)
+        self.post(text, np.array([*player_ids, 0], np.int32))
 
     def answer(self, session: Session, *payloads: bytes) -> None:
         urgent = self._urgent.setdefault(session, [])

@@ -34,9 +34,8 @@ class Presenter:
             case events.Entered():
                 self._enter(event)
             case events.Struck(victim, attacker, damage, hp_left, viewers):
-                body = self._dialect.encode(
-                    records.body_wl(feature_of(victim.look), 0, attacker.id)
-                )
+                record = records.body_wl(feature_of(victim.look), tag1=attacker.id)
+                body = self._dialect.encode(record)
                 hp, max_hp = _fit_16_bits(hp_left, victim.max_hp)
                 self._broadcast(Message(SM.STRUCK, victim.id, hp, max_hp, damage, body), viewers)
             case events.DoorSeen((x, y), is_open, viewers):
@@ -61,10 +60,9 @@ class Presenter:
             return
         self._send(session, Message(SM.GHOST, actor_id, x, y))
         if actor:  # the client has just deleted it, so show it again where it truly is
-            body = self._look(actor) + self._dialect.encode_text(f"{actor.name}/{WHITE}") * bool(
-                actor.hp
-            )
-            ident = SM.TURN if actor.hp else SM.DEATH
+            ident, body = SM.DEATH, self._look(actor)
+            if actor.hp:
+                ident, body = SM.TURN, body + self._dialect.encode_text(f"{actor.name}/{WHITE}")
             self._send(session, Message(ident, actor.id, *actor.cell, actor.facing, body))
 
     def answer(self, answered: events.Answered, now_ms: int) -> None:
@@ -99,8 +97,9 @@ class Presenter:
                 title,
                 self._name(player),
                 Message(SM.ABILITY, 0, session.job + (99 << 8), body=ability),
-                *[area] * bool(area.recog),
             )
+            if area.recog:
+                self._send(session, area)
         else:
             self._send(session, Message(SM.CLEAROBJECTS), arrival, area, title)
         self._configure(session, run_through)

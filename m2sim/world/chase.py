@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from m2sim.definitions import VIEW
 from m2sim.paths.kernel import DX, DY, Bytes, Flags, Ints, helper, kernel
 from m2sim.paths.window import REACH, TOWARDS
 from m2sim.world.events import Deed
-from m2sim.world.sight import VIEW, Bodies, Row
+from m2sim.world.sight import Bodies, Row
 
 STUCK_MS = 3000  # or four of its steps, if that is longer
 IGNORE_MS = 10_000

@@ -1,9 +1,9 @@
 """The open doors of one map: who has been told of each, and when it closes."""
 
+from m2sim.definitions import VIEW
 from m2sim.terrain import Cell, Door
 from m2sim.world.actors import Player
 from m2sim.world.events import DoorSeen
-from m2sim.world.sight import VIEW
 from m2sim.world.timeline import Timeline
 from m2sim.world.zone import Zone
 

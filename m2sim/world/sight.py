@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from m2sim.definitions import VIEW
 from m2sim.paths.kernel import Ints, helper, kernel
 from m2sim.terrain import Cell
 from m2sim.world.events import Deed
 
-VIEW = 12
 MOST_IN_SIGHT = (2 * VIEW + 3) ** 2  # cells in sight of either end of a run
 NOWHERE = (-100, -100)
 STANDING, LYING, WATCHERS = range(3)  # the layers of a zone

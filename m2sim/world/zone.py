@@ -1,17 +1,15 @@
 """Who stands where on one map, and what each change looks like to the players near it."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from m2sim.definitions import MapDef, Place
+from m2sim.definitions import VIEW, MapDef, Place
 from m2sim.paths.kernel import Ints
 from m2sim.terrain import Cell, Grid
 from m2sim.terrain.grid import NEAREST_RINGS
 from m2sim.world.actors import Actor, Player
 from m2sim.world.badges import Badges
 from m2sim.world.events import Deed, Emit, Seen
-from m2sim.world.sight import BODY, MOST_IN_SIGHT, SIGHT_FIELDS, VIEW, perform, witness
+from m2sim.world.sight import BODY, MOST_IN_SIGHT, SIGHT_FIELDS, perform, witness
 
 PORTAL = -1  # marks a vacant portal cell in `standing`, so that monsters keep off it
 DEEDS_PER_BATCH = 256
@@ -83,9 +81,6 @@ class Zone:
     def viewers_of(self, cell: Cell) -> list[int]:
         return _in_view(self._watchers, cell)
 
-    def players(self) -> Iterator[Player]:
-        return (actor for actor in self.actors.values() if isinstance(actor, Player))
-
     # Changing
 
     def add(self, actor: Actor, cell: Cell, facing: int, *, lying: bool = False) -> None:
@@ -95,15 +90,8 @@ class Zone:
         self.actors[row] = actor
         actor.zone, actor.row = self, row
         (self._lying if lying else self.standing)[cell[1], cell[0]] = row
-        is_player = isinstance(actor, Player)
-        self.bodies[row] = (
-            *cell,
-            facing,
-            actor.id,
-            self._badges.take(actor),
-            is_player,
-            not actor.hp,
-        )
+        badge, is_player = self._badges.take(actor), isinstance(actor, Player)
+        self.bodies[row] = (*cell, facing, actor.id, badge, is_player, not actor.hp)
         self.player_count += is_player
         if self.player_count:
             self._perform(actor, Deed.APPEAR, cell, facing)
