@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_the_plugin_example_passes_in_a_project_of_its_own(tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.S)
     (tmp_path / "test_example.py").write_text(next(b for b in blocks if "m2sim_server" in b))
-    command = [sys.executable, "-m", "pytest", "-q", "--asyncio-mode=auto"]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:asyncio"]
     assert (
         "1 passed" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     )

@@ -1,5 +1,7 @@
 """The `m2sim` command. Each subcommand is a module with a typer `app`, imported when it is run."""
 
+import errno
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module, metadata
@@ -36,9 +38,24 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(2)
     else:
         try:
-            import_module(f"m2sim.cli.{name}").app(arguments, prog_name=f"m2sim {name}")
+            _run(name, arguments)
         except UserError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(2)
         except KeyboardInterrupt:
             sys.exit(130)
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names are often Chinese
+    try:
+        try:
+            import_module(f"m2sim.cli.{name}").app(arguments, prog_name=f"m2sim {name}")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        if error.errno != errno.ENOSPC or error.filename:
+            raise
+        sys.stdout = io.StringIO()  # or Python would try the write again on its way out
+        raise UserError("cannot write the output: the disk is full.") from None

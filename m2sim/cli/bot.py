@@ -1,5 +1,6 @@
 import asyncio
 import json
+import socket
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from rich.text import Text
 from m2sim.cli import options
 from m2sim.client.chart import Chart
 from m2sim.client.swarm import Fate, Venue, run_bot
+from m2sim.client.wire import unreachable
 from m2sim.definitions import step_times_ms
 from m2sim.formats import load_world
 from m2sim.protocol import DIALECTS
@@ -50,8 +52,14 @@ def bot(
     definition = load_world(
         options.world_folder(settings), settings.world.slow_front_images
     ).definition
+    host, port = process.parse_address(address)
+    try:
+        socket.getaddrinfo(host, port)  # so that a mistyped name fails once, not for every bot
+    except (OSError, UnicodeError) as error:
+        raise unreachable(host, port, error) from None
     venue = Venue(
-        *process.parse_address(address),
+        host,
+        port,
         DIALECTS[settings.protocol.dialect],
         Chart(definition, settings.movement),
         max(step_times_ms(settings.movement, definition.rules)),

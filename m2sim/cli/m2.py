@@ -14,7 +14,12 @@ def m2(
     world: options.WorldOption = None,
     port: Annotated[
         int | None,
-        typer.Option(metavar="N", help="The port for gates. 0 picks one for every listener."),
+        typer.Option(
+            min=0,
+            max=65535,
+            metavar="N",
+            help="The port for gates. 0 picks one for every listener.",
+        ),
     ] = None,
     data: options.DataOption = None,
     config: options.ConfigOption = None,

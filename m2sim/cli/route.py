@@ -56,7 +56,10 @@ class _Result(NamedTuple):
     time_ms: float
 
 
-@app.command(context_settings={"ignore_unknown_options": True})  # so that -1,5 is read as a cell
+# Unknown options are let through, so that -1,5 is read as a cell.
+@app.command(
+    context_settings={"ignore_unknown_options": True, "help_option_names": ["-h", "--help"]}
+)
 def route(
     name: Annotated[
         str, typer.Argument(metavar="MAP", help="A .map file, or the id of a map in the world.")

@@ -19,7 +19,12 @@ def serve(
     world: options.WorldOption = None,
     port: Annotated[
         int | None,
-        typer.Option(metavar="N", help="The game port. 0 picks a free port for every listener."),
+        typer.Option(
+            min=0,
+            max=65535,
+            metavar="N",
+            help="The game port. 0 picks a free port for every listener.",
+        ),
     ] = None,
     data: options.DataOption = None,
     gates: Annotated[

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import socket
 from collections.abc import Callable
 from typing import cast
 
@@ -30,10 +31,8 @@ class Wire(asyncio.Protocol):
         try:
             async with asyncio.timeout(PATIENCE_S):
                 await asyncio.get_running_loop().create_connection(lambda: self, host, port)
-        except OSError as error:
-            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
-            cause = cause.lower() or "no answer"
-            raise Disconnected(f"cannot reach {format_address(host, port)}: {cause}.") from None
+        except (OSError, UnicodeError) as error:
+            raise unreachable(host, port, error) from None
         self.state.log_in(name, account, cert)
         await self.until(lambda: self.state.is_playing)
 
@@ -90,6 +89,14 @@ class Wire(asyncio.Protocol):
     def _wake_all(self) -> None:
         for waiter in self._waiters:
             _wake(waiter)
+
+
+def unreachable(host: str, port: int, error: OSError | UnicodeError) -> Disconnected:
+    if isinstance(error, UnicodeError | socket.gaierror):
+        cause = "no such host"
+    else:
+        cause = os.strerror(error.errno).lower() if error.errno else str(error) or "no answer"
+    return Disconnected(f"cannot reach {format_address(host, port)}: {cause}.")
 
 
 def _wake(waiter: asyncio.Future[None]) -> None:

@@ -52,7 +52,8 @@ def find_envir(folder: Path) -> Path:
     """The Envir folder of a Mir200 folder or of its parent."""
     with naming(folder):
         if not folder.is_dir():
-            raise FormatError("no such folder. Give a Mir200 folder or its parent.")
+            fault = "this is a file" if folder.exists() else "no such folder"
+            raise FormatError(f"{fault}. Give a Mir200 folder or its parent.")
         path = find_file(folder.resolve(), "Envir/MapInfo.txt", "Mir200/Envir/MapInfo.txt")
         if not path:
             raise FormatError("Envir/MapInfo.txt is not there. Give a Mir200 folder or its parent.")

@@ -54,7 +54,9 @@ class _Trial:
         self._stage = Stage(definition, settings, self._random)
         intervals_ms = step_times_ms(settings.movement, definition.rules)
         # Honest players keep the stock client's pace, unless the server invites a quicker one.
-        self._step_ms = min(max(intervals_ms), STOCK_STEP_MS)
+        # Cheats start from the quickest pace that is allowed.
+        self._honest_ms = min(max(intervals_ms), STOCK_STEP_MS)
+        self._cheat_ms = min(*intervals_ms, STOCK_STEP_MS)
         self._invariants = Invariants(self._stage, min(intervals_ms))
         self._cast: dict[str, tuple[str, Character]] = {}  # behaviour and character, by name
         self._honest_kicks: list[str] = []
@@ -85,7 +87,8 @@ class _Trial:
 
     def _add(self, behaviour: str, factory: BotFactory) -> Character:
         name, profile = f"{behaviour}-{len(self._cast)}", self._plan.profile
-        character = Character(self._stage, self._invariants, profile, name, factory, self._step_ms)
+        step_ms = self._honest_ms if behaviour in HONEST else self._cheat_ms
+        character = Character(self._stage, self._invariants, profile, name, factory, step_ms)
         self._cast[name] = behaviour, character
         return character
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from m2sim.formats import FormatError
-from m2sim.formats.files import find, listing
+from m2sim.formats.files import find, listing, naming
 from m2sim.survey.render import AMBER, BLUE, PURPLE, RED, Picture
 from m2sim.terrain import Grid
 
@@ -75,6 +75,8 @@ def _states(grid: Grid) -> NDArray[np.uint8]:
 
 def maps_in(folder: Path) -> dict[str, Path]:
     """The map files by lower-case name, in a Map folder or the one or two folders above it."""
+    with naming(folder):
+        folder.stat()
     for name in _MAP_FOLDERS:
         files = listing(find(folder, name))
         if maps := {n: path for n, path in files.items() if n.endswith(".map") and path.is_file()}:

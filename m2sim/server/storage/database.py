@@ -5,6 +5,7 @@ any other program's lock on it shows.
 """
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -159,6 +160,8 @@ class Database:
 @contextmanager
 def sole_server(folder: Path) -> Iterator[None]:
     """Keeps other servers out of `folder`, but not `m2sim account`. It ends with the process."""
+    if os.path.isfile(folder):  # noqa: PTH113 (Path.is_file can raise)
+        raise StorageError(f"{folder} is a file. --data (storage.folder) names a folder.")
     path = folder / "server.lock"
     with ExitStack() as held:
         with _explained(str(path)):
