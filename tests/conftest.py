@@ -1,3 +1,4 @@
+import logging
 import os
 import tarfile
 from contextlib import ExitStack
@@ -55,7 +56,12 @@ def cli(capsys):
             code = stop.code or 0
         return Outcome(code, *capsys.readouterr())
 
-    return run
+    # Commands set up logging for the whole process, which later tests must not inherit.
+    root, handlers = logging.getLogger(), logging.getLogger().handlers[:]
+    yield run
+    root.handlers[:] = handlers
+    for name in ("m2sim", "gate"):
+        logging.getLogger(name).setLevel(logging.NOTSET)
 
 
 @pytest.fixture

@@ -113,7 +113,9 @@ def no_walls(monkeypatch):
 )
 def test_the_lab_fails_without_a_rule(monkeypatch, remove, profile, symptom):
     remove(monkeypatch)
-    assert any(symptom in problem for problem in study(profile).problems)
+    # A slice this short does not always hold a long freeze.
+    problems = (problem for seed in range(1, 6) for problem in study(profile, seed=seed).problems)
+    assert any(symptom in problem for problem in problems)
 
 
 def test_the_network_splits_merges_and_stalls_but_keeps_every_byte_in_order():

@@ -144,6 +144,7 @@ def test_kicks_and_rollbacks_are_logged_in_one_line_each_and_counted(caplog):
     gate = with_two_players()
     metrics = Metrics(gate.hub, lambda: 50)
     gate.hub.observers += [log_events, metrics.observe]
+    caplog.clear()
     with caplog.at_level(logging.DEBUG, "m2sim.world"):
         gate.walk(1, 1, 0, 50)
         gate.walk(2, 30, 0, 50)
