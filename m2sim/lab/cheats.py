@@ -99,7 +99,7 @@ class StaleAbuser(Cheat):
 
     def play(self, now_ms: float) -> float:
         if self.move_count % 10 == 8:
-            self.move(self.state.confirmed)
+            self.move(self.state.cell)
         elif self.move_count % 10 == 9:
             self.cheat(now_ms)
             here = self.state.confirmed

@@ -40,6 +40,8 @@ class Beliefs:
         self._move_count += now_ms >= self._piled_until_ms
 
     def told(self, cell: Cell) -> None:
+        if self._told and self._told[-1][1] == cell:
+            self._told.pop()  # or a pile of refusals would push out the cells told before it
         self._told.append((self._move_count, cell))
 
     def corrected(self, cell: Cell, now_ms: int) -> None:

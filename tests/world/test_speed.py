@@ -7,6 +7,7 @@ from m2sim.lab.network import Profile
 from m2sim.lab.stage import Seat
 from m2sim.protocol import CM, Message
 from m2sim.terrain.directions import ahead
+from m2sim.world.commands import Relocate
 from tests.world.scene import FIELD, Scene
 
 BAD_LINK = Profile("bad", round_trip_ms=500, jitter_ms=200, split_share=0.3)
@@ -182,3 +183,13 @@ def test_a_pack_that_wants_slow_steps_paces_the_stock_rate_but_does_not_kick_it(
 def test_a_pack_may_allow_quicker_steps_unless_our_settings_say_otherwise(settings, kicked):
     scene = Scene(FIELD, *settings, rules=PackRules(walk_ms=400))
     assert (pace(scene, scene.join(), 400, 30_000) is not None) == kicked
+
+
+def test_a_player_relocated_twice_during_a_long_freeze_may_step_from_the_first_place():
+    scene = Scene()
+    ann = scene.join()
+    scene.gate.freeze(60_000)
+    for cell in ((10, 40), (50, 50)):
+        scene.submit(Relocate(ann.state.id, "a", *cell))
+    pace(scene, ann, 600, 60_600)
+    assert scene.ask(ann, 11, 40) == "stale"
