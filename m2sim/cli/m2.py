@@ -1,7 +1,5 @@
 from typing import Annotated
 
-import typer
-
 from m2sim.cli import options
 from m2sim.cli.serve import port_overrides
 from m2sim.server.launch import launch
@@ -13,13 +11,7 @@ app = options.new_app()
 def m2(
     world: options.WorldOption = None,
     port: Annotated[
-        int | None,
-        typer.Option(
-            min=0,
-            max=65535,
-            metavar="N",
-            help="The port for gates. 0 picks one for every listener.",
-        ),
+        int | None, options.port_option("The port for gates. 0 picks one for every listener.")
     ] = None,
     data: options.DataOption = None,
     config: options.ConfigOption = None,

@@ -24,6 +24,10 @@ SetOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
+def port_option(text: str) -> object:
+    return typer.Option(min=0, max=65535, metavar="N", help=text)
+
+
 def new_app() -> typer.Typer:
     return typer.Typer(
         add_completion=False,

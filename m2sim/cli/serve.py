@@ -18,13 +18,7 @@ def port_overrides(setting: str, port: int | None) -> list[str]:
 def serve(
     world: options.WorldOption = None,
     port: Annotated[
-        int | None,
-        typer.Option(
-            min=0,
-            max=65535,
-            metavar="N",
-            help="The game port. 0 picks a free port for every listener.",
-        ),
+        int | None, options.port_option("The game port. 0 picks a free port for every listener.")
     ] = None,
     data: options.DataOption = None,
     gates: Annotated[

@@ -37,7 +37,7 @@ Observer = Callable[[int, Command, Sequence[Event]], None]
 
 
 class Hub:
-    def __init__(self, world: World, roster: Roster, now_ms: int = 0) -> None:
+    def __init__(self, world: World, roster: Roster) -> None:
         self.world = world
         self.links: list[GateLink] = []
         self.observers: list[Observer] = []
@@ -50,7 +50,7 @@ class Hub:
         self._presenter = Presenter(self._dialect, self._outbox)
         self._reading_notice: dict[Session, int] = {}  # each one's deadline, earliest first
         self._gate_numbers = itertools.count(1)
-        self._now_ms = now_ms
+        self._now_ms = 0
 
     # What the shell calls
 
