@@ -6,10 +6,11 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
+from m2sim.world import commands
 from m2sim.world.commands import Act, Command, Say, Tick, Verb
 from m2sim.world.events import Accused, Answered, Event, MapOpened
 from m2sim.world.world import World
@@ -21,7 +22,20 @@ RULE_SECTIONS = {"world", "movement", "anticheat", "monsters"}  # no secret is i
 MAX_LINE_BYTES = 1 << 20
 
 Record = Any
-_COMMANDS = {command.__name__: command for command in get_args(Command)}
+# The tags are part of the format, whatever the classes come to be called.
+_COMMANDS: dict[str, type[Command]] = {
+    "Join": commands.Join,
+    "Leave": commands.Leave,
+    "Act": commands.Act,
+    "OpenDoor": commands.OpenDoor,
+    "Thaw": commands.Thaw,
+    "Kick": commands.Kick,
+    "Relocate": commands.Relocate,
+    "SpawnMonster": commands.SpawnMonster,
+    "SetDoor": commands.SetDoor,
+    "SetGate": commands.SetGate,
+}
+_TAGS = {command: tag for tag, command in _COMMANDS.items()}
 _encode_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -90,7 +104,7 @@ def records_of(now_ms: int, command: Command, events: Sequence[Event]) -> Iterat
     if isinstance(command, Tick):
         yield (now_ms,)
     elif not isinstance(command, Say):  # speech decides nothing, and is the players' own
-        yield (now_ms, type(command).__name__, *command)
+        yield (now_ms, _TAGS[type(command)], *command)
     for event in events:
         if isinstance(event, MapOpened):
             yield (now_ms, "map", *event)
