@@ -35,6 +35,6 @@ $(BIN)/python:
 	@touch $@ .venv/.run
 
 # numba's cache watches only a kernel's own file, not the files that it calls into.
-.venv/.kernels: $(wildcard m2sim/paths/*.py m2sim/world/*.py m2sim/terrain/*.py) | $(BIN)/python
+.venv/.kernels: $(wildcard m2sim/paths/*.py m2sim/world/*/*.py m2sim/terrain/*.py) | $(BIN)/python
 	@rm -f m2sim/*/__pycache__/*.nb[ci]
 	@touch $@

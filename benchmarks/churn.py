@@ -10,22 +10,22 @@ import time
 
 import psutil
 
-from m2sim.client.swarm import Venue, run_bot
+from m2sim.client.bots.runner import ClientConfig, run_bot
 from m2sim.protocol import CLASSIC
-from m2sim.server.child import running
+from m2sim.runtime.child import running
 
 CLIENTS, VISIT_S = 100, 1
 MAX_GROWTH_MB = 3  # over the second half; the first fills the caches, which are all bounded
 
 
 async def churn(server, minutes):
-    venue, names = Venue(*server.addresses["gate"], CLASSIC), itertools.count()
+    client_config, names = ClientConfig(*server.addresses["gate"], CLASSIC), itertools.count()
     m2 = psutil.Process(server.process.pid)
     end_s, totals_mb = time.monotonic() + minutes * 60, []
 
     async def visit_again_and_again():
         while time.monotonic() < end_s:
-            await run_bot(venue, "honest", f"p{next(names)}", VISIT_S)
+            await run_bot(client_config, "honest", f"p{next(names)}", VISIT_S)
 
     async def watch():
         for minute in range(1, minutes + 1):

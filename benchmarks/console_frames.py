@@ -7,8 +7,8 @@ from random import Random
 
 import psutil
 
-from m2sim.lab.drawing import write_world
-from m2sim.server.child import running
+from m2sim.formats.drawing import write_world
+from m2sim.runtime.child import running
 from tests.console.browser import WIDE, Console, chromium
 
 SIDE, MONSTERS, PLAYERS, SECONDS = 500, 900, 100, 8

@@ -14,11 +14,11 @@ from m2sim.bench.field import Field, side_for
 from m2sim.formats import load_world
 from m2sim.protocol import CLASSIC, CM, Message, frame, link
 from m2sim.protocol.records import cell_recog
-from m2sim.server.hub import Hub
-from m2sim.server.roster import GuestRoster
+from m2sim.server.directory import GuestDirectory
+from m2sim.server.game_server import GameServer
 from m2sim.settings import Settings
 from m2sim.terrain.directions import ahead
-from m2sim.world.chase import Mode
+from m2sim.world.monsters.chase import Mode
 from m2sim.world.world import World
 
 TICK_MS, STEP_MS = 5, 600
@@ -37,12 +37,12 @@ class Simulation:
     def __init__(self, field):
         with tempfile.TemporaryDirectory() as folder:
             self.world = World(load_world(field.write(Path(folder))).definition, Settings())
-            self.hub = Hub(self.world, GuestRoster())
-            self.gate = self.hub.connect(NullGate(), "gate", 0)
+            self.game = GameServer(self.world, GuestDirectory())
+            self.gate = self.game.connect(NullGate(), "gate", 0)
             for number in range(1, field.players + 1):
                 line = frame(CLASSIC.encode_text(f"**a/p{number}/2/120040918/9")) + b"\0"
                 hello = link.pack_open(number, 0, "") + link.pack(link.GM.DATA, number, 0, 0, line)
-                self.hub.receive(self.gate, hello, 0)
+                self.game.receive(self.gate, hello, 0)
         self.random = Random(1)
         self.headings = dict.fromkeys(self.world.players, 3)
         self.now_ms = 0
@@ -56,22 +56,22 @@ class Simulation:
             turn = players[self.now_ms % STEP_MS // TICK_MS :: STEP_MS // TICK_MS]
             moves = b"".join(map(self._move, turn))
             started_s = time.process_time()
-            self.hub.receive(self.gate, moves, self.now_ms)
-            self.hub.tick(self.now_ms)
+            self.game.receive(self.gate, moves, self.now_ms)
+            self.game.tick(self.now_ms)
             spent_s += time.process_time() - started_s
         return spent_s / seconds
 
     def _move(self, player):
         target = ahead(player.cell, self.headings[player.id])
-        while not player.zone.is_vacant(target) and self.random.random() < 0.9:
+        while not player.occupancy.is_vacant(target) and self.random.random() < 0.9:
             self.headings[player.id] = self.random.randrange(8)
             target = ahead(player.cell, self.headings[player.id])
         target = target if min(target) >= 0 else player.cell
         return link.pack_message(player.id, 0, Message(CM.WALK, cell_recog(*target)))
 
     def modes(self):
-        (region,) = self.world.atlas.regions.values()
-        return region.herd.count_by_mode()
+        (region,) = self.world.maps.regions.values()
+        return region.ai.count_by_mode()
 
 
 def main():

@@ -12,7 +12,7 @@ import psutil
 from benchmarks.packs import unpacked
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client import Client
-from m2sim.server.child import Child, running
+from m2sim.runtime.child import Child, running
 
 PACK = "mirserver-1.76"
 STARTS = 5

@@ -1,6 +1,6 @@
 """Fills numba's cache, for the Dockerfile. A server compiles its kernels before it is ready."""
 
-from m2sim.server.child import running
+from m2sim.runtime.child import running
 
 with running(["serve", "--port=0"]):
     pass

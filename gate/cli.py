@@ -15,8 +15,9 @@ from pydantic import ValidationError
 
 from gate.server import serve
 from m2sim.errors import UserError
-from m2sim.settings import Settings, load_settings, process
-from m2sim.settings.logs import configure_logging
+from m2sim.runtime import process
+from m2sim.runtime.logs import configure_logging
+from m2sim.settings import Settings, load_settings
 
 
 class _Parser(argparse.ArgumentParser):

@@ -6,7 +6,7 @@ import socket
 import time
 from typing import cast
 
-from m2sim.protocol.relay import Relay
+from m2sim.relay import Relay
 
 _MAX_DISCARDED_BYTES = 1 << 20
 _KEEPALIVE_PROBES = 3

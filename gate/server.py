@@ -10,9 +10,10 @@ from collections.abc import Callable
 from gate.connections import ClientConnection, LinkConnection, now_ms
 from m2sim.errors import UserError
 from m2sim.protocol import DIALECTS
-from m2sim.protocol.relay import CLOSE_MS, SPARE_SOCKETS, TICK_MS, Relay
-from m2sim.settings import Settings, process
-from m2sim.settings.gate import Gate
+from m2sim.relay import CLOSE_MS, SPARE_SOCKETS, TICK_MS, Relay
+from m2sim.runtime import process
+from m2sim.settings import Settings
+from m2sim.settings.gate import GateSettings
 
 log = logging.getLogger("gate")
 
@@ -65,7 +66,7 @@ async def serve(settings: Settings, stop: asyncio.Event, *, share_port: bool = F
         ticking.cancel()
 
 
-def _within_file_limit(settings: Gate) -> Gate:
+def _within_file_limit(settings: GateSettings) -> GateSettings:
     """With too few files it is better to refuse clients with a reason than to fail in accept."""
     files = process.raise_open_file_limit(settings.max_connections + _OTHER_FILES)
     room = max(files - _OTHER_FILES, files // 2)

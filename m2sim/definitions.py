@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from m2sim.terrain import Cell, Grid
 
 if TYPE_CHECKING:
-    from m2sim.settings.rules import Movement
+    from m2sim.settings.rules import MovementSettings
 
 VIEW = 12  # how far a player sees, on both axes
 STOCK_STEP_MS = 600  # the pace of the stock client, whatever a server asks for
@@ -90,7 +90,7 @@ class PackRules:
     run_through: frozenset[str] = frozenset()  # of "players", "monsters", "npcs", "guards"
 
 
-def step_times_ms(movement: "Movement", pack: PackRules) -> tuple[int, int]:
+def step_times_ms(movement: "MovementSettings", pack: PackRules) -> tuple[int, int]:
     """How long a walk and a run take."""
     own_ms = movement.step_ms
     return own_ms or pack.walk_ms or STOCK_STEP_MS, own_ms or pack.run_ms or STOCK_STEP_MS

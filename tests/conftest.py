@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 from m2sim.cli import main
-from m2sim.server.child import running
+from m2sim.runtime.child import running
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from m2sim.cli import COMMANDS
-from m2sim.lab.drawing import write_world
+from m2sim.formats.drawing import write_world
 
 
 def run(*arguments, **options):

@@ -6,15 +6,15 @@ from random import Random
 import numpy as np
 import pytest
 
-from m2sim.client.bots import KINDS, Bot, StockBot
+from m2sim.client.bots.behaviours import KINDS, Bot, StockBot
 from m2sim.formats import load_map, load_world
+from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.lab.invariants import Invariants
 from m2sim.lab.network import PROFILES
-from m2sim.lab.stage import Seat, Stage
 from m2sim.paths import DistanceTable
 from m2sim.settings import load_settings
-from m2sim.world.chase import Mode
 from m2sim.world.commands import Relocate
+from m2sim.world.monsters.chase import Mode
 from tests.client.walking import Traveller, finish, travel
 
 CAVE_MOUTH = (151, 362)
@@ -34,54 +34,54 @@ def cave_world(pack, folder, monsters):
 
 def stage_for(folder, *overrides):
     settings = load_settings(overrides=overrides, environ={})
-    stage = Stage(load_world(folder).definition, settings, Random(1))
-    return stage, Invariants(stage, 500)
+    cluster = SimulatedCluster(load_world(folder).definition, settings, Random(1))
+    return cluster, Invariants(cluster, 500)
 
 
-def seat_on(stage, invariants, name, profile=PROFILES["lan"]):
-    seat = Seat(stage, name, profile)
-    seat.on_event = lambda event: (
-        hasattr(event, "accepted") and invariants.answer_arrived(seat, accepted=event.accepted)
+def seat_on(cluster, invariants, name, profile=PROFILES["lan"]):
+    client = SimulatedClient(cluster, name, profile)
+    client.on_event = lambda event: (
+        hasattr(event, "accepted") and invariants.answer_arrived(client, accepted=event.accepted)
     )
-    return seat
+    return client
 
 
-def disagreements(stage, invariants, seats):
-    stage.m2.is_ticking = False
-    stage.clock.run(300)
-    stage.m2.is_ticking = True
-    for seat in seats:
-        invariants.check_agreement(seat)
+def disagreements(cluster, invariants, clients):
+    cluster.m2.is_ticking = False
+    cluster.clock.run(300)
+    cluster.m2.is_ticking = True
+    for client in clients:
+        invariants.check_agreement(client)
     return invariants.broken
 
 
 def test_50_bots_play_a_minute_among_200_monsters_and_only_the_cheats_are_kicked(pack, tmp_path):
-    stage, invariants = stage_for(cave_world(pack, tmp_path, 200))
-    honest = [seat_on(stage, invariants, f"h{n}", PROFILES["broadband"]) for n in range(50)]
-    cheats = {kind: seat_on(stage, invariants, kind) for kind in ("speed", "teleport", "wall")}
-    for number, seat in enumerate(honest):
-        seat.bot = (Bot, StockBot)[number % 2](seat.state, Random(number))
-    for kind, seat in cheats.items():
-        seat.bot = KINDS[kind](seat.state, Random(kind), 600)
-    stage.clock.run(60_000)
-    modes = stage.world.atlas.region("D001").herd.count_by_mode()
-    for seat in honest:
-        seat.bot = None
-    stage.clock.run(3000)
+    cluster, invariants = stage_for(cave_world(pack, tmp_path, 200))
+    honest = [seat_on(cluster, invariants, f"h{n}", PROFILES["broadband"]) for n in range(50)]
+    cheats = {kind: seat_on(cluster, invariants, kind) for kind in ("speed", "teleport", "wall")}
+    for number, client in enumerate(honest):
+        client.bot = (Bot, StockBot)[number % 2](client.state, Random(number))
+    for kind, client in cheats.items():
+        client.bot = KINDS[kind](client.state, Random(kind), 600)
+    cluster.clock.run(60_000)
+    modes = cluster.world.maps.region("D001").ai.count_by_mode()
+    for client in honest:
+        client.bot = None
+    cluster.clock.run(3000)
 
     assert sum(modes.values()) > 180
     assert modes[Mode.ASTAR] + modes[Mode.STRAIGHT] + modes[Mode.SWINGING] > 100
-    assert [seat.state.dismissal for seat in honest] == [None] * 50
-    assert [seat.state.dismissal.split(".")[0] for seat in cheats.values()] == [
+    assert [client.state.dismissal for client in honest] == [None] * 50
+    assert [client.state.dismissal.split(".")[0] for client in cheats.values()] == [
         "Kicked (speed)",
         "Kicked (distance)",
         "Kicked (continuity)",
     ]
-    assert disagreements(stage, invariants, honest) == []
+    assert disagreements(cluster, invariants, honest) == []
 
 
 def test_100_bots_sent_across_a_cave_at_once_arrive_or_name_who_blocks_them(pack, tmp_path):
-    stage, invariants = stage_for(cave_world(pack, tmp_path, 0))
+    cluster, invariants = stage_for(cave_world(pack, tmp_path, 0))
     grid = load_map(tmp_path / "Map/D001.map")
     table = DistanceTable(grid, {CAVE_MOUTH: 0}, corner_cutting=True)
     far = [
@@ -89,35 +89,38 @@ def test_100_bots_sent_across_a_cave_at_once_arrive_or_name_who_blocks_them(pack
         for y, x in np.argwhere(~grid.blocked).tolist()
         if (table.steps_from((x, y)) or 0) > 200
     ]
-    seats = [seat_on(stage, invariants, f"b{n}") for n in range(100)]
-    stage.clock.run(100)
+    clients = [seat_on(cluster, invariants, f"b{n}") for n in range(100)]
+    cluster.clock.run(100)
     goals = Random(1).sample(far, 100)
-    trips = [Traveller(stage, seat, *goal, "D001") for seat, goal in zip(seats, goals, strict=True)]
-    finish(stage, *trips)
+    trips = [
+        Traveller(cluster, client, *goal, "D001")
+        for client, goal in zip(clients, goals, strict=True)
+    ]
+    finish(cluster, *trips)
 
     failures = [trip.outcome for trip in trips if trip.outcome != "arrived"]
     assert all(failure.blocker for failure in failures)
     assert len(failures) <= 5
-    assert disagreements(stage, invariants, seats) == []
+    assert disagreements(cluster, invariants, clients) == []
 
 
 def test_a_client_goes_through_three_portals_of_a_real_pack_and_back(pack):
     # Monsters that notice would surround a traveller who does not fight; these only wander.
-    stage, invariants = stage_for(pack("mirserver-1.76"), "monsters.sight=0")
-    ann = seat_on(stage, invariants, "ann")
-    stage.clock.run(100)
-    world = stage.world.definition
-    stage.submit(Relocate(ann.state.id, "D001", *CAVE_MOUTH))
-    stage.clock.run(100)
+    cluster, invariants = stage_for(pack("mirserver-1.76"), "monsters.sight=0")
+    ann = seat_on(cluster, invariants, "ann")
+    cluster.clock.run(100)
+    world = cluster.world.definition
+    cluster.submit(Relocate(ann.state.id, "D001", *CAVE_MOUTH))
+    cluster.clock.run(100)
     for there in ("D002", "D003", "E001", "D003", "D002", "D001"):
         landing = next(
             p.target
             for p in world.portals
             if (p.source.map, p.target.map) == (ann.state.map, there)
         )
-        assert travel(stage, ann, *landing.cell, there).outcome == "arrived"
+        assert travel(cluster, ann, *landing.cell, there).outcome == "arrived"
         assert ann.state.map == there
-        assert disagreements(stage, invariants, [ann]) == []
+        assert disagreements(cluster, invariants, [ann]) == []
 
 
 @pytest.mark.parametrize("name", ["mirserver-1.76", "mirbeta-MirServer", "mir2-release-en"])

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import cast
 
 from m2sim.protocol import CLASSIC, SM, Message, frame
-from m2sim.settings import process
+from m2sim.runtime import process
 
 HOST = "127.0.0.1"
 TICK_S = 0.01

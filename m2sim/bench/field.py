@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from m2sim.definitions import VIEW
-from m2sim.lab.drawing import write_world
+from m2sim.formats.drawing import write_world
 
 SIEGE_MONSTERS = 200
 _SIEGE_SIDE, _SIEGE_GAP = 19, 30

@@ -17,8 +17,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from m2sim.bench.field import Field
 from m2sim.bench.generator import Generator, Samples
 from m2sim.definitions import VIEW
-from m2sim.server.child import Child, running
-from m2sim.settings import process
+from m2sim.runtime import process
+from m2sim.runtime.child import Child, running
 from m2sim.terrain import Cell
 
 STEP_S = 0.6

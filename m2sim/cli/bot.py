@@ -9,13 +9,13 @@ from rich.table import Table
 from rich.text import Text
 
 from m2sim.cli import options
-from m2sim.client.chart import Chart
-from m2sim.client.swarm import Fate, Venue, run_bot
+from m2sim.client.bots.runner import BotResult, ClientConfig, run_bot
+from m2sim.client.maps import ClientMaps
 from m2sim.client.wire import unreachable
 from m2sim.definitions import step_times_ms
 from m2sim.formats import load_world
 from m2sim.protocol import DIALECTS
-from m2sim.settings import process
+from m2sim.runtime import process
 
 app = options.new_app()
 
@@ -57,40 +57,42 @@ def bot(
         socket.getaddrinfo(host, port)  # so that a mistyped name fails once, not for every bot
     except (OSError, UnicodeError) as error:
         raise unreachable(host, port, error) from None
-    venue = Venue(
+    client_config = ClientConfig(
         host,
         port,
         DIALECTS[settings.protocol.dialect],
-        Chart(definition, settings.movement),
+        ClientMaps(definition, settings.movement),
         max(step_times_ms(settings.movement, definition.rules)),
     )
     counts = {"honest": honest, "speed": speed, "teleport": teleport, "wall": wall}
     cast = [(kind, f"{prefix}{kind}{n + 1}") for kind in counts for n in range(counts[kind])]
     process.raise_open_file_limit(len(cast) + 64)
 
-    async def play() -> list[Fate]:
-        return await asyncio.gather(*(run_bot(venue, *role, seconds, seed) for role in cast))
+    async def play() -> list[BotResult]:
+        return await asyncio.gather(
+            *(run_bot(client_config, *role, seconds, seed) for role in cast)
+        )
 
-    fates = process.run(play())
+    results = process.run(play())
     if as_json:
-        print(json.dumps({"bots": [fate._asdict() for fate in fates]}))
+        print(json.dumps({"bots": [result._asdict() for result in results]}))
     else:
-        Console().print(_table(fates))
-    if any(fate.kind == "honest" and fate.ending for fate in fates):
+        Console().print(_table(results))
+    if any(result.kind == "honest" and result.ending for result in results):
         raise typer.Exit(1)
 
 
-def _table(fates: list[Fate]) -> Table:
-    table = Table("Bot", "Played", "Accepted", "Refused", "Last seen", "Fate", box=None)
+def _table(results: list[BotResult]) -> Table:
+    table = Table("Bot", "Played", "Accepted", "Refused", "Last seen", "BotResult", box=None)
     for column in table.columns[1:4]:
         column.justify = "right"
-    for fate in fates:
+    for result in results:
         table.add_row(
-            Text(fate.name),
-            f"{fate.played_s:.1f} s",
-            str(fate.accepted),
-            str(fate.refused),
-            Text(f"{fate.map} {fate.cell[0]},{fate.cell[1]}"),
-            Text(fate.ending, "red") if fate.ending else Text("played to the end", "green"),
+            Text(result.name),
+            f"{result.played_s:.1f} s",
+            str(result.accepted),
+            str(result.refused),
+            Text(f"{result.map} {result.cell[0]},{result.cell[1]}"),
+            Text(result.ending, "red") if result.ending else Text("played to the end", "green"),
         )
     return table

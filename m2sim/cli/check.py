@@ -9,8 +9,8 @@ from m2sim.bundled import DEFAULT_WORLD
 from m2sim.cli.options import JsonOption, new_app
 from m2sim.formats.findings import Finding, by_kind
 from m2sim.formats.pack import Pack, read_pack
-from m2sim.survey.checks import check_pack
-from m2sim.survey.terminal import counted, say, with_progress
+from m2sim.maptools.checks import check_pack
+from m2sim.maptools.terminal import counted, say, with_progress
 
 SHOWN_PER_KIND = 10
 

@@ -12,9 +12,9 @@ from rich.text import Text
 from m2sim.cli import options
 from m2sim.client import Client, Disconnected, events
 from m2sim.errors import UserError
-from m2sim.lab.drawing import write_world
+from m2sim.formats.drawing import write_world
 from m2sim.paths.window import REACH
-from m2sim.server.child import running
+from m2sim.runtime.child import running
 from m2sim.terrain import Cell, chebyshev
 
 app = options.new_app()
@@ -43,7 +43,7 @@ class Take(NamedTuple):
     lines: list[str]
 
 
-class Scene(NamedTuple):
+class DemoScene(NamedTuple):
     title: str
     play: Callable[[Client], Awaitable[Take]]
     drawing: str
@@ -116,12 +116,12 @@ def _word(answer: events.Answer) -> str:
 
 
 SCENES = (
-    Scene("An honest run", _honest_run, ".P........ .......... .........."),
-    Scene("A rollback", _rollback, "..#....... .P#....... ..#......."),
-    Scene("A teleport is kicked", _teleport, ".P................"),
-    Scene("A hop over a wall is kicked", _hop, ".P#......."),
-    Scene("A clock at 3x is kicked", _hurry, ".P......................"),
-    Scene(
+    DemoScene("An honest run", _honest_run, ".P........ .......... .........."),
+    DemoScene("A rollback", _rollback, "..#....... .P#....... ..#......."),
+    DemoScene("A teleport is kicked", _teleport, ".P................"),
+    DemoScene("A hop over a wall is kicked", _hop, ".P#......."),
+    DemoScene("A clock at 3x is kicked", _hurry, ".P......................"),
+    DemoScene(
         "A monster nearby finds its way by A*",
         _be_chased,
         """
@@ -134,7 +134,7 @@ SCENES = (
         ..............
         """,
     ),
-    Scene("One further off first comes straight on", _be_chased, ".P..................M..."),
+    DemoScene("One further off first comes straight on", _be_chased, ".P..................M..."),
 )
 
 
@@ -171,7 +171,7 @@ async def _perform(console: Console, gate: tuple[str, int], world: Path) -> None
             top += len(scene.drawing.split()) + GAP
 
 
-def _show(console: Console, scene: Scene, take: Take, top: int) -> None:
+def _show(console: Console, scene: DemoScene, take: Take, top: int) -> None:
     console.print(f"\n{scene.title}", style="bold")
     for y, row in enumerate(scene.drawing.split(), top):
         marks = (

@@ -7,7 +7,7 @@ import typer
 
 from m2sim.cli import options
 from m2sim.errors import UserError
-from m2sim.server.journal_format import JournalError, JournalReader
+from m2sim.server.journal.records import JournalError, JournalReader
 from m2sim.world.evidence import SKETCH_LEGEND, Evidence
 
 app = options.new_app()

@@ -1,8 +1,8 @@
 from typing import Annotated
 
+from m2sim.app.launch import launch
 from m2sim.cli import options
 from m2sim.cli.serve import port_overrides
-from m2sim.server.launch import launch
 
 app = options.new_app()
 

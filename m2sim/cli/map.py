@@ -25,12 +25,12 @@ from m2sim.formats.binary_maps import format_classic_map
 from m2sim.formats.files import naming
 from m2sim.formats.pack import read_pack
 from m2sim.formats.text_maps import format_text_map
-from m2sim.survey.convert import lost_as_classic, lost_as_text
-from m2sim.survey.diff import MapDiff, maps_in
-from m2sim.survey.overlay import draw_contents
-from m2sim.survey.regions import regions_of
-from m2sim.survey.render import Picture
-from m2sim.survey.terminal import counted, say, with_progress
+from m2sim.maptools.convert import lost_as_classic, lost_as_text
+from m2sim.maptools.diff import MapDiff, maps_in
+from m2sim.maptools.overlay import draw_contents
+from m2sim.maptools.regions import regions_of
+from m2sim.maptools.render import Picture
+from m2sim.maptools.terminal import counted, say, with_progress
 from m2sim.terrain import Grid
 
 SHOWN_CELLS = 20

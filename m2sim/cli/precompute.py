@@ -9,7 +9,7 @@ from m2sim.errors import UserError
 from m2sim.formats import FormatError, load_map
 from m2sim.formats.pack import read_pack
 from m2sim.formats.rooms import DOOR_FILE, ROOM_FILE, MapRooms, write_rooms
-from m2sim.survey.terminal import counted, say, with_progress
+from m2sim.maptools.terminal import counted, say, with_progress
 
 
 def precompute(

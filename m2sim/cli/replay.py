@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from m2sim.cli import options
 from m2sim.formats import load_world
-from m2sim.lab.replay import Comparison
-from m2sim.lab.replay import replay as run_replay
-from m2sim.server.journal_format import JournalError, JournalReader
+from m2sim.server.journal.records import JournalError, JournalReader
+from m2sim.server.journal.replay import Comparison
+from m2sim.server.journal.replay import replay as run_replay
 from m2sim.settings import Settings, load_settings
 
 app = options.new_app()

@@ -20,12 +20,12 @@ from m2sim.cli.options import (
 from m2sim.errors import UserError
 from m2sim.formats.files import find
 from m2sim.formats.rooms import ROOM_FILE, load_rooms
+from m2sim.maptools.render import GREEN, PURPLE, RED, Picture
+from m2sim.maptools.terminal import counted, say
 from m2sim.paths import LayeredRouter, Route, Router
 from m2sim.paths.route import checked_ends
 from m2sim.paths.uninformed import BreadthFirstRouter, DijkstraRouter
-from m2sim.settings.logs import configure_logging
-from m2sim.survey.render import GREEN, PURPLE, RED, Picture
-from m2sim.survey.terminal import counted, say
+from m2sim.runtime.logs import configure_logging
 from m2sim.terrain import Cell, Grid
 
 EXPLORED_COLOUR, EXPLORED_SLOW_COLOUR = "#b9d3f5", "#6fa8b8"

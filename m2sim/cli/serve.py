@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
+from m2sim.app.launch import LISTENERS, launch
 from m2sim.cli import options
-from m2sim.server.launch import LISTENERS, launch
 
 app = options.new_app()
 

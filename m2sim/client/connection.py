@@ -11,20 +11,20 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Self
 
 from m2sim.bundled import DEFAULT_WORLD
-from m2sim.client.chart import Chart
 from m2sim.client.errors import Failure, NavigationError
 from m2sim.client.events import Actor, Answer, Event
+from m2sim.client.maps import ClientMaps
 from m2sim.client.wire import Wire
 from m2sim.definitions import Place
 from m2sim.errors import UserError
 from m2sim.formats import load_world
 from m2sim.protocol import CM, DIALECTS
-from m2sim.settings.rules import Movement
+from m2sim.settings.rules import MovementSettings
 from m2sim.terrain import Cell, direction_towards
 from m2sim.terrain.directions import ahead
 
 if TYPE_CHECKING:
-    from m2sim.client.journey import Journey
+    from m2sim.client.autowalk.journey import Journey
 
 MAX_UNREAD_EVENTS = 10_000  # beyond this the oldest are dropped
 
@@ -67,8 +67,8 @@ class Client:
             raise UserError(f"there is no dialect {dialect!r}; use {' or '.join(DIALECTS)}.")
         if not name or "/" in name:
             raise UserError(f"{name!r} is not a name: it must not be empty or hold a slash.")
-        chart = _chart(Path(world).resolve(), corner_cutting, tuple(slow_front_images))
-        client = cls(Wire(DIALECTS[dialect], chart), step_ms)
+        client_maps = _client_maps(Path(world).resolve(), corner_cutting, tuple(slow_front_images))
+        client = cls(Wire(DIALECTS[dialect], client_maps), step_ms)
         await client._wire.enter(host, port, name, account, cert)
         return client
 
@@ -151,8 +151,8 @@ class Client:
 
         Raises `NavigationError` with the reason if it cannot.
         """
-        from m2sim.client.journey import Journey  # numba is slow to import
-        from m2sim.client.leg import Move
+        from m2sim.client.autowalk.journey import Journey  # numba is slow to import
+        from m2sim.client.autowalk.leg import Move
 
         journey = self._journey = Journey(self._state, self._place(map or self.map, (x, y)))
         try:
@@ -172,9 +172,9 @@ class Client:
             self._journey = None
 
     def _place(self, map_name: str, cell: Cell) -> Place:
-        chart = self._state.chart
-        spec = chart and chart.world.find_map(map_name)
-        grid = chart and spec and chart.grid(spec.id)
+        client_maps = self._state.client_maps
+        spec = client_maps and client_maps.world.find_map(map_name)
+        grid = client_maps and spec and client_maps.grid(spec.id)
         if not spec or not grid:
             text = f"this client has no map {map_name!r}; pass the server's folder as `world`"
             raise NavigationError(Failure.NO_MAP, text)
@@ -217,6 +217,8 @@ class Client:
 
 
 @lru_cache(maxsize=8)
-def _chart(folder: Path, corner_cutting: bool | None, slow_front_images: tuple[int, ...]) -> Chart:
+def _client_maps(
+    folder: Path, corner_cutting: bool | None, slow_front_images: tuple[int, ...]
+) -> ClientMaps:
     world = load_world(folder, slow_front_images).definition
-    return Chart(world, Movement(corner_cutting=corner_cutting))
+    return ClientMaps(world, MovementSettings(corner_cutting=corner_cutting))

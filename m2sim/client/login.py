@@ -13,7 +13,7 @@ from m2sim.client.errors import Disconnected
 from m2sim.client.wire import PATIENCE_S
 from m2sim.errors import UserError
 from m2sim.protocol import CM, DIALECTS, SM, Dialect, Message, ProtocolError, frame
-from m2sim.settings.process import format_address, parse_address
+from m2sim.runtime.process import format_address, parse_address
 
 _REFUSALS: dict[int, dict[int, str]] = {
     SM.PASSWD_FAIL: {

@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Callable
 
 from m2sim.client import events
-from m2sim.client.chart import Chart, Surroundings
 from m2sim.client.events import Actor, Answer, Event
+from m2sim.client.maps import ClientMaps, Surroundings
 from m2sim.client.view import ACTOR_MESSAGES, OPEN_GATE_FACING, View
 from m2sim.definitions import Place
 from m2sim.protocol import CM, SM, Ack, Dialect, FrameReader, Message, frame
@@ -27,14 +27,17 @@ _RAMPARTS = (GATE_RACE_IMAGE, WALL_RACE_IMAGE)
 
 class ClientState:
     def __init__(
-        self, send: Callable[[bytes], object], dialect: Dialect, chart: Chart | None = None
+        self,
+        send: Callable[[bytes], object],
+        dialect: Dialect,
+        client_maps: ClientMaps | None = None,
     ) -> None:
         self._send = send
         self._dialect = dialect
         self._reader = FrameReader(MAX_FRAME_BYTES)
         self._counter = itertools.cycle(range(1, 10))
         self._expected: Place | None = None
-        self.chart = chart
+        self.client_maps = client_maps
         self.view = View(dialect)
         self.surroundings: Surroundings | None = None  # None if the chart lacks this map
         self.id = 0
@@ -151,9 +154,9 @@ class ClientState:
         return None
 
     def _unfold_chart(self) -> None:
-        spec = self.chart and self.chart.identify(self.map, self.title, self._expected)
-        if self.chart and spec and (grid := self.chart.grid(spec.id)):
-            self.map, self.surroundings = spec.id, Surroundings(self.chart, spec.id, grid)
+        spec = self.client_maps and self.client_maps.identify(self.map, self.title, self._expected)
+        if self.client_maps and spec and (grid := self.client_maps.grid(spec.id)):
+            self.map, self.surroundings = spec.id, Surroundings(self.client_maps, spec.id, grid)
 
 
 def _stance(rampart: Actor) -> Stance:

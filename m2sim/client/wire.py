@@ -6,19 +6,19 @@ import socket
 from collections.abc import Callable
 from typing import cast
 
-from m2sim.client.chart import Chart
 from m2sim.client.errors import Disconnected
 from m2sim.client.events import Event
+from m2sim.client.maps import ClientMaps
 from m2sim.client.state import ClientState
 from m2sim.protocol import Dialect, ProtocolError
-from m2sim.settings.process import format_address
+from m2sim.runtime.process import format_address
 
 PATIENCE_S = 30.0  # for a connection, a login or an answer
 
 
 class Wire(asyncio.Protocol):
-    def __init__(self, dialect: Dialect, chart: Chart | None) -> None:
-        self.state = ClientState(self._write, dialect, chart)
+    def __init__(self, dialect: Dialect, client_maps: ClientMaps | None) -> None:
+        self.state = ClientState(self._write, dialect, client_maps)
         self.on_event: Callable[[Event], None] = lambda event: None
         self.closed: str | None = None  # why, once it is
         self._transport: asyncio.Transport | None = None

@@ -13,16 +13,16 @@ from urllib.parse import parse_qs, urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from m2sim.console.orders import Problem
+from m2sim.console.requests import Problem
 from m2sim.errors import UserError
-from m2sim.settings.console import Console
+from m2sim.settings.console import ConsoleSettings
 
 # All but the first are what signing in needs.
 OPEN_PATHS = {"/healthz", "/sign-in", "/static/base.css", "/static/icon.svg"}
 
 
 class Access:
-    def __init__(self, settings: Console, bound_to: str, sign_in_page: Path) -> None:
+    def __init__(self, settings: ConsoleSettings, bound_to: str, sign_in_page: Path) -> None:
         if not settings.token and not _is_loopback(bound_to):
             raise UserError(
                 f"the console would be open to anyone who can reach {bound_to}. Set console.token "

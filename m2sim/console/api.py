@@ -5,27 +5,27 @@ from itertools import islice
 
 from aiohttp import web
 
-from m2sim.console import orders
+from m2sim.console import requests
 from m2sim.console.bots import Bots
 from m2sim.console.details import describe_actor, find_actor, summarise
-from m2sim.console.entrance import Entrance
 from m2sim.console.feed import MAX_KICKS, Feed
-from m2sim.console.orders import Problem
+from m2sim.console.gate_endpoint import GateEndpoint
+from m2sim.console.requests import Problem
 from m2sim.console.terrain import describe_map
 from m2sim.definitions import MapDef
 from m2sim.errors import UserError
-from m2sim.server.app import M2
+from m2sim.server.m2 import M2
 from m2sim.world import commands
 from m2sim.world.actors import Player
 from m2sim.world.events import Spawned
 
 
 class Api:
-    def __init__(self, m2: M2, feed: Feed, entrance: Entrance, bots: Bots) -> None:
+    def __init__(self, m2: M2, feed: Feed, endpoint: GateEndpoint, bots: Bots) -> None:
         self._m2 = m2
         self._world = m2.world
         self._feed = feed
-        self._entrance = entrance
+        self._endpoint = endpoint
         self._bots = bots
         self._reading_a_map = asyncio.Lock()  # more threads would only take time from the ticks
 
@@ -60,9 +60,9 @@ class Api:
                     {"name": name, "chases": kind.hostile and kind.mobile}
                     for name, kind in kinds.items()
                 ],
-                "step_ms": self._entrance.step_ms,
+                "step_ms": self._endpoint.step_ms,
                 "max_lead_ms": settings.anticheat.max_lead_ms,
-                "cannot_play": self._entrance.obstacle,
+                "cannot_play": self._endpoint.obstacle,
             }
         )
 
@@ -78,12 +78,12 @@ class Api:
         return web.json_response(terrain)
 
     async def _get_players(self, request: web.Request) -> web.Response:
-        page, players = orders.Page.parse(request.query), self._world.players
+        page, players = requests.Page.parse(request.query), self._world.players
         chosen = islice(players.values(), page.offset, page.offset + page.limit)
         return web.json_response({"total": len(players), "players": list(map(summarise, chosen))})
 
     async def _get_actor(self, request: web.Request) -> web.Response:
-        id = orders.ById.parse(request.match_info).id
+        id = requests.ById.parse(request.match_info).id
         if actor := find_actor(self._world, id):
             return web.json_response(describe_actor(self._world, actor, self._m2.now_ms()))
         raise Problem(404, f"there is no actor {id}", "id")
@@ -92,7 +92,7 @@ class Api:
         return web.json_response({"kicks": self._feed.kicks()})
 
     async def _get_kick(self, request: web.Request) -> web.Response:
-        id = orders.ById.parse(request.match_info).id
+        id = requests.ById.parse(request.match_info).id
         if explanation := self._feed.explain(id):
             return web.json_response(explanation)
         raise Problem(404, f"there is no kick {id} among the last {MAX_KICKS}", "id")
@@ -100,34 +100,34 @@ class Api:
     # Acting
 
     async def _kick(self, request: web.Request) -> web.Response:
-        order = orders.Kick.parse(await request.read())
-        self._m2.submit(commands.Kick(self._player(order.player).id))
+        body = requests.KickRequest.parse(await request.read())
+        self._m2.submit(commands.Kick(self._player(body.player).id))
         return web.json_response(self._feed.kicks()[0])
 
     async def _move(self, request: web.Request) -> web.Response:
-        order = orders.Move.parse(await request.read())
-        player = self._player(order.player)
-        self._m2.submit(commands.Relocate(player.id, self._map(order.map).id, order.x, order.y))
+        body = requests.MoveRequest.parse(await request.read())
+        player = self._player(body.player)
+        self._m2.submit(commands.Relocate(player.id, self._map(body.map).id, body.x, body.y))
         return web.json_response(summarise(player))
 
     async def _spawn(self, request: web.Request) -> web.Response:
-        order = orders.Spawn.parse(await request.read())
-        command = commands.SpawnMonster(order.kind, self._map(order.map).id, order.x, order.y)
+        body = requests.SpawnRequest.parse(await request.read())
+        command = commands.SpawnMonster(body.kind, self._map(body.map).id, body.x, body.y)
         spawned = next(event for event in self._m2.submit(command) if isinstance(event, Spawned))
         return web.json_response(summarise(spawned.monster))
 
     async def _set_door(self, request: web.Request) -> web.Response:
-        order = orders.Door.parse(await request.read())
-        self._m2.submit(commands.SetDoor(self._map(order.map).id, order.x, order.y, order.open))
-        return web.json_response({"open": order.open})
+        body = requests.DoorRequest.parse(await request.read())
+        self._m2.submit(commands.SetDoor(self._map(body.map).id, body.x, body.y, body.open))
+        return web.json_response({"open": body.open})
 
     async def _set_gate(self, request: web.Request) -> web.Response:
-        order = orders.Gate.parse(await request.read())
-        self._m2.submit(commands.SetGate(self._map(order.map).id, order.open))
-        return web.json_response({"open": order.open})
+        body = requests.CastleGateRequest.parse(await request.read())
+        self._m2.submit(commands.SetCastleGate(self._map(body.map).id, body.open))
+        return web.json_response({"open": body.open})
 
     async def _start_bots(self, request: web.Request) -> web.Response:
-        names, first = await self._bots.start(orders.StartBots.parse(await request.read()))
+        names, first = await self._bots.start(requests.BotsRequest.parse(await request.read()))
         return web.json_response({"names": names, "first": first and summarise(first)})
 
     async def _stop_bots(self, request: web.Request) -> web.Response:

@@ -5,9 +5,9 @@ import contextlib
 from collections.abc import Callable
 
 from m2sim.client import Client, Disconnected, NavigationError, events
-from m2sim.client.swarm import Venue
+from m2sim.client.bots.runner import ClientConfig
 from m2sim.client.wire import Wire
-from m2sim.console.orders import Goal, Json
+from m2sim.console.requests import Goal, Json
 
 MAX_ROUTE_CELLS = 2000  # drawn at once; the rest comes into view on the way
 
@@ -15,14 +15,16 @@ MAX_ROUTE_CELLS = 2000  # drawn at once; the rest comes into view on the way
 class Avatar:
     """Enters when it is made. `notify` is given whatever its owner should read."""
 
-    def __init__(self, venue: Venue, name: str, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, client_config: ClientConfig, name: str, notify: Callable[[str], None]
+    ) -> None:
         self._name = name
         self._notify = notify
-        self._wire = Wire(venue.dialect, venue.chart)
-        self._client = Client(self._wire, venue.step_ms)
+        self._wire = Wire(client_config.dialect, client_config.client_maps)
+        self._client = Client(self._wire, client_config.step_ms)
         self._goal: Goal | None = None
         self._walking: asyncio.Task[None] | None = None
-        self._living = asyncio.create_task(self._live(venue))
+        self._living = asyncio.create_task(self._live(client_config))
 
     @property
     def is_gone(self) -> bool:
@@ -54,9 +56,9 @@ class Avatar:
         await _cancel(self._walking)
         await _cancel(self._living)
 
-    async def _live(self, venue: Venue) -> None:
+    async def _live(self, client_config: ClientConfig) -> None:
         try:
-            await self._wire.enter(venue.host, venue.port, self._name)
+            await self._wire.enter(client_config.host, client_config.port, self._name)
             async for event in self._client.events():
                 if isinstance(event, events.Heard) and event.from_server:
                     self._notify(event.text)

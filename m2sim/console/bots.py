@@ -4,8 +4,8 @@ import asyncio
 import itertools
 import logging
 
-from m2sim.console.entrance import Entrance
-from m2sim.console.orders import MAX_BOTS, StartBots
+from m2sim.console.gate_endpoint import GateEndpoint
+from m2sim.console.requests import MAX_BOTS, BotsRequest
 from m2sim.errors import UserError
 from m2sim.world.actors import Player
 from m2sim.world.commands import Refused
@@ -20,19 +20,19 @@ _NAMES = {"honest": "Walker", "speed": "Speeder", "teleport": "Teleporter", "wal
 
 
 class Bots:
-    def __init__(self, world: World, entrance: Entrance) -> None:
+    def __init__(self, world: World, endpoint: GateEndpoint) -> None:
         self._world = world
-        self._entrance = entrance
+        self._endpoint = endpoint
         self._numbers = {kind: itertools.count(1) for kind in _NAMES}
         self._playing: set[asyncio.Task[str | None]] = set()
 
-    async def start(self, order: StartBots) -> tuple[list[str], Player | None]:
+    async def start(self, body: BotsRequest) -> tuple[list[str], Player | None]:
         """Their names and the first of them, once that one is in. Raises Refused."""
-        if len(self._playing) + order.count > MAX_BOTS:
+        if len(self._playing) + body.count > MAX_BOTS:
             raise Refused(f"{len(self._playing)} bots are playing, and {MAX_BOTS} is the most")
-        names = [self._new_name(order.kind) for _ in range(order.count)]
+        names = [self._new_name(body.kind) for _ in range(body.count)]
         tasks = [
-            asyncio.create_task(self._play(order, name, turn * LOGIN_GAP_S))
+            asyncio.create_task(self._play(body, name, turn * LOGIN_GAP_S))
             for turn, name in enumerate(names)
         ]
         self._playing.update(tasks)
@@ -55,13 +55,13 @@ class Bots:
         names = (f"{_NAMES[kind]}{number}" for number in self._numbers[kind])
         return next(name for name in names if not self._world.player_named(name))
 
-    async def _play(self, order: StartBots, name: str, wait_s: float) -> str | None:
+    async def _play(self, body: BotsRequest, name: str, wait_s: float) -> str | None:
         """Why the bot could not get in, if it could not."""
-        from m2sim.client.swarm import run_bot
+        from m2sim.client.bots.runner import run_bot
 
         await asyncio.sleep(wait_s)
         try:
-            await run_bot(self._entrance.venue, order.kind, name, order.seconds)
+            await run_bot(self._endpoint.client_config, body.kind, name, body.seconds)
         except UserError as error:
             log.warning("the console's bot %s could not enter: %s", name, error)
             return str(error)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from m2sim.console.orders import Json
+from m2sim.console.requests import Json
 from m2sim.paths.window import WINDOW
 from m2sim.world.actors import FIRST_WORLD_ID, Actor, Monster, Player
-from m2sim.world.chase import Mode
 from m2sim.world.evidence import recent_actions
+from m2sim.world.monsters.chase import Mode
 from m2sim.world.world import World
 
 
 def find_actor(world: World, id: int) -> Actor | None:
     if id < FIRST_WORLD_ID:
         return world.players.get(id)
-    for region in world.atlas.regions.values():
-        for row in np.flatnonzero(region.zone.bodies["id"] == id).tolist():
-            return region.zone.actors[row]
+    for region in world.maps.regions.values():
+        for row in np.flatnonzero(region.occupancy.bodies["id"] == id).tolist():
+            return region.occupancy.actors[row]
     return None
 
 
@@ -33,21 +33,23 @@ def describe_actor(world: World, actor: Actor, now_ms: int) -> Json:
 
 
 def _conduct(player: Player, now_ms: int) -> Json:
-    suspicion = player.conduct.suspicion
+    speed_check = player.limits.speed_check
     return {
-        "lead_ms": suspicion.lead_ms(now_ms),
-        "credit_ms": suspicion.credit_ms,
+        "lead_ms": speed_check.lead_ms(now_ms),
+        "credit_ms": speed_check.credit_ms,
         "recent": [action._asdict() for action in recent_actions(player)],
     }
 
 
 def _pursuit(world: World, monster: Monster) -> Json:
-    mode, target_id, corner, path = world.atlas.regions[monster.zone.spec.id].herd.pursuit(monster)
+    mode, target_id, corner, path = world.maps.regions[monster.occupancy.spec.id].ai.pursuit(
+        monster
+    )
     target = world.players.get(target_id)
     return {
         "mode": "dead" if mode is Mode.ABSENT else mode.name.lower(),
         "hostile": monster.kind.hostile,
-        "target": summarise(target) if target and target.zone is monster.zone else None,
+        "target": summarise(target) if target and target.occupancy is monster.occupancy else None,
         "window": corner and {"cell": corner, "size": WINDOW},
         "path": path,
     }

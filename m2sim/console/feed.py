@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 from operator import itemgetter
 
-from m2sim.console.orders import Json
+from m2sim.console.requests import Json
 from m2sim.world.actors import Actor
 from m2sim.world.commands import Command
-from m2sim.world.events import OFFENCES, Accused, Answered, Event, Heard, Verdict
+from m2sim.world.events import OFFENCES, Accused, Answered, Event, Spoke, Verdict
 from m2sim.world.evidence import Evidence
 
 MAX_KICKS = 100
@@ -34,7 +34,7 @@ class Feed:
                 entry = self._entry("rollback", now_ms, event.player)
                 entry.update(cell=event.cell, target=event.action.target)
                 self._others.append(entry | {"reason": event.verdict, "verb": event.action.verb})
-            elif type(event) is Heard:
+            elif type(event) is Spoke:
                 entry = self._entry("chat", now_ms, event.speaker)
                 self._others.append(entry | {"text": event.text})
 
@@ -45,7 +45,7 @@ class Feed:
 
     def _entry(self, type: str, at_ms: int, actor: Actor) -> Json:
         self.last_id += 1
-        who = {"player": actor.name, "player_id": actor.id, "map": actor.zone.spec.id}
+        who = {"player": actor.name, "player_id": actor.id, "map": actor.occupancy.spec.id}
         return {"id": self.last_id, "type": type, "at_ms": at_ms, **who}
 
     def since(self, last_id: int) -> list[Json]:

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 from aiohttp import WSMsgType, web
 
 from m2sim.console.details import describe_actor, find_actor
-from m2sim.console.entrance import Entrance
 from m2sim.console.feed import Feed
-from m2sim.console.orders import MAX_ORDER_BYTES, Json, Problem, Wish
-from m2sim.console.scene import Scene, take_scene
-from m2sim.server.app import M2
+from m2sim.console.frames import MapFrame, take_frame
+from m2sim.console.gate_endpoint import GateEndpoint
+from m2sim.console.requests import MAX_REQUEST_BYTES, Json, Problem, ViewerMessage
+from m2sim.server.m2 import M2
 from m2sim.world.commands import Refused
 
 if TYPE_CHECKING:
@@ -27,28 +27,28 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 FRAME_S = 0.1
-WISH_GAP_S = 0.01  # between a browser's other messages
+MESSAGE_GAP_S = 0.01  # between a browser's other messages
 PATIENCE_S = 10.0
 MAX_VIEWERS = 16
 MAX_NOTICES = 8  # between two frames; the oldest go
 
 
 class Live:
-    def __init__(self, m2: M2, feed: Feed, entrance: Entrance) -> None:
+    def __init__(self, m2: M2, feed: Feed, endpoint: GateEndpoint) -> None:
         self._m2 = m2
         self._feed = feed
-        self._entrance = entrance
+        self._endpoint = endpoint
         self._transports: set[asyncio.Transport] = set()
-        self._scenes: dict[str, Scene] = {}
+        self._scenes: dict[str, MapFrame] = {}
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
-        socket = web.WebSocketResponse(max_msg_size=MAX_ORDER_BYTES, compress=False)
+        socket = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES, compress=False)
         transport = request.transport
         if not transport or not socket.can_prepare(request):
             raise Problem(400, "this path takes a WebSocket", "Upgrade")
         if len(self._transports) >= MAX_VIEWERS:
             raise Problem(429, f"{MAX_VIEWERS} browsers are open already")
-        viewer = _Viewer(self._m2, self._feed, self._entrance, self._scene)
+        viewer = _Viewer(self._m2, self._feed, self._endpoint, self._scene)
         self._transports.add(transport)
         self._feed.viewer_count += 1
         try:
@@ -69,10 +69,10 @@ class Live:
         for transport in self._transports:
             transport.abort()
 
-    def _scene(self, map_id: str) -> Scene:
+    def _scene(self, map_id: str) -> MapFrame:
         """Browsers get their frames on the same beat, and share the work for half a beat."""
         if map_id not in self._scenes:
-            self._scenes[map_id] = take_scene(self._m2.world, map_id)
+            self._scenes[map_id] = take_frame(self._m2.world, map_id)
             asyncio.get_running_loop().call_later(FRAME_S / 2, self._scenes.pop, map_id)
         return self._scenes[map_id]
 
@@ -83,9 +83,9 @@ async def _converse(socket: web.WebSocketResponse, viewer: "_Viewer") -> None:
             message = await socket.receive()
             if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
                 return
-            await asyncio.sleep(WISH_GAP_S)
+            await asyncio.sleep(MESSAGE_GAP_S)
             try:
-                reply = await viewer.grant(Wish.parse(message.data))
+                reply = await viewer.handle(ViewerMessage.parse(message.data))
             except Problem as problem:
                 reply = problem.to_json()
             except Refused as refusal:
@@ -98,33 +98,33 @@ class _Viewer:
     """One browser: what it has been sent so far, and its player."""
 
     def __init__(
-        self, m2: M2, feed: Feed, entrance: Entrance, scene_of: Callable[[str], Scene]
+        self, m2: M2, feed: Feed, endpoint: GateEndpoint, scene_of: Callable[[str], MapFrame]
     ) -> None:
         self._m2 = m2
         self._feed = feed
-        self._entrance = entrance
+        self._endpoint = endpoint
         self._scene_of = scene_of
         self._map_id = ""
-        self._scene = Scene({}, {})
+        self._scene = MapFrame({}, {})
         self._last_entry_id = 0
         self._notices: deque[str] = deque(maxlen=MAX_NOTICES)
         self._avatar: Avatar | None = None
 
-    async def grant(self, wish: Wish) -> Json | None:
-        if wish.leave or (self._avatar and self._avatar.is_gone):
+    async def handle(self, message: ViewerMessage) -> Json | None:
+        if message.leave or (self._avatar and self._avatar.is_gone):
             await self.leave()
-        if wish.join:
-            self._join(wish.join)
-        if self._avatar and wish.go:
-            await self._avatar.go(wish.go)
-        if self._avatar and wish.say:
-            await self._avatar.say(wish.say)
-        if not wish.watch:
+        if message.join:
+            self._join(message.join)
+        if self._avatar and message.go:
+            await self._avatar.go(message.go)
+        if self._avatar and message.say:
+            await self._avatar.say(message.say)
+        if not message.watch:
             return None
-        if wish.watch not in self._m2.world.definition.maps:
-            raise Problem(404, f"there is no map {wish.watch!r}", "watch")
+        if message.watch not in self._m2.world.definition.maps:
+            raise Problem(404, f"there is no map {message.watch!r}", "watch")
         await asyncio.sleep(FRAME_S - time.monotonic() % FRAME_S)
-        return self._frame(wish.watch, wish.select)
+        return self._frame(message.watch, message.select)
 
     async def leave(self) -> None:
         if self._avatar:
@@ -134,14 +134,17 @@ class _Viewer:
     def _join(self, name: str) -> None:
         from m2sim.console.avatar import Avatar  # the client is imported only when it is needed
 
-        venue = self._entrance.venue
-        if "/" in name or venue.dialect.decode_text(venue.dialect.encode_text(name)) != name:
+        client_config = self._endpoint.client_config
+        if (
+            "/" in name
+            or client_config.dialect.decode_text(client_config.dialect.encode_text(name)) != name
+        ):
             raise Problem(400, "a name has no slash, and only characters that GBK has", "join")
         if self._avatar:
             raise Refused("you are playing already")
         if self._m2.world.player_named(name):  # the login would throw that player out
             raise Refused(f"someone called {name} is playing already")
-        self._avatar = Avatar(venue, name, self._notices.append)
+        self._avatar = Avatar(client_config, name, self._notices.append)
 
     def _frame(self, map_id: str, selected_id: int) -> Json:
         world, now_ms = self._m2.world, self._m2.now_ms()
@@ -150,8 +153,8 @@ class _Viewer:
             "now_ms": now_ms,
             "map": map_id,
             "players": len(world.players),
-            "gates": len(self._m2.hub.links),
-            "inhabited": {id: it.zone.player_count for id, it in world.atlas.inhabited.items()},
+            "gates": len(self._m2.game.links),
+            "inhabited": {id: it.occupancy.player_count for id, it in world.maps.inhabited.items()},
             "select": selected_id,
             "selected": selected and describe_actor(world, selected, now_ms),
             "you": self._avatar and self._avatar.describe(),
@@ -165,7 +168,7 @@ class _Viewer:
 
     def _changes(self, map_id: str) -> Json:
         """The parts of the scene that differ from the last frame's, and newcomers' names."""
-        old = self._scene if map_id == self._map_id else Scene({}, {})
+        old = self._scene if map_id == self._map_id else MapFrame({}, {})
         new = self._scene = self._scene_of(map_id)
         self._map_id = map_id
         newcomers = (new.actors[id] for id in new.actors.keys() - old.actors.keys())

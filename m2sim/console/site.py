@@ -14,11 +14,11 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from m2sim.console.access import Access
 from m2sim.console.api import Api
 from m2sim.console.bots import Bots
-from m2sim.console.entrance import Entrance
 from m2sim.console.feed import Feed
+from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.live import Live
-from m2sim.console.orders import MAX_ORDER_BYTES, Problem
-from m2sim.server.app import M2
+from m2sim.console.requests import MAX_REQUEST_BYTES, Problem
+from m2sim.server.m2 import M2
 from m2sim.world.commands import Refused
 
 STATIC = Path(__file__).with_name("static")
@@ -48,21 +48,21 @@ log.addFilter(_is_our_fault)
 async def serving(m2: M2, listener: socket.socket, gate: str | None) -> AsyncIterator[None]:
     """`gate` is the HOST:PORT of this server's own gate, if it has one."""
     access = Access(m2.settings.console, listener.getsockname()[0], STATIC / "sign-in.html")
-    feed, entrance = Feed(), Entrance(m2.world, gate)
-    live, bots = Live(m2, feed, entrance), Bots(m2.world, entrance)
+    feed, endpoint = Feed(), GateEndpoint(m2.world, gate)
+    live, bots = Live(m2, feed, endpoint), Bots(m2.world, endpoint)
 
     async def page(request: web.Request) -> web.FileResponse:
         return web.FileResponse(STATIC / "index.html")
 
     async def healthz(request: web.Request) -> web.Response:
-        return web.json_response({"gates": len(m2.hub.links), "players": len(m2.world.players)})
+        return web.json_response({"gates": len(m2.game.links), "players": len(m2.world.players)})
 
     async def metrics(request: web.Request) -> web.Response:
         body = await m2.render_metrics()
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     app = web.Application(
-        middlewares=[_explain_errors, access.middleware], client_max_size=MAX_ORDER_BYTES
+        middlewares=[_explain_errors, access.middleware], client_max_size=MAX_REQUEST_BYTES
     )
     app.on_response_prepare.append(_add_headers)
     app.add_routes(
@@ -73,17 +73,17 @@ async def serving(m2: M2, listener: socket.socket, gate: str | None) -> AsyncIte
             web.get("/healthz", healthz),
             web.get("/metrics", metrics),
             web.get("/api/live", live.serve),
-            *Api(m2, feed, entrance, bots).routes(),
+            *Api(m2, feed, endpoint, bots).routes(),
         ]
     )
     runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=SHUTDOWN_WAIT_S)
     await runner.setup()
-    m2.hub.observers.append(feed.observe)
+    m2.game.observers.append(feed.observe)
     try:
         await web.SockSite(runner, listener).start()
         yield
     finally:
-        m2.hub.observers.remove(feed.observe)
+        m2.game.observers.remove(feed.observe)
         live.hang_up()
         await runner.cleanup()
         await bots.stop()
@@ -100,7 +100,7 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
     except web.RequestPayloadError:
         problem = Problem(400, "the body is not encoded as its headers say", "body")
     except web.HTTPRequestEntityTooLarge:
-        problem = Problem(413, f"the body may have {MAX_ORDER_BYTES} bytes at most", "body")
+        problem = Problem(413, f"the body may have {MAX_REQUEST_BYTES} bytes at most", "body")
     except (web.HTTPNotFound, web.HTTPMethodNotAllowed) as error:
         problem = Problem(error.status, f"there is no {request.method} {request.path}", "path")
     challenge = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None

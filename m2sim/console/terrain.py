@@ -4,15 +4,15 @@ import base64
 
 import numpy as np
 
-from m2sim.console.orders import Json
+from m2sim.console.requests import Json
 from m2sim.definitions import MapDef, WorldDef
-from m2sim.settings.rules import Movement
+from m2sim.settings.rules import MovementSettings
 from m2sim.terrain.castle import Stance, fortify
 
 FLOOR, WALL, SLOW = range(3)
 
 
-def describe_map(world: WorldDef, spec: MapDef, rules: Movement) -> Json:
+def describe_map(world: WorldDef, spec: MapDef, rules: MovementSettings) -> Json:
     """It touches nothing that lives, so it may run in a thread. Raises UserError."""
     grid = world.load_grid(spec.id)
     for part in world.fortifications:

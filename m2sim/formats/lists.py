@@ -23,7 +23,7 @@ class Landmark(NamedTuple):
     place: Place
 
 
-class Patrol(NamedTuple):
+class PatrolLine(NamedTuple):
     npc: str
     map: str
     waypoints: tuple[Cell, ...]
@@ -53,7 +53,7 @@ def read_npcs(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[Np
     ]
 
 
-def read_patrols(reader: Reader) -> list[Entry[Patrol]]:
+def read_patrols(reader: Reader) -> list[Entry[PatrolLine]]:
     return reader.entries("Patrols.txt", _patrol, "patrol", "npc map x,y x,y ...")
 
 
@@ -107,12 +107,12 @@ def _npc(name: str, place: Place, looks: list[str]) -> Npc:
     return Npc(name, place, facing % 8, appearance=min(appearance, MAX_WORD))
 
 
-def _patrol(line: Line) -> Patrol:
+def _patrol(line: Line) -> PatrolLine:
     name, map_id, *rest = _loose_fields(line)
     numbers = [whole(text) for text in rest]
     if not numbers:
         raise ValueError
-    return Patrol(name, map_id, tuple(zip(numbers[::2], numbers[1::2], strict=True)))
+    return PatrolLine(name, map_id, tuple(zip(numbers[::2], numbers[1::2], strict=True)))
 
 
 def _landmark(line: Line) -> Landmark:

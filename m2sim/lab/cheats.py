@@ -3,7 +3,7 @@
 from collections import deque
 from random import Random
 
-from m2sim.client.bots import Bot, BotFactory, Speeder, StockBot, Teleporter, WallWalker
+from m2sim.client.bots.behaviours import Bot, BotFactory, Speeder, StockBot, Teleporter, WallWalker
 from m2sim.client.state import ClientState
 from m2sim.terrain import Cell, chebyshev
 from m2sim.terrain.directions import ahead

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from m2sim.lab.stage import Seat, Stage
+from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.terrain import Cell, chebyshev
 from m2sim.world import events
 from m2sim.world.actors import Actor, Player
 from m2sim.world.commands import Act, Command, Tick, Verb
 from m2sim.world.events import Event, Verdict
-from m2sim.world.zone import Zone
+from m2sim.world.maps.occupancy import Occupancy
 
 VIEW = 12
 MAX_STEPS_AHEAD = 5
@@ -35,19 +35,19 @@ class Odometer:
 
 
 class Invariants:
-    def __init__(self, stage: Stage, step_ms: int) -> None:
-        self._stage = stage
+    def __init__(self, cluster: SimulatedCluster, step_ms: int) -> None:
+        self._cluster = cluster
         self._cells: dict[int, Cell] = {}
         self._unanswered: dict[int, deque[Act]] = defaultdict(deque)
         self._in_transit: dict[int, deque[bool]] = defaultdict(deque)  # answers: accepted or not
         self._odometers: dict[str, Odometer] = defaultdict(lambda: Odometer(step_ms / FAST_CLOCK))
         self.broken: list[str] = []
-        stage.hub.observers.append(self._observe)
+        cluster.game.observers.append(self._observe)
         self._take_census()
 
     def fail(self, text: str) -> None:
         if len(self.broken) < MAX_REPORTED:
-            self.broken.append(f"at {self._stage.clock.now_ms} ms: {text}")
+            self.broken.append(f"at {self._cluster.clock.now_ms} ms: {text}")
 
     # On the server, command by command
 
@@ -97,47 +97,50 @@ class Invariants:
             self.fail(f"{player.name} got {odometer.most_ahead:.1f} steps ahead of a fast clock")
 
     def _check_passage(self, player: Player, first: Cell) -> None:
-        if player.zone.grid.solid[first[1], first[0]]:
+        if player.occupancy.grid.solid[first[1], first[0]]:
             self.fail(f"{player.name} passed through the wall or door at {first}")
-        other, passable = player.zone.occupant(first), self._stage.world.atlas.region_of(player)
+        other, passable = (
+            player.occupancy.occupant(first),
+            self._cluster.world.maps.region_of(player),
+        )
         if other and other is not player and other.group not in passable.run_through:
             self.fail(f"{player.name} passed through {other.name} at {first}")
 
     def _take_census(self) -> None:
-        for region in self._stage.world.atlas.inhabited.values():
-            self._check_cells(region.zone, {rampart.row for rampart in region.ramparts})
-        self._stage.clock.after(CENSUS_MS, self._take_census)
+        for region in self._cluster.world.maps.inhabited.values():
+            self._check_cells(region.occupancy, {rampart.row for rampart in region.ramparts})
+        self._cluster.clock.after(CENSUS_MS, self._take_census)
 
-    def _check_cells(self, zone: Zone, ramparts: set[int]) -> None:
-        rows = [row for row, actor in zone.actors.items() if actor.hp and row not in ramparts]
-        xs, ys = zone.bodies["x"][rows], zone.bodies["y"][rows]
-        if len(np.unique(ys * zone.grid.width + xs)) < len(rows):
-            self.fail(f"two actors share a cell on {zone.spec.id}")
-        if zone.grid.solid[ys, xs].any():
-            self.fail(f"an actor is in a wall or a closed door on {zone.spec.id}")
+    def _check_cells(self, occupancy: Occupancy, ramparts: set[int]) -> None:
+        rows = [row for row, actor in occupancy.actors.items() if actor.hp and row not in ramparts]
+        xs, ys = occupancy.bodies["x"][rows], occupancy.bodies["y"][rows]
+        if len(np.unique(ys * occupancy.grid.width + xs)) < len(rows):
+            self.fail(f"two actors share a cell on {occupancy.spec.id}")
+        if occupancy.grid.solid[ys, xs].any():
+            self.fail(f"an actor is in a wall or a closed door on {occupancy.spec.id}")
 
     # On the clients
 
-    def answer_arrived(self, seat: Seat, *, accepted: bool) -> None:
-        sent = self._in_transit[seat.state.id]
+    def answer_arrived(self, client: SimulatedClient, *, accepted: bool) -> None:
+        sent = self._in_transit[client.state.id]
         if not sent or sent.popleft() != accepted:
-            self.fail(f"{seat.name} received an answer that the world did not give")
+            self.fail(f"{client.name} received an answer that the world did not give")
 
-    def check_agreement(self, seat: Seat) -> None:
+    def check_agreement(self, client: SimulatedClient) -> None:
         """Call it once nothing is in flight."""
-        state, player = seat.state, self._stage.world.players.get(seat.state.id)
+        state, player = client.state, self._cluster.world.players.get(client.state.id)
         if player is None:
-            self.fail(f"{seat.name} believes that it is playing, but is not in the world")
+            self.fail(f"{client.name} believes that it is playing, but is not in the world")
         elif state.unanswered or self._in_transit[player.id]:
-            self.fail(f"{seat.name} did not get exactly one answer for each action")
+            self.fail(f"{client.name} did not get exactly one answer for each action")
         elif (state.map, state.cell) != player.place:
-            self.fail(f"{seat.name} believes {state.map} {state.cell}, the server {player.place}")
+            self.fail(f"{client.name} believes {state.map} {state.cell}, the server {player.place}")
         else:
             seen = {actor.id: actor.cell for actor in state.view.actors.values()}
             if seen != {other.id: other.cell for other in _in_view(player)}:
-                self.fail(f"{seat.name} sees other actors than there are around it")
+                self.fail(f"{client.name} sees other actors than there are around it")
 
 
 def _in_view(player: Player) -> list[Actor]:
-    others = (actor for actor in player.zone.actors.values() if actor is not player)
+    others = (actor for actor in player.occupancy.actors.values() if actor is not player)
     return [actor for actor in others if chebyshev(actor.cell, player.cell) <= VIEW]

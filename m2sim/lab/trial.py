@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from m2sim.client.bots import BotFactory
+from m2sim.client.bots.behaviours import BotFactory
 from m2sim.definitions import STOCK_STEP_MS, Place, WorldDef, step_times_ms
-from m2sim.lab.character import Character
 from m2sim.lab.cheats import CHEATS, HONEST
 from m2sim.lab.clock import Process
+from m2sim.lab.cluster import SimulatedCluster
 from m2sim.lab.invariants import Invariants
 from m2sim.lab.network import Profile
-from m2sim.lab.stage import Stage
+from m2sim.lab.player import SimulatedPlayer
 from m2sim.lab.tally import Tally
 from m2sim.settings import Settings
-from m2sim.world.actions import MOVES
 from m2sim.world.commands import Command, Refused, Relocate
 from m2sim.world.events import Accused, Answered, Event, Verdict
+from m2sim.world.movement.action_queue import MOVES
 
 HONEST_PLAYERS = 8
 ROUND_MS = 150_000  # each round has one cheat of each kind, who stays until caught or it ends
@@ -51,31 +51,31 @@ class _Trial:
     def __init__(self, definition: WorldDef, settings: Settings, plan: Plan) -> None:
         self._plan = plan
         self._random = Random(f"{plan.seed}/{plan.profile.name}/{plan.number}")
-        self._stage = Stage(definition, settings, self._random)
+        self._cluster = SimulatedCluster(definition, settings, self._random)
         intervals_ms = step_times_ms(settings.movement, definition.rules)
         # Honest players keep the stock client's pace, unless the server invites a quicker one.
         # Cheats start from the quickest pace that is allowed.
         self._honest_ms = min(max(intervals_ms), STOCK_STEP_MS)
         self._cheat_ms = min(*intervals_ms, STOCK_STEP_MS)
-        self._invariants = Invariants(self._stage, min(intervals_ms))
-        self._cast: dict[str, tuple[str, Character]] = {}  # behaviour and character, by name
+        self._invariants = Invariants(self._cluster, min(intervals_ms))
+        self._cast: dict[str, tuple[str, SimulatedPlayer]] = {}  # behaviour and character, by name
         self._honest_kicks: list[str] = []
         self._end_ms = plan.rounds * ROUND_MS
-        self._hot_spots = _hot_spots(self._stage)
-        self._stage.hub.observers.append(self._observe)
+        self._hot_spots = _hot_spots(self._cluster)
+        self._cluster.game.observers.append(self._observe)
 
     def run(self) -> Outcome:
-        stage, profile = self._stage, self._plan.profile
+        cluster, profile = self._cluster, self._plan.profile
         for number in range(HONEST_PLAYERS):
             behaviour = list(HONEST)[number % len(HONEST)]
             self._add(behaviour, HONEST[behaviour])
         self._relocate_someone()
-        self._freeze_later(stage.gate, profile.gate_freeze_ms)
-        self._freeze_later(stage.m2, profile.m2_freeze_ms)
+        self._freeze_later(cluster.gate, profile.gate_freeze_ms)
+        self._freeze_later(cluster.m2, profile.m2_freeze_ms)
         for _ in range(self._plan.rounds):
             cheats = [self._add(*cheat) for cheat in CHEATS.items()]
             for _ in range(ROUND_MS // 1000):
-                stage.clock.run(1000)
+                cluster.clock.run(1000)
                 self._count_a_second()
             for cheat in cheats:
                 cheat.leave()
@@ -85,15 +85,17 @@ class _Trial:
             tallies[behaviour].add(character.tally)
         return Outcome(dict(tallies), self._honest_kicks, self._invariants.broken)
 
-    def _add(self, behaviour: str, factory: BotFactory) -> Character:
+    def _add(self, behaviour: str, factory: BotFactory) -> SimulatedPlayer:
         name, profile = f"{behaviour}-{len(self._cast)}", self._plan.profile
         step_ms = self._honest_ms if behaviour in HONEST else self._cheat_ms
-        character = Character(self._stage, self._invariants, profile, name, factory, step_ms)
+        character = SimulatedPlayer(
+            self._cluster, self._invariants, profile, name, factory, step_ms
+        )
         self._cast[name] = behaviour, character
         return character
 
     def _count_a_second(self) -> None:
-        for player in self._stage.world.players.values():
+        for player in self._cluster.world.players.values():
             self._cast[player.name][1].tally.played_ms += 1000
 
     def _observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
@@ -113,15 +115,15 @@ class _Trial:
 
     def _relocate_someone(self) -> None:
         def relocate(now_ms: int) -> None:
-            if players := list(stage.world.players):
+            if players := list(cluster.world.players):
                 map_id, (x, y) = self._random.choice(self._hot_spots)
                 with contextlib.suppress(Refused):
-                    stage.submit(Relocate(self._random.choice(players), map_id, x + 1, y))
+                    cluster.submit(Relocate(self._random.choice(players), map_id, x + 1, y))
 
-        stage = self._stage
-        if stage.clock.now_ms < self._end_ms:
-            stage.m2.call(relocate)
-            stage.clock.after(RELOCATION_MS, self._relocate_someone)
+        cluster = self._cluster
+        if cluster.clock.now_ms < self._end_ms:
+            cluster.m2.call(relocate)
+            cluster.clock.after(RELOCATION_MS, self._relocate_someone)
 
     def _freeze_later(self, process: Process, longest_ms: int, wait_ms: int = 0) -> None:
         def freeze() -> None:
@@ -131,34 +133,34 @@ class _Trial:
             self._freeze_later(process, longest_ms, duration_ms)
 
         wait_ms += int(self._random.expovariate(1 / MEAN_THAW_MS)) + 1
-        left_ms = self._end_ms - self._stage.clock.now_ms - wait_ms
+        left_ms = self._end_ms - self._cluster.clock.now_ms - wait_ms
         if longest_ms and left_ms > 0:
-            self._stage.clock.after(wait_ms, freeze)
+            self._cluster.clock.after(wait_ms, freeze)
 
     def _settle(self) -> None:
         """Stop all faults and actions, let everything arrive, and compare both ends."""
-        stage, characters = self._stage, [character for _, character in self._cast.values()]
+        cluster, characters = self._cluster, [character for _, character in self._cast.values()]
         for character in characters:
             character.rest()
-        stage.clock.run(SETTLE_MS)
-        stage.m2.is_ticking = False
-        stage.clock.run(1500)
+        cluster.clock.run(SETTLE_MS)
+        cluster.m2.is_ticking = False
+        cluster.clock.run(1500)
         for character in characters:
-            if character.seat.is_connected and character.seat.state.is_playing:
-                self._invariants.check_agreement(character.seat)
+            if character.client.is_connected and character.client.state.is_playing:
+                self._invariants.check_agreement(character.client)
 
 
-def _hot_spots(stage: Stage) -> list[Place]:
+def _hot_spots(cluster: SimulatedCluster) -> list[Place]:
     """A few places beside doors, portals and slow ground. Few, so that crowds form there."""
-    world, random = stage.world.definition, stage.random
+    world, random = cluster.world.definition, cluster.random
     map_ids = [world.start_points[0].map]
     for map_id in map_ids:
-        linked = (target.map for target in stage.chart.portals[map_id].values())
+        linked = (target.map for target in cluster.client_maps.portals[map_id].values())
         map_ids += [m for m in dict.fromkeys(linked) if m not in map_ids][: MAX_MAPS - len(map_ids)]
     kinds: dict[str, list[Place]] = defaultdict(list, start=list(world.start_points))
     for map_id in map_ids:
-        kinds["portal"] += [Place(map_id, cell) for cell in stage.chart.portals[map_id]]
-        if grid := stage.chart.grid(map_id):
+        kinds["portal"] += [Place(map_id, cell) for cell in cluster.client_maps.portals[map_id]]
+        if grid := cluster.client_maps.grid(map_id):
             for kind, mask in (("door", grid.door_numbers > 0), ("slow", grid.slow)):
                 cells = np.argwhere(mask & ~grid.blocked).tolist()
                 kinds[kind] += [Place(map_id, (x, y)) for y, x in cells]

@@ -15,13 +15,7 @@ from m2sim.paths.kernel import (
     SLOW_COST,
     STRAIGHT_COST,
     STRAIGHT_DIRECTIONS,
-    Bytes,
-    Flags,
-    Ints,
-    Shorts,
     clear,
-    helper,
-    kernel,
     lowest,
     push,
     remove,
@@ -29,6 +23,7 @@ from m2sim.paths.kernel import (
 from m2sim.paths.landmarks import NO_LANDMARKS, aim, lower_bound
 from m2sim.paths.route import Route
 from m2sim.paths.workspace import Workspace
+from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts, jit
 
 POCKET_CELLS = 256  # the largest enclosure that `is_shut_in` recognises
 _AVOIDED = -1  # as a node's cost: no route can improve on it, so none enters
@@ -94,7 +89,7 @@ class AStar:
         )  # fmt: skip
 
 
-@kernel
+@jit
 def _search(
     exits: Bytes,
     slow: Flags,
@@ -148,7 +143,7 @@ def _search(
     return -1, 0, limit
 
 
-@helper
+@jit(inline=True)
 def _box_around(goals: Ints, width: int) -> tuple[int, int, int, int]:
     left = right = goals[0] % width
     top = bottom = goals[0] // width
@@ -158,7 +153,7 @@ def _box_around(goals: Ints, width: int) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
-@helper
+@jit(inline=True)
 def _estimate(
     x: int, y: int, box: tuple[int, int, int, int], per_longer: int, per_shorter: int
 ) -> int:
@@ -167,7 +162,7 @@ def _estimate(
     return per_longer * max(dx, dy) + per_shorter * min(dx, dy)
 
 
-@helper
+@jit(inline=True)
 def _trace(nodes: Ints, stamp: int, width: int, start: int, node: int, trail: Ints) -> int:
     first = len(trail) - 1
     trail[first] = node

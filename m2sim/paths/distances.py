@@ -13,17 +13,14 @@ from m2sim.paths.kernel import (
     SLOW_COST,
     STEP_COST,
     STRAIGHT_COST,
-    Bytes,
-    Flags,
-    Ints,
     clear,
-    kernel,
     lowest,
     new_nodes,
     push,
     remove,
 )
 from m2sim.paths.route import require_on_map
+from m2sim.runtime.jit import Bytes, Flags, Ints, jit
 from m2sim.terrain import Cell, Grid
 
 UNREACHED = -1
@@ -68,7 +65,7 @@ def flood(
     return nodes[: exits.size, COST], nodes[: exits.size, MARK]
 
 
-@kernel
+@jit
 def _flood(
     exits: Bytes, slow: Flags, width: int, directions: int, sources: Ints, nodes: Ints
 ) -> None:

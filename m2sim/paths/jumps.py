@@ -9,27 +9,11 @@ from functools import cache
 
 import numpy as np
 
-from m2sim.paths.kernel import (
-    CLOSED,
-    COST,
-    DX,
-    DY,
-    MARK,
-    NEXT,
-    PREVIOUS,
-    STEP_COST,
-    Bytes,
-    Flags,
-    Ints,
-    Shorts,
-    allocating_kernel,
-    helper,
-    kernel,
-    octile,
-)
+from m2sim.paths.kernel import CLOSED, COST, DX, DY, MARK, NEXT, PREVIOUS, STEP_COST, octile
 from m2sim.paths.landmarks import aim, lower_bound
 from m2sim.paths.route import Route
 from m2sim.paths.workspace import Workspace
+from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts, jit
 
 _LONGEST_JUMP = np.iinfo(np.int16).max
 
@@ -76,7 +60,7 @@ def _turns(corner_cutting: bool) -> tuple[Bytes, Flags]:
     return onward, forced
 
 
-@kernel
+@jit
 def _measure(exits: Bytes, width: int, forced: Flags, jumps: Shorts) -> None:
     """Steps to the next jump point in each direction; or, negated, the steps to a dead end."""
     for direction in (0, 2, 4, 6, 1, 3, 5, 7):  # a diagonal stops where a straight jump succeeds
@@ -96,7 +80,7 @@ def _measure(exits: Bytes, width: int, forced: Flags, jumps: Shorts) -> None:
                 jumps[cell, direction] = beyond + 1 if beyond > 0 else beyond - 1
 
 
-@helper
+@jit(inline=True)
 def _jump_length(jump: int, direction: int, goal_dx: int, goal_dy: int) -> int:
     """How far to go: to the goal's row or column if that comes first. Not positive: nowhere."""
     along_x, along_y = goal_dx * DX[direction], goal_dy * DY[direction]
@@ -107,7 +91,7 @@ def _jump_length(jump: int, direction: int, goal_dx: int, goal_dy: int) -> int:
     return level if 0 < level <= abs(jump) else jump
 
 
-@allocating_kernel
+@jit(allocates=True)
 def _search(
     open_exits: Bytes,
     exits: Bytes,
@@ -159,7 +143,7 @@ def _search(
     return -1, 0, expanded
 
 
-@helper
+@jit(inline=True)
 def _trace(
     exits: Bytes, width: int, nodes: Ints, stamp: int, start: int, cell: int, trail: Ints
 ) -> int:

@@ -10,14 +10,9 @@ rows are the lists' heads, so it cannot overflow. The newest entry leaves first,
 towards the goal. Links are read as unsigned, which spares numba its test for a negative index.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
-from numba.extending import register_jitable
-from numpy.typing import NDArray
 
+from m2sim.runtime.jit import Ints, jit
 from m2sim.terrain import OFFSETS
 
 STRAIGHT_COST = 10
@@ -37,52 +32,24 @@ STAMP_STRIDE = 8
 CLOSED = -1  # in NEXT, once a node has left the open list
 BUCKETS = 64
 
-Bytes = NDArray[np.uint8]
-Flags = NDArray[np.bool_]
-Ints = NDArray[np.int32]
-Shorts = NDArray[np.int16]
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-# Without reference counting (`_nrt`), code compiles and runs faster, but cannot allocate.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile on the first call, and keep the result on disk."""
-    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
-
-
-def allocating_kernel(function: _Function) -> _Function:
-    """A kernel that may create arrays and lists."""
-    options: dict[str, Any] = {**_OPTIONS, "_nrt": True}
-    return cast(_Function, numba.njit(cache=True, **options)(function))
-
-
-def helper(function: _Function) -> _Function:
-    """Leave as Python, but let kernels call it."""
-    register_jitable(forceinline=True, **_OPTIONS)(function)
-    return function
-
 
 def new_nodes(count: int) -> Ints:
     return np.zeros((count + BUCKETS, 4), np.int32)
 
 
-@helper
+@jit(inline=True)
 def octile(dx: int, dy: int) -> int:
     """The cost of crossing open ground, for offsets that are not negative."""
     return STRAIGHT_COST * max(dx, dy) + (DIAGONAL_COST - STRAIGHT_COST) * min(dx, dy)
 
 
-@helper
+@jit(inline=True)
 def clear(nodes: Ints) -> None:
     for head in range(len(nodes) - BUCKETS, len(nodes)):
         nodes[head, NEXT] = head
 
 
-@helper
+@jit(inline=True)
 def push(nodes: Ints, node: int, f: int) -> None:
     head = np.uint32(len(nodes) - BUCKETS + (f & (BUCKETS - 1)))
     first = np.uint32(nodes[head, NEXT])
@@ -92,7 +59,7 @@ def push(nodes: Ints, node: int, f: int) -> None:
     nodes[head, NEXT] = node
 
 
-@helper
+@jit(inline=True)
 def remove(nodes: Ints, node: int) -> None:
     before, after = np.uint32(nodes[node, PREVIOUS]), np.uint32(nodes[node, NEXT])
     nodes[before, NEXT] = after
@@ -100,7 +67,7 @@ def remove(nodes: Ints, node: int) -> None:
     nodes[node, NEXT] = CLOSED
 
 
-@helper
+@jit(inline=True)
 def lowest(nodes: Ints, f: int) -> tuple[int, int]:
     """The best open node and its F, which is at least `f`. The node is -1 if none is open."""
     heads = len(nodes) - BUCKETS

@@ -7,7 +7,8 @@ differ. New obstacles only lengthen routes, so the bound survives them.
 import numpy as np
 
 from m2sim.paths.distances import flood
-from m2sim.paths.kernel import SLOW_COST, Bytes, Flags, Ints, Shorts, helper
+from m2sim.paths.kernel import SLOW_COST
+from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts, jit
 
 MOST_LANDMARKS = 32
 NO_LANDMARKS: Shorts = np.empty((0, 0), np.int16)
@@ -39,7 +40,7 @@ def new_span() -> Shorts:
     return np.zeros((2, MOST_LANDMARKS), np.int16)
 
 
-@helper
+@jit(inline=True)
 def aim(table: Shorts, slow: Flags, goals: Ints, span: Shorts) -> None:
     """Note in `span` how near to each landmark the goals lie, and how far."""
     for k in range(table.shape[1]):
@@ -52,7 +53,7 @@ def aim(table: Shorts, slow: Flags, goals: Ints, span: Shorts) -> None:
                 span[_HIGH, k] = inward
 
 
-@helper
+@jit(inline=True)
 def lower_bound(table: Shorts, span: Shorts, cell: int, is_slow: bool) -> int:
     """The least that reaching a goal can cost. Walking outwards pays for other slow cells."""
     if not table.shape[1]:

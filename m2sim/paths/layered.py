@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from m2sim.paths.astar import OCTILE, AStar
-from m2sim.paths.kernel import Flags, Ints, allocating_kernel, octile
+from m2sim.paths.kernel import octile
 from m2sim.paths.regions import Regions
 from m2sim.paths.rooms import TILE, Rooms, survey_rooms
 from m2sim.paths.route import Route, checked_ends, cost_of, goal_choices
 from m2sim.paths.skeleton import NO_PIECE, Skeleton
 from m2sim.paths.workspace import Workspace
+from m2sim.runtime.jit import Flags, Ints, jit
 from m2sim.terrain import Cell, Grid
 
 # A leg aims this many rooms ahead and keeps only its first half, so that the route passes by
@@ -125,7 +126,7 @@ def _fits(anchors: Ints, links: Ints, pieces: Ints) -> bool:
     )
 
 
-@allocating_kernel
+@jit(allocates=True)
 def _search(
     anchors: Ints, links: Ints, first_link: Ints, solid: Flags, start: int, goals: Ints
 ) -> tuple[list[np.int64], int]:

@@ -1,7 +1,7 @@
 """Which cells can reach one another, answered without a search."""
 
-from m2sim.paths.kernel import Flags
 from m2sim.paths.skeleton import Skeleton
+from m2sim.runtime.jit import Flags
 from m2sim.terrain import OFFSETS, Grid
 
 

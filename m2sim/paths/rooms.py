@@ -14,18 +14,14 @@ from m2sim.paths.kernel import (
     MARK,
     SLOW_COST,
     STEP_COST,
-    Bytes,
-    Flags,
-    Ints,
     clear,
-    helper,
-    kernel,
     lowest,
     new_nodes,
     push,
     remove,
 )
 from m2sim.paths.skeleton import NO_PIECE, Skeleton
+from m2sim.runtime.jit import Bytes, Flags, Ints, jit
 from m2sim.terrain import Grid
 
 TILE = 10
@@ -64,12 +60,12 @@ def _anchors(pieces: Ints, width: int) -> Ints:
     return np.stack([xs[chosen], ys[chosen]], axis=1).astype(np.int32)
 
 
-@helper
+@jit(inline=True)
 def _corner(coordinate: int) -> int:
     return (coordinate // TILE - 1) * TILE
 
 
-@kernel
+@jit
 def _link(
     exits: Bytes,
     slow: Flags,

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from m2sim.errors import UserError
-from m2sim.paths.kernel import DIAGONAL_COST, SLOW_COST, STRAIGHT_COST, Flags, Ints, kernel
+from m2sim.paths.kernel import DIAGONAL_COST, SLOW_COST, STRAIGHT_COST
+from m2sim.runtime.jit import Flags, Ints, jit
 from m2sim.terrain import Cell, Grid
 from m2sim.terrain.directions import ring
 from m2sim.terrain.grid import NEAREST_RINGS
@@ -72,7 +73,7 @@ def cost_of(grid: Grid, trail: Ints) -> int:
     return _cost_of(trail, grid.slow.ravel(), grid.width)
 
 
-@kernel
+@jit
 def _cost_of(trail: Ints, slow: Flags, width: int) -> int:
     cost = 0
     for i in range(1, len(trail)):

@@ -6,12 +6,12 @@ import numpy as np
 
 from m2sim.paths.astar import MANHATTAN, OCTILE, AStar, Metric
 from m2sim.paths.jumps import JumpSearch
-from m2sim.paths.kernel import Bytes, Flags
 from m2sim.paths.landmarks import MOST_LANDMARKS, landmark_table
 from m2sim.paths.regions import Regions
 from m2sim.paths.route import Route, checked_ends, goal_choices
 from m2sim.paths.skeleton import Skeleton
 from m2sim.paths.workspace import Workspace
+from m2sim.runtime.jit import Bytes, Flags
 from m2sim.terrain import Cell, Grid
 
 

@@ -2,16 +2,8 @@
 
 import numpy as np
 
-from m2sim.paths.kernel import (
-    ALL_DIRECTIONS,
-    DX,
-    DY,
-    STRAIGHT_DIRECTIONS,
-    Bytes,
-    Flags,
-    Ints,
-    kernel,
-)
+from m2sim.paths.kernel import ALL_DIRECTIONS, DX, DY, STRAIGHT_DIRECTIONS
+from m2sim.runtime.jit import Bytes, Flags, Ints, jit
 from m2sim.terrain import Grid
 
 NO_PIECE = -1
@@ -64,7 +56,7 @@ class Skeleton:
         return labels
 
 
-@kernel
+@jit
 def _label(
     exits: Bytes, walls: Flags, gates: Flags, width: int, tile: int, labels: Ints, stack: Ints
 ) -> None:

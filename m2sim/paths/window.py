@@ -10,18 +10,14 @@ from m2sim.paths.kernel import (
     SLOW_COST,
     STAMP_STRIDE,
     STEP_COST,
-    Bytes,
-    Flags,
-    Ints,
     clear,
-    helper,
-    kernel,
     lowest,
     new_nodes,
     octile,
     push,
     remove,
 )
+from m2sim.runtime.jit import Bytes, Flags, Ints, jit
 from m2sim.terrain import Cell, direction_towards
 
 WINDOW = 20
@@ -35,7 +31,7 @@ TOWARDS = np.array([[direction_towards((1, 1), (x, y)) for x in range(3)] for y 
 _TURNS = np.array([4, 3, 5, 2, 6, 1, 7, 0])
 
 
-@helper
+@jit(inline=True)
 def window_origin(x: int, y: int, to_x: int, to_y: int) -> Cell:
     """The top left cell of the window centred between two cells. It may lie off the map."""
     return (x + to_x) // 2 - (WINDOW // 2 - 1), (y + to_y) // 2 - (WINDOW // 2 - 1)
@@ -58,7 +54,7 @@ def search_windows(
     _search_all(exits, slow, crowd, queries, steps, lengths, new_nodes(MAX_STEPS))
 
 
-@kernel
+@jit
 def _search_all(
     exits: Bytes, slow: Flags, crowd: Ints, queries: Ints, steps: Bytes, lengths: Ints, nodes: Ints
 ) -> None:
@@ -86,7 +82,7 @@ def _search_all(
             lengths[i] = length
 
 
-@helper
+@jit(inline=True)
 def _search(
     exits: Bytes,
     slow: Flags,

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from m2sim.paths.kernel import COST, MARK, STAMP_STRIDE, Flags, new_nodes
+from m2sim.paths.kernel import COST, MARK, STAMP_STRIDE, new_nodes
 from m2sim.paths.landmarks import new_span
 from m2sim.paths.route import Route
+from m2sim.runtime.jit import Flags
 from m2sim.terrain import Grid
 
 _LAST_STAMP = 2**31 - 2 * STAMP_STRIDE

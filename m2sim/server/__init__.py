@@ -1,4 +1,4 @@
-"""The M2 process. `hub.Hub` joins gates to the world without I/O; `app.M2` gives it sockets.
+"""M2 itself. `game_server` joins gates to the world without I/O; `m2` gives it sockets.
 
 The package is internal: programs start a server with `m2sim serve` or the pytest plugin.
 """

@@ -16,10 +16,10 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from m2sim.server.hub import Hub
-from m2sim.world.chase import Mode
+from m2sim.server.game_server import GameServer
 from m2sim.world.commands import Command, Verb
 from m2sim.world.events import OFFENCES, Accused, Answered, Event, Verdict
+from m2sim.world.monsters.chase import Mode
 
 _BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 
@@ -62,8 +62,8 @@ class _Histogram:
 class Metrics(Collector):
     """Counts as the hub's observer, and reads everything else only when it is scraped."""
 
-    def __init__(self, hub: Hub, clock_ms: Callable[[], float]) -> None:
-        self._hub = hub
+    def __init__(self, game: GameServer, clock_ms: Callable[[], float]) -> None:
+        self._game = game
         self._clock_ms = clock_ms
         self._verdicts: Counter[tuple[Verb, Verdict]] = Counter()
         self._kicks = Counter(dict.fromkeys(map(str, (*OFFENCES, Verdict.OPERATOR)), 0))
@@ -80,7 +80,7 @@ class Metrics(Collector):
 
     def observe_tick(self, took_s: float) -> None:
         self._tick_seconds.observe(took_s)
-        self._news_seconds.observe(self._hub.tempo.broadcast_ms / 1000)
+        self._news_seconds.observe(self._game.tick_rate.broadcast_ms / 1000)
 
     def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
         for event in events:
@@ -97,11 +97,11 @@ class Metrics(Collector):
         yield from self._link_metrics()
 
     def _world_metrics(self) -> Iterator[Metric]:
-        world = self._hub.world
-        herds = [region.herd for region in world.atlas.regions.values()]
+        world = self._game.world
+        herds = [region.ai for region in world.maps.regions.values()]
         modes: Counter[Mode] = Counter({mode: 0 for mode in Mode if mode is not Mode.ABSENT})
-        for herd in herds:
-            modes.update(herd.count_by_mode())
+        for ai in herds:
+            modes.update(ai.count_by_mode())
         moves: Counter[tuple[str, ...]] = Counter({(Verdict.ACCEPTED,): 0})
         others: Counter[tuple[str, ...]] = Counter()
         for (verb, verdict), count in self._verdicts.items():
@@ -121,8 +121,8 @@ class Metrics(Collector):
         yield _counter("cpu_seconds", "CPU time of the M2 process.", time.process_time())
 
     def _link_metrics(self) -> Iterator[Metric]:
-        links = self._hub.links
-        refusals = {(reason,): count for reason, count in self._hub.refusals.items()}
+        links = self._game.links
+        refusals = {(reason,): count for reason, count in self._game.refusals.items()}
         backlog = {(gate.address,): gate.peer.get_write_buffer_size() for gate in links}
         yield _gauge("gates", "Gates connected.", len(links))
         yield _gauge("link_backlog_bytes", "Bytes waiting in M2 to go to a gate.", backlog, "gate")

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from m2sim.protocol.link import LinkReader
 from m2sim.protocol.records import LoginLine
-from m2sim.protocol.relay import Peer
 from m2sim.protocol.stats import GateStats
+from m2sim.relay import Peer
 
 
 @dataclass(eq=False, slots=True)
@@ -17,7 +17,7 @@ class GateLink:
     heartbeat_due_ms: int | None = None
     reader: LinkReader = field(default_factory=LinkReader)
     sessions: dict[int, "Session"] = field(default_factory=dict)  # by socket id
-    stats: GateStats | None = None  # its last answer to `Hub.ask_gates_for_stats`
+    stats: GateStats | None = None  # its last answer to `GameServer.ask_gates_for_stats`
     is_up: bool = True
 
     def write(self, data: bytes) -> None:

@@ -3,11 +3,11 @@
 from pydantic import Field, field_validator
 
 from m2sim.errors import UserError
-from m2sim.settings.process import parse_address
+from m2sim.runtime.process import parse_address
 from m2sim.settings.section import Port, Section
 
 
-class Console(Section):
+class ConsoleSettings(Section):
     """The web page, its API, /healthz and /metrics."""
 
     host: str = Field("127.0.0.1", description="Address to listen on. Off loopback, set a token.")

@@ -5,7 +5,7 @@ from pydantic import Field, IPvAnyNetwork
 from m2sim.settings.section import Port, Section
 
 
-class Gate(Section):
+class GateSettings(Section):
     """The listener that clients play through, and its limits."""
 
     host: str = Field("127.0.0.1", description="Address to listen on; 0.0.0.0 for all.")

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from m2sim.settings.section import Port, Section
 
 
-class Login(Section):
+class LoginSettings(Section):
     """The LoginGate and SelGate that stock clients start with."""
 
     host: str = Field("127.0.0.1", description="Address to listen on; 0.0.0.0 for all.")
@@ -58,7 +58,7 @@ class Login(Section):
         return host and str(ip_address(host))
 
 
-class Storage(Section):
+class StorageSettings(Section):
     """What is kept on disk."""
 
     folder: str = Field("", description="Holds characters and journals. Empty: store nothing.")

@@ -5,14 +5,19 @@ from typing import Literal
 
 from pydantic import Field, IPvAnyNetwork
 
-from m2sim.settings.console import Console
-from m2sim.settings.gate import Gate
-from m2sim.settings.login import Login, Storage
-from m2sim.settings.rules import Anticheat, Monsters, Movement, World
+from m2sim.settings.console import ConsoleSettings
+from m2sim.settings.gate import GateSettings
+from m2sim.settings.login import LoginSettings, StorageSettings
+from m2sim.settings.rules import (
+    AnticheatSettings,
+    MonstersSettings,
+    MovementSettings,
+    WorldSettings,
+)
 from m2sim.settings.section import Port, Section
 
 
-class M2(Section):
+class M2Settings(Section):
     """The simulator, and the listener that gates dial."""
 
     host: str = Field("127.0.0.1", description="Address to listen on; 0.0.0.0 for all.")
@@ -42,13 +47,13 @@ class M2(Section):
         return address.is_loopback or any(address in network for network in self.gate_networks)
 
 
-class Protocol(Section):
+class ProtocolSettings(Section):
     """What is spoken on the wire. Gate and M2 must agree."""
 
     dialect: Literal["classic", "openmir2"] = Field("classic", description="classic or openmir2.")
 
 
-class Log(Section):
+class LogSettings(Section):
     """Logs, which go to stderr."""
 
     level: Literal["debug", "info", "warning", "error"] = Field(
@@ -58,14 +63,14 @@ class Log(Section):
 
 
 class Settings(Section):
-    world: World = Field(default_factory=World)
-    movement: Movement = Field(default_factory=Movement)
-    anticheat: Anticheat = Field(default_factory=Anticheat)
-    monsters: Monsters = Field(default_factory=Monsters)
-    protocol: Protocol = Field(default_factory=Protocol)
-    gate: Gate = Field(default_factory=Gate)
-    m2: M2 = Field(default_factory=M2)
-    login: Login = Field(default_factory=Login)
-    storage: Storage = Field(default_factory=Storage)
-    console: Console = Field(default_factory=Console)
-    log: Log = Field(default_factory=Log)
+    world: WorldSettings = Field(default_factory=WorldSettings)
+    movement: MovementSettings = Field(default_factory=MovementSettings)
+    anticheat: AnticheatSettings = Field(default_factory=AnticheatSettings)
+    monsters: MonstersSettings = Field(default_factory=MonstersSettings)
+    protocol: ProtocolSettings = Field(default_factory=ProtocolSettings)
+    gate: GateSettings = Field(default_factory=GateSettings)
+    m2: M2Settings = Field(default_factory=M2Settings)
+    login: LoginSettings = Field(default_factory=LoginSettings)
+    storage: StorageSettings = Field(default_factory=StorageSettings)
+    console: ConsoleSettings = Field(default_factory=ConsoleSettings)
+    log: LogSettings = Field(default_factory=LogSettings)

@@ -9,7 +9,7 @@ from m2sim.settings.section import Section
 Interval = Annotated[int, Field(ge=1, le=600_000)]
 
 
-class World(Section):
+class WorldSettings(Section):
     """The world and its doors, blows and chance."""
 
     folder: str = Field("", description="A Mir200 folder or its parent. Empty: the default world.")
@@ -23,7 +23,7 @@ class World(Section):
     hit_damage: int = Field(10, ge=0, le=65535, description="Hit points that a blow takes.")
 
 
-class Movement(Section):
+class MovementSettings(Section):
     """How players move."""
 
     step_ms: Interval | None = Field(
@@ -54,7 +54,7 @@ class Movement(Section):
         return is_binary if self.corner_cutting is None else self.corner_cutting
 
 
-class Anticheat(Section):
+class AnticheatSettings(Section):
     """When a player is accused. Try a change with `m2sim lab` before you deploy it."""
 
     kick: bool = Field(True, description="False: offences are logged and rolled back.")
@@ -70,7 +70,7 @@ class Anticheat(Section):
     )
 
 
-class Monsters(Section):
+class MonstersSettings(Section):
     """How monsters notice and chase."""
 
     sight: int = Field(12, ge=0, le=100, description="Cells within which they notice a player.")

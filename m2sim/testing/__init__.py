@@ -18,7 +18,7 @@ def m2sim_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[
     In a drawing `#` is a wall, `.` floor, `S` slow ground, `1` to `9` a door, `P` a start point
     and `M` a monster. `settings` maps names such as "movement.step_ms" to values.
     """
-    from m2sim.lab.drawing import write_world
+    from m2sim.formats.drawing import write_world
     from m2sim.testing.server import running_server
 
     with ExitStack() as servers:

@@ -10,13 +10,14 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from m2sim.app.gates import Gates, running_gates
 from m2sim.errors import UserError
 from m2sim.formats import load_world
-from m2sim.lab.drawing import MONSTER
-from m2sim.server.app import M2
-from m2sim.server.gates import Gates, running_gates
-from m2sim.server.roster import GuestRoster
-from m2sim.settings import Settings, load_settings, process
+from m2sim.formats.drawing import MONSTER
+from m2sim.runtime import process
+from m2sim.server.directory import GuestDirectory
+from m2sim.server.m2 import M2
+from m2sim.settings import Settings, load_settings
 from m2sim.terrain import Cell
 from m2sim.world import commands
 from m2sim.world.actors import Player
@@ -50,7 +51,7 @@ class Server:
         self._loop = loop
         self._map = m2.world.definition.start_points[0].map
         self._verdicts: deque[Verdict] = deque(maxlen=MAX_VERDICTS)
-        m2.hub.observers.append(self._observe)
+        m2.game.observers.append(self._observe)
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -105,7 +106,7 @@ def running_server(folder: Path, values: Mapping[str, object]) -> Iterator[Serve
         _loop_on_a_thread() as loop,
     ):
         world.prepare()
-        m2, parts = M2(world, GuestRoster()), AsyncExitStack()
+        m2, parts = M2(world, GuestDirectory()), AsyncExitStack()
         try:
             yield Server(m2, loop, _on(loop, _start(m2, listener, gates, parts)), folder)
         finally:

@@ -1,18 +1,18 @@
-"""Who can stand on a map. Where each one stands is kept by its zone, in `Zone.bodies`."""
+"""Who can stand on a map. Where each one stands is kept by its zone, in `Occupancy.bodies`."""
 
 from collections import deque
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from m2sim.anticheat.pacing import Bucket, Pace
+from m2sim.anticheat.speed import SpeedCheck
 from m2sim.definitions import MonsterKind, Place, Spawn
-from m2sim.settings.rules import Anticheat
+from m2sim.settings.rules import AnticheatSettings
 from m2sim.terrain import Cell
-from m2sim.world.actions import Action, ActionQueue
-from m2sim.world.beliefs import Beliefs
-from m2sim.world.pacing import Bucket, Pace
-from m2sim.world.suspicion import Suspicion
+from m2sim.world.movement.action_queue import Action, ActionQueue
+from m2sim.world.movement.predicted import PredictedPositions
 
 if TYPE_CHECKING:
-    from m2sim.world.zone import Zone
+    from m2sim.world.maps.occupancy import Occupancy
 
 FIRST_WORLD_ID = 1 << 30  # players' ids lie below, everyone else's from here up
 RECENT_ACTIONS = 16
@@ -28,7 +28,7 @@ class Look(NamedTuple):
 
 
 class Actor:
-    zone: "Zone"
+    occupancy: "Occupancy"
     row: int
 
     def __init__(self, id: int, name: str, look: Look, group: str, hp: int = 1) -> None:
@@ -40,17 +40,17 @@ class Actor:
 
     @property
     def cell(self) -> Cell:
-        body: Any = self.zone.bodies.item(self.row)
+        body: Any = self.occupancy.bodies.item(self.row)
         return body[0], body[1]
 
     @property
     def facing(self) -> int:
-        facing: int = self.zone.bodies.item(self.row)[2]
+        facing: int = self.occupancy.bodies.item(self.row)[2]
         return facing
 
     @property
     def place(self) -> Place:
-        return Place(self.zone.spec.id, self.cell)
+        return Place(self.occupancy.spec.id, self.cell)
 
 
 class Monster(Actor):
@@ -61,11 +61,11 @@ class Monster(Actor):
         self.spawn = spawn
 
 
-class Conduct:
+class RateLimits:
     """A character's standing with the speed rules. It outlasts a connection."""
 
-    def __init__(self, rules: Anticheat, now_ms: int) -> None:
-        self.suspicion = Suspicion(rules, now_ms)
+    def __init__(self, rules: AnticheatSettings, now_ms: int) -> None:
+        self.speed_check = SpeedCheck(rules, now_ms)
         self.pace = Pace()
         self.turns = Bucket(4)
         self.blows = Bucket(2)
@@ -74,10 +74,10 @@ class Conduct:
 
 
 class Player(Actor):
-    def __init__(self, id: int, name: str, look: Look, conduct: Conduct, stale_ms: int) -> None:
+    def __init__(self, id: int, name: str, look: Look, limits: RateLimits, stale_ms: int) -> None:
         super().__init__(id, name, look, "players")
-        self.conduct = conduct
-        self.beliefs = Beliefs(stale_ms)
+        self.limits = limits
+        self.predicted = PredictedPositions(stale_ms)
         self.waiting = ActionQueue()
         self.recent: deque[Action] = deque(maxlen=RECENT_ACTIONS)
         self.wake_up_is_set = False

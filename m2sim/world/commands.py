@@ -62,7 +62,7 @@ class Say(NamedTuple):
     text: str
 
 
-class Thaw(NamedTuple):
+class CreditFreeze(NamedTuple):
     """Our own gate or M2 stood still for this long, so these players' moves may have piled up."""
 
     frozen_ms: int
@@ -97,7 +97,7 @@ class SetDoor(NamedTuple):
     is_open: bool
 
 
-class SetGate(NamedTuple):
+class SetCastleGate(NamedTuple):
     """Opens or closes the castle gate. Closing a broken one mends it."""
 
     map: str
@@ -105,5 +105,5 @@ class SetGate(NamedTuple):
 
 
 PlayerCommand = Leave | Act | OpenDoor | Say
-WorldCommand = Tick | Join | Thaw | Kick | Relocate | SpawnMonster | SetDoor | SetGate
+WorldCommand = Tick | Join | CreditFreeze | Kick | Relocate | SpawnMonster | SetDoor | SetCastleGate
 Command = PlayerCommand | WorldCommand

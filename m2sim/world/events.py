@@ -11,9 +11,9 @@ from m2sim.definitions import MapDef, Place
 from m2sim.terrain import Cell
 
 if TYPE_CHECKING:
-    from m2sim.world.actions import Action
     from m2sim.world.actors import Actor, Look, Player
     from m2sim.world.evidence import Evidence
+    from m2sim.world.movement.action_queue import Action
 
 
 class Verdict(StrEnum):
@@ -35,7 +35,7 @@ class Verdict(StrEnum):
 OFFENCES = (Verdict.DISTANCE, Verdict.CONTINUITY, Verdict.SPEED)
 
 
-class Deed(IntEnum):
+class UpdateKind(IntEnum):
     APPEAR = 0
     VANISH = 1
     TURN = 2
@@ -82,14 +82,14 @@ class Left(NamedTuple):
     place: Place
 
 
-class Seen(NamedTuple):
+class VisibilityUpdates(NamedTuple):
     """A batch of what players saw, as `sight` lays it out."""
 
-    sights: NDArray[np.int32]
+    updates: NDArray[np.int32]
     viewers: NDArray[np.int32]
 
 
-class BadgeIssued(NamedTuple):
+class AppearanceDefined(NamedTuple):
     """From here on, sights with this badge are of someone with this name and look."""
 
     badge: int
@@ -97,7 +97,7 @@ class BadgeIssued(NamedTuple):
     look: "Look"
 
 
-class Struck(NamedTuple):
+class Damaged(NamedTuple):
     victim: "Actor"
     attacker: "Actor"
     damage: int
@@ -111,7 +111,7 @@ class DoorSeen(NamedTuple):
     viewers: Sequence[int]
 
 
-class Heard(NamedTuple):
+class Spoke(NamedTuple):
     speaker: "Actor"
     text: str
     viewers: Sequence[int]
@@ -152,11 +152,11 @@ Event = (
     | Accused
     | Entered
     | Left
-    | Seen
-    | BadgeIssued
-    | Struck
+    | VisibilityUpdates
+    | AppearanceDefined
+    | Damaged
     | DoorSeen
-    | Heard
+    | Spoke
     | Told
     | Spawned
     | MapOpened

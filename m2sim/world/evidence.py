@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
-from m2sim.settings.rules import Anticheat
+from m2sim.settings.rules import AnticheatSettings
 from m2sim.terrain import Cell, manhattan
-from m2sim.world.actions import Action
 from m2sim.world.actors import Player
 from m2sim.world.events import Verdict
-from m2sim.world.judge import MAX_DISTANCE
+from m2sim.world.movement.action_queue import Action
+from m2sim.world.movement.validation import MAX_DISTANCE
 
 SKETCH_REACH = (10, 5)
 SKETCH_LEGEND = "P player  X asked for  # wall  D closed door  ~ slow  o someone else  > portal"
@@ -64,7 +64,7 @@ def recent_actions(player: Player) -> list[PastAction]:
     ]
 
 
-def gather(player: Player, move: Action | None, rules: Anticheat, now_ms: int) -> Evidence:
+def gather(player: Player, move: Action | None, rules: AnticheatSettings, now_ms: int) -> Evidence:
     """The evidence against `move`. Without one, an operator has asked for the kick."""
     reason = move.verdict if move and move.verdict else Verdict.OPERATOR
     target = move.target if move else player.cell
@@ -74,7 +74,7 @@ def gather(player: Player, move: Action | None, rules: Anticheat, now_ms: int) -
         player=player.name,
         reason=reason.value,
         kicked=rules.kick or move is None,
-        map=player.zone.spec.id,
+        map=player.occupancy.spec.id,
         cell=player.cell,
         target=target,
         rule=rule,
@@ -84,7 +84,9 @@ def gather(player: Player, move: Action | None, rules: Anticheat, now_ms: int) -
     )
 
 
-def _broken_rule(player: Player, move: Action, rules: Anticheat) -> tuple[str, dict[str, int]]:
+def _broken_rule(
+    player: Player, move: Action, rules: AnticheatSettings
+) -> tuple[str, dict[str, int]]:
     if move.verdict is Verdict.SPEED:
         return (
             f"Moves arrived {move.lead_ms} ms ahead of the clock, and {rules.max_lead_ms} ms is "
@@ -105,18 +107,18 @@ def _broken_rule(player: Player, move: Action, rules: Anticheat) -> tuple[str, d
 
 
 def _sketch(player: Player, target: Cell) -> list[str]:
-    zone, (x, y), (across, down) = player.zone, player.cell, SKETCH_REACH
+    occupancy, (x, y), (across, down) = player.occupancy, player.cell, SKETCH_REACH
 
     def symbol(cell: Cell) -> str:
         if cell in ((x, y), target):
             return "P" if cell == (x, y) else "X"
-        if not zone.grid.contains(cell):
+        if not occupancy.grid.contains(cell):
             return " "
-        if not zone.grid.is_free(cell):
-            return "#" if zone.grid.blocked[cell[1], cell[0]] else "D"
-        if not zone.is_vacant(cell):
-            return "o" if zone.occupant(cell) else ">"
-        return "~" if zone.grid.is_slow(cell) else "."
+        if not occupancy.grid.is_free(cell):
+            return "#" if occupancy.grid.blocked[cell[1], cell[0]] else "D"
+        if not occupancy.is_vacant(cell):
+            return "o" if occupancy.occupant(cell) else ">"
+        return "~" if occupancy.grid.is_slow(cell) else "."
 
     return [
         "".join(symbol((x + dx, y + dy)) for dx in range(-across, across + 1))

@@ -5,14 +5,14 @@ from collections import defaultdict
 from m2sim.definitions import Place, WorldDef
 from m2sim.errors import UserError
 from m2sim.paths import DistanceTable
-from m2sim.settings.rules import Movement
+from m2sim.settings.rules import MovementSettings
 from m2sim.terrain import Cell
 
 MAX_SEARCHED_CELLS = 3_000_000  # per landmark; the maps furthest from it are left out
 
 
-class Signpost:
-    def __init__(self, landmark: Place, world: WorldDef, rules: Movement) -> None:
+class LandmarkDistances:
+    def __init__(self, landmark: Place, world: WorldDef, rules: MovementSettings) -> None:
         self._world = world
         self._rules = rules
         self._tables: dict[str, DistanceTable] = {}

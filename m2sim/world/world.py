@@ -8,13 +8,13 @@ from m2sim.definitions import MapDef, MonsterKind, Place, Spawn, WorldDef
 from m2sim.settings import Settings
 from m2sim.terrain import Grid, chebyshev
 from m2sim.world import commands
-from m2sim.world.actors import Conduct, Look, Player
-from m2sim.world.atlas import Atlas
+from m2sim.world.actors import Look, Player, RateLimits
 from m2sim.world.chat import Chat
 from m2sim.world.commands import Command, Refused
 from m2sim.world.events import Crashed, Event, Left, Spawned
-from m2sim.world.referee import Referee
-from m2sim.world.timeline import Timeline
+from m2sim.world.map_registry import MapRegistry
+from m2sim.world.movement.processor import ActionProcessor
+from m2sim.world.timers import Timers
 
 CONDUCT_MEMORY_MS = 60_000  # after this long away, a character's lead has long since drained
 
@@ -25,24 +25,24 @@ class World:
         self.settings = settings
         self.players: dict[int, Player] = {}
         self._by_name: dict[str, Player] = {}
-        self._absent: OrderedDict[str, tuple[int, Conduct]] = OrderedDict()  # longest away first
+        self._absent: OrderedDict[str, tuple[int, RateLimits]] = OrderedDict()  # longest away first
         self._events: list[Event] = []
-        self._timeline = Timeline()
+        self._timers = Timers()
         self._emit = emit = self._events.append
-        self.atlas = Atlas(definition, settings, self._timeline, emit)
+        self.maps = MapRegistry(definition, settings, self._timers, emit)
         self._chat = Chat(definition, settings.movement)
-        self._referee = Referee(
-            settings, definition.rules, self.atlas, self._timeline, emit, self._remove
+        self._processor = ActionProcessor(
+            settings, definition.rules, self.maps, self._timers, emit, self._remove
         )
 
     @property
     def now_ms(self) -> int:
-        return self._timeline.now_ms
+        return self._timers.now_ms
 
     @property
     def is_idle(self) -> bool:
         """Whether a tick would do nothing."""
-        return not self.players and not self._timeline
+        return not self.players and not self._timers
 
     def player_named(self, name: str) -> Player | None:
         return self._by_name.get(name.casefold())
@@ -55,7 +55,7 @@ class World:
 
     def handle(self, command: Command, now_ms: int) -> list[Event]:
         """Time must not run backwards. Raises Refused if the command cannot be carried out."""
-        self._timeline.now_ms = now_ms
+        self._timers.now_ms = now_ms
         if isinstance(command, commands.PlayerCommand):
             self._serve(command)
         else:
@@ -71,7 +71,7 @@ class World:
         try:
             match command:
                 case commands.Act():
-                    self._referee.receive(player, command)
+                    self._processor.receive(player, command)
                 case commands.OpenDoor(_, x, y):
                     self._open_door(player, x, y)
                 case commands.Say(_, text):
@@ -85,24 +85,24 @@ class World:
     def _carry_out(self, command: commands.WorldCommand) -> None:
         match command:
             case commands.Tick():
-                self._timeline.run_due()
-                for region in self.atlas.inhabited.values():
+                self._timers.run_due()
+                for region in self.maps.inhabited.values():
                     region.tick()
             case commands.Join():
                 self._join(command)
-            case commands.Thaw(frozen_ms, player_ids):
+            case commands.CreditFreeze(frozen_ms, player_ids):
                 for player in filter(None, map(self.players.get, player_ids)):
-                    player.conduct.suspicion.excuse(self.now_ms, frozen_ms)
-                    player.beliefs.thawed(self.now_ms)
+                    player.limits.speed_check.excuse(self.now_ms, frozen_ms)
+                    player.predicted.thawed(self.now_ms)
             case commands.Kick(player_id):
-                self._referee.accuse(self._player(player_id), None)
+                self._processor.accuse(self._player(player_id), None)
             case commands.Relocate(player_id, map_id, x, y):
                 self._relocate(self._player(player_id), map_id, x, y)
             case commands.SpawnMonster():
                 self._spawn(command)
             case commands.SetDoor():
                 self._set_door(command)
-            case commands.SetGate():
+            case commands.SetCastleGate():
                 self._set_gate(command)
             case _:
                 assert_never(command)
@@ -114,26 +114,26 @@ class World:
         if earlier := self.player_named(join.name):
             saved = earlier.place
             self._remove(earlier)
-        spot = self.atlas.spot_for_login(saved)
+        spot = self.maps.spot_for_login(saved)
         if spot is None:
             raise Refused("there is no free cell near any start point")
         rules, key = self.settings.anticheat, join.name.casefold()
         self._forget_the_long_absent()
-        conduct = self._absent.pop(key)[1] if key in self._absent else Conduct(rules, self.now_ms)
+        limits = self._absent.pop(key)[1] if key in self._absent else RateLimits(rules, self.now_ms)
         look = Look(sex=join.sex, hair=join.hair)
-        player = Player(join.player, join.name, look, conduct, rules.stale_ms)
+        player = Player(join.player, join.name, look, limits, rules.stale_ms)
         self.players[player.id] = self._by_name[key] = player
-        self.atlas.enter(player, spot, at_login=True)
-        player.beliefs.told(spot.cell)
+        self.maps.enter(player, spot, at_login=True)
+        player.predicted.told(spot.cell)
 
     def _remove(self, player: Player) -> None:
         if player.is_present:
             player.is_present = False
             key = player.name.casefold()
             del self.players[player.id], self._by_name[key]
-            self._absent[key] = (self.now_ms, player.conduct)
+            self._absent[key] = (self.now_ms, player.limits)
             self._emit(Left(player, player.place))
-            self.atlas.leave(player)
+            self.maps.leave(player)
 
     def _forget_the_long_absent(self) -> None:
         horizon_ms = self.now_ms - CONDUCT_MEMORY_MS
@@ -142,9 +142,9 @@ class World:
 
     def _open_door(self, player: Player, x: int, y: int) -> None:
         if chebyshev(player.cell, (x, y)) <= self.settings.world.door_reach and (
-            door := player.zone.grid.door_at((x, y))
+            door := player.occupancy.grid.door_at((x, y))
         ):
-            self.atlas.region_of(player).doors.open(door, (x, y))
+            self.maps.region_of(player).doors.open(door, (x, y))
 
     # Operators
 
@@ -154,24 +154,24 @@ class World:
         return self.players[player_id]
 
     def _relocate(self, player: Player, map_id: str, x: int, y: int) -> None:
-        place = Place(self.atlas.region(map_id).zone.spec.id, (x, y))
+        place = Place(self.maps.region(map_id).occupancy.spec.id, (x, y))
         if place != player.place:
-            spot = self.atlas.spot_near(place)
+            spot = self.maps.spot_near(place)
             if spot is None:
                 raise Refused(f"there is no free cell near {x},{y} on map {map_id}")
-            self.atlas.relocate(player, spot)
+            self.maps.relocate(player, spot)
 
     def _spawn(self, order: commands.SpawnMonster) -> None:
-        region = self.atlas.region(order.map)
-        cell = region.zone.vacant_near((order.x, order.y))
+        region = self.maps.region(order.map)
+        cell = region.occupancy.vacant_near((order.x, order.y))
         if cell is None:
             raise Refused(f"there is no free cell near {order.x},{order.y} on map {order.map}")
         kind = self.definition.monster_kinds.get(order.kind.lower(), MonsterKind(order.kind))
-        self._emit(Spawned(region.population.add(kind, cell)))
+        self._emit(Spawned(region.spawner.add(kind, cell)))
 
     def _set_door(self, order: commands.SetDoor) -> None:
-        region, cell = self.atlas.region(order.map), (order.x, order.y)
-        door = region.zone.grid.door_at(cell)
+        region, cell = self.maps.region(order.map), (order.x, order.y)
+        door = region.occupancy.grid.door_at(cell)
         if door is None:
             raise Refused(f"there is no door at {order.x},{order.y} on map {order.map}")
         if order.is_open:
@@ -179,8 +179,8 @@ class World:
         elif not region.doors.close(door):
             raise Refused("someone stands in the doorway")
 
-    def _set_gate(self, order: commands.SetGate) -> None:
-        gates = [rampart for rampart in self.atlas.region(order.map).ramparts if rampart.is_gate]
+    def _set_gate(self, order: commands.SetCastleGate) -> None:
+        gates = [rampart for rampart in self.maps.region(order.map).ramparts if rampart.is_gate]
         if not gates:
             raise Refused(f"there is no castle gate on map {order.map}")
         if order.is_open:

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from m2sim.client.chart import Chart
+from m2sim.client.maps import ClientMaps
 from m2sim.definitions import Npc, Place, Portal
 from m2sim.formats import grid_from_rows
-from m2sim.settings.rules import Movement
+from m2sim.settings.rules import MovementSettings
 from m2sim.terrain import chebyshev
 from m2sim.world.commands import Relocate
 from tests.client.walking import Traveller, finish, travel
@@ -20,7 +20,7 @@ def portal(source_map, source, target_map, target):
 
 def give_other_map(scene, drawing, corner_cutting=None):
     world = replace(scene.world.definition, load_grid=lambda _: grid_from_rows(drawing))
-    scene.chart = Chart(world, Movement(corner_cutting=corner_cutting))
+    scene.client_maps = ClientMaps(world, MovementSettings(corner_cutting=corner_cutting))
 
 
 def test_it_runs_the_straight_stretches_and_walks_the_rest():
@@ -123,7 +123,7 @@ def test_a_goal_that_nothing_leads_to_fails_at_once():
 def test_a_portal_that_the_server_does_not_have_ends_in_a_named_failure():
     scene = Scene({"a": FIELD, "b": FIELD})
     world = replace(scene.world.definition, portals=[portal("a", (5, 1), "b", (1, 1))])
-    scene.chart = Chart(world, Movement())
+    scene.client_maps = ClientMaps(world, MovementSettings())
     assert travel(scene, scene.join(), 5, 5, "b").outcome.reason == "no_route"
 
 
@@ -155,12 +155,12 @@ def test_someone_in_the_doorway_is_named_even_if_the_goal_is_taken_or_a_wall(goa
 
 def test_a_crowd_sent_to_one_cell_gathers_round_it():
     scene = Scene()
-    seats = [scene.join(f"p{n}") for n in range(15)]
-    trips = [Traveller(scene, seat, 20, 20) for seat in seats]
+    clients = [scene.join(f"p{n}") for n in range(15)]
+    trips = [Traveller(scene, client, 20, 20) for client in clients]
     finish(scene, *trips)
     assert all(trip.outcome == "arrived" or trip.outcome.blocker for trip in trips)
     assert sum(trip.outcome == "arrived" for trip in trips) >= 9
-    assert all(chebyshev(seat.state.cell, (20, 20)) <= 3 for seat in seats)
+    assert all(chebyshev(client.state.cell, (20, 20)) <= 3 for client in clients)
 
 
 def test_with_every_gap_taken_it_does_not_walk_between_them_for_long():

@@ -1,17 +1,17 @@
 """Drives a Journey in virtual time, as Client.go_to does in real time."""
 
 from m2sim.client import NavigationError
-from m2sim.client.journey import Journey
-from m2sim.client.leg import Move
+from m2sim.client.autowalk.journey import Journey
+from m2sim.client.autowalk.leg import Move
 from m2sim.definitions import Place
 
 
 class Traveller:
-    def __init__(self, stage, seat, x, y, map="a"):
-        self._stage = stage
-        self._state = seat.state
-        self._journey = Journey(seat.state, Place(map, (x, y)))
-        self._refusals = seat.state.refused_count
+    def __init__(self, cluster, client, x, y, map="a"):
+        self._cluster = cluster
+        self._state = client.state
+        self._journey = Journey(client.state, Place(map, (x, y)))
+        self._refusals = client.state.refused_count
         self.moves = []
         self.outcome = None
         self._go_on()
@@ -19,7 +19,7 @@ class Traveller:
     def _go_on(self):
         state = self._state
         if state.unanswered:
-            self._stage.clock.after(50, self._go_on)
+            self._cluster.clock.after(50, self._go_on)
             return
         if state.refused_count > self._refusals:
             self._refusals = state.refused_count
@@ -38,16 +38,16 @@ class Traveller:
         else:
             for door in step.doors:
                 state.open_door(door)
-        self._stage.clock.after(600, self._go_on)
+        self._cluster.clock.after(600, self._go_on)
 
 
-def finish(stage, *travellers):
+def finish(cluster, *travellers):
     for _ in range(3600):
         if all(traveller.outcome for traveller in travellers):
             return travellers[0]
-        stage.clock.run(1000)
+        cluster.clock.run(1000)
     raise AssertionError("a journey is still going after an hour")
 
 
-def travel(stage, seat, *goal):
-    return finish(stage, Traveller(stage, seat, *goal))
+def travel(cluster, client, *goal):
+    return finish(cluster, Traveller(cluster, client, *goal))

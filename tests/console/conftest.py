@@ -1,7 +1,7 @@
 import pytest
 
-from m2sim.lab.drawing import write_world
-from m2sim.server.child import running
+from m2sim.formats.drawing import write_world
+from m2sim.runtime.child import running
 
 # A wall to walk round, and a shed with a door.
 YARD = """

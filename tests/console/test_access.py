@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 
 from m2sim.errors import UserError
-from m2sim.server.child import running
+from m2sim.runtime.child import running
 from tests.console.caller import Caller
 
 TOKEN = "correct horse"

@@ -7,8 +7,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from m2sim.client import Client, events
-from m2sim.server.child import running
-from m2sim.server.journal_format import JournalReader, command_in
+from m2sim.runtime.child import running
+from m2sim.server.journal.records import JournalReader, command_in
 from tests.console.caller import Caller
 from tests.console.conftest import YARD
 
@@ -152,6 +152,6 @@ async def test_looking_opens_no_map_and_actions_are_in_the_journal(tmp_path, cli
             await console.post("/api/kick", player="Witness")
 
     recorded = {type(command_in(record)).__name__ for record in JournalReader(tmp_path)}
-    assert recorded >= {"SetGate", "Relocate", "SetDoor", "SpawnMonster", "Kick"}
+    assert recorded >= {"SetCastleGate", "Relocate", "SetDoor", "SpawnMonster", "Kick"}
     replay = json.loads(cli("replay", tmp_path, "--json").out)
     assert (replay["kicks"], replay["difference_count"]) == (1, 0)

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from m2sim.server.child import running
+from m2sim.runtime.child import running
 from tests.console.browser import NARROW, WIDE, Console, chromium, find_chromium
 
 pytestmark = pytest.mark.skipif(not find_chromium(), reason="chromium is not on PATH")

@@ -12,9 +12,9 @@ OFFENCES = {
     "gate/server.py": ("m2sim.bundled", "The gate imports only"),
     "m2sim/protocol/sixbit.py": ("numpy", "The gate loads no numpy"),
     "m2sim/cli/config.py": ("gate.cli", "m2sim never imports the gate"),
-    "m2sim/formats/ini.py": ("m2sim.survey", "Packages import downwards"),
+    "m2sim/formats/ini.py": ("m2sim.maptools", "Packages import downwards"),
     "m2sim/terrain/steps.py": ("time", "The protocol, terrain, paths and world do no I/O"),
-    "m2sim/world/judge.py": ("construct", "The world knows nothing of the wire"),
+    "m2sim/world/movement/validation.py": ("construct", "The world knows nothing of the wire"),
 }
 
 

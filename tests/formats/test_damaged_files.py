@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from m2sim.formats import FormatError, load_world
 from m2sim.formats.pack import read_pack
 from m2sim.formats.paradox import parse_paradox
-from m2sim.survey.checks import check_pack
+from m2sim.maptools.checks import check_pack
 from tests.formats.folders import damaged, write_world
 
 

@@ -2,8 +2,8 @@
 
 from m2sim.protocol import CLASSIC, link
 from m2sim.protocol.link import GM, LinkReader
-from m2sim.protocol.relay import TICK_MS, Relay
-from m2sim.settings.gate import Gate
+from m2sim.relay import TICK_MS, Relay
+from m2sim.settings.gate import GateSettings
 from tests.gate.wire import login
 
 
@@ -34,7 +34,9 @@ class Rig:
         self.now = 5000
         self.dialect = dialect
         self.holds = []
-        self.relay = Relay(Gate(**limits), dialect, hold=self.holds.append, **dict(relay_options))
+        self.relay = Relay(
+            GateSettings(**limits), dialect, hold=self.holds.append, **dict(relay_options)
+        )
         self.link_up()
 
     def link_up(self):

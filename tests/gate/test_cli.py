@@ -35,5 +35,5 @@ def test_a_mistake_gets_one_line_that_names_it(arguments, named, capsys, monkeyp
 def test_the_gate_loads_no_heavy_library():
     code = "import sys, gate.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "m2sim.protocol.relay" in loaded
+    assert "m2sim.relay" in loaded
     assert not {"numpy", "numba", "construct", "typer"} & set(loaded)

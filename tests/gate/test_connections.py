@@ -6,16 +6,16 @@ import pytest
 
 from gate.connections import LinkConnection, now_ms
 from m2sim.protocol import CLASSIC, link
-from m2sim.protocol.relay import Relay
-from m2sim.settings import process
-from m2sim.settings.gate import Gate
+from m2sim.relay import Relay
+from m2sim.runtime import process
+from m2sim.settings.gate import GateSettings
 from tests.gate.rig import Wire
 from tests.gate.wire import login, reasons
 
 
 @pytest.mark.parametrize("run", [process.run, asyncio.run], ids=["uvloop", "asyncio"])
 def test_m2s_last_words_survive_a_write_to_the_link_that_it_has_reset(run):
-    relay, player = Relay(Gate(), CLASSIC), Wire()
+    relay, player = Relay(GateSettings(), CLASSIC), Wire()
 
     async def scene(listener):
         dial = asyncio.get_running_loop().create_connection

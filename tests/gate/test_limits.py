@@ -4,7 +4,7 @@ import pytest
 
 from m2sim.protocol import link
 from m2sim.protocol.link import GM
-from m2sim.protocol.relay import SPARE_SOCKETS
+from m2sim.relay import SPARE_SOCKETS
 from tests.gate.rig import Rig
 from tests.gate.wire import login, reasons, walk
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from m2sim.protocol import CLASSIC, CM, OPENMIR2, SM, Message, frame, link
 from m2sim.protocol.link import GM
-from m2sim.protocol.relay import CLOSE_MS
 from m2sim.protocol.stats import STATS_REQUEST, GateStats
+from m2sim.relay import CLOSE_MS
 from tests.gate.rig import Rig, Wire
 from tests.gate.wire import login, proxy_v2, reasons, walk
 from tests.protocol.test_vectors import vectors

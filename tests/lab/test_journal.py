@@ -9,15 +9,15 @@ from random import Random
 import pytest
 
 from m2sim.client import Client
-from m2sim.client.bots import Bot, Teleporter
-from m2sim.client.swarm import Venue, run_bot
+from m2sim.client.bots.behaviours import Bot, Teleporter
+from m2sim.client.bots.runner import ClientConfig, run_bot
 from m2sim.formats import load_world
-from m2sim.lab.drawing import write_world
-from m2sim.lab.stage import Seat, Stage
+from m2sim.formats.drawing import write_world
+from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.protocol import CLASSIC
-from m2sim.server import journal as journal_module
-from m2sim.server.journal import recording
-from m2sim.server.journal_format import journals_in
+from m2sim.server.journal import writer as journal_module
+from m2sim.server.journal.records import journals_in
+from m2sim.server.journal.writer import recording
 from m2sim.settings import load_settings
 
 VERSION_1 = Path(__file__).with_name("version-1.jsonl.gz")
@@ -35,16 +35,16 @@ def record(tmp_path, *overrides, seconds=60, each_second=lambda journal: None):
     world = write_world(YARD, tmp_path / "world")
     folders = [f"world.folder={world}", f"storage.folder={tmp_path}"]
     settings = load_settings(overrides=[*folders, *overrides], environ={})
-    stage = Stage(load_world(world).definition, settings, Random(1))
-    with recording(stage.world) as journal:
-        stage.hub.observers.append(journal.observe)
+    cluster = SimulatedCluster(load_world(world).definition, settings, Random(1))
+    with recording(cluster.world) as journal:
+        cluster.game.observers.append(journal.observe)
         for name, kind in (("ann", Bot), ("bob", Bot), ("cat", Bot), ("tele", Teleporter)):
-            seat = Seat(stage, name)
-            seat.bot = kind(seat.state, Random(name))
+            client = SimulatedClient(cluster, name)
+            client.bot = kind(client.state, Random(name))
         for _ in range(seconds):
-            stage.clock.run(1000)
+            cluster.clock.run(1000)
             each_second(journal)
-    return stage, journals_in(tmp_path / "journal")[-1]
+    return cluster, journals_in(tmp_path / "journal")[-1]
 
 
 def replayed(cli, *arguments):
@@ -55,17 +55,19 @@ async def test_50_bots_and_a_kick_over_real_sockets_replay_to_identical_verdicts
     serve, cli, tmp_path
 ):
     server = serve("--data", tmp_path, "--set=movement.step_ms=150", "--set=monsters.sight=60")
-    venue = Venue(*server.addresses["gate"], CLASSIC, step_ms=150)
-    async with await Client.connect(venue.host, venue.port, "talker") as talker:
+    client_config = ClientConfig(*server.addresses["gate"], CLASSIC, step_ms=150)
+    async with await Client.connect(client_config.host, client_config.port, "talker") as talker:
         await talker.say("my secret is swordfish")
         cast = [("honest", f"h{n}") for n in range(50)] + [("teleport", "tele")]
-        fates = await asyncio.gather(*(run_bot(venue, *role, seconds=4) for role in cast))
+        results = await asyncio.gather(*(run_bot(client_config, *role, seconds=4) for role in cast))
     server.process.terminate()
     server.process.wait()
 
     result = replayed(cli, tmp_path)
     assert (result["kicks"], result["differences"], result["cut_short"]) == (1, [], False)
-    assert result["verdicts"] == sum(fate.accepted + fate.refused for fate in fates) + 1 > 500
+    assert (
+        result["verdicts"] == sum(result.accepted + result.refused for result in results) + 1 > 500
+    )
     assert b"swordfish" not in gzip.decompress(journals_in(tmp_path / "journal")[0].read_bytes())
 
 
@@ -132,9 +134,9 @@ def test_a_full_disk_stops_the_journal_and_not_the_server(tmp_path, caplog, monk
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(journal_module.Journal, "_write", full)
-    stage, _ = record(tmp_path, seconds=5, each_second=lambda journal: journal._thread.join())
+    cluster, _ = record(tmp_path, seconds=5, each_second=lambda journal: journal._thread.join())
     assert "has stopped, and the server goes on: No space left" in caplog.text
-    assert stage.world.player_named("ann").recent[-1].arrived_ms > 4000
+    assert cluster.world.player_named("ann").recent[-1].arrived_ms > 4000
 
 
 def test_at_its_disk_bound_it_deletes_older_journals_then_keeps_only_kicks(cli, tmp_path):

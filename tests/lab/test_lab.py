@@ -4,6 +4,8 @@ from random import Random
 import pytest
 from PIL import Image
 
+from m2sim.anticheat.pacing import Pace
+from m2sim.anticheat.speed import SpeedCheck
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client.view import View
 from m2sim.lab.clock import Clock
@@ -13,11 +15,9 @@ from m2sim.protocol import SM
 from m2sim.settings import Settings
 from m2sim.terrain import Grid, direction_towards
 from m2sim.terrain.directions import ahead
-from m2sim.world import referee
-from m2sim.world.beliefs import Beliefs
 from m2sim.world.events import Verdict
-from m2sim.world.pacing import Pace
-from m2sim.world.suspicion import Suspicion
+from m2sim.world.movement import processor
+from m2sim.world.movement.predicted import PredictedPositions
 
 
 def study(*profiles, seed=1):
@@ -59,27 +59,29 @@ def test_an_unknown_profile_is_named(cli):
 
 
 def no_middle_cell_check(monkeypatch):
-    judge = referee.judge_move
+    judge = processor.validate_move
 
     def lenient(player, move, run_through):
-        verdict, zone = judge(player, move, run_through), player.zone
+        verdict, occupancy = judge(player, move, run_through), player.occupancy
         is_run = ahead(player.cell, direction_towards(player.cell, move.target), 2) == move.target
         refused = verdict in (Verdict.BLOCKED, Verdict.OCCUPIED)
-        return Verdict.ACCEPTED if refused and is_run and zone.is_vacant(move.target) else verdict
+        return (
+            Verdict.ACCEPTED if refused and is_run and occupancy.is_vacant(move.target) else verdict
+        )
 
-    monkeypatch.setattr(referee, "judge_move", lenient)
+    monkeypatch.setattr(processor, "judge_move", lenient)
 
 
 def no_idle_credit(monkeypatch):
-    monkeypatch.setattr(Suspicion, "_earn", lambda *_: None)
+    monkeypatch.setattr(SpeedCheck, "_earn", lambda *_: None)
 
 
 def no_stale_rule(monkeypatch):
-    monkeypatch.setattr(Beliefs, "could_step_to", lambda *_, run: False)
+    monkeypatch.setattr(PredictedPositions, "could_step_to", lambda *_, run: False)
 
 
 def no_excuse_for_freezes(monkeypatch):
-    monkeypatch.setattr(Suspicion, "excuse", lambda *_: None)
+    monkeypatch.setattr(SpeedCheck, "excuse", lambda *_: None)
 
 
 def no_pacing(monkeypatch):

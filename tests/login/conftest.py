@@ -1,6 +1,6 @@
 import pytest
 
-from m2sim.server.child import running
+from m2sim.runtime.child import running
 
 
 @pytest.fixture(scope="session")

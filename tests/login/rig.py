@@ -8,9 +8,10 @@ import time
 from collections import Counter
 from types import SimpleNamespace
 
+from m2sim.runtime import process
 from m2sim.server.login.ports import LoginPorts
 from m2sim.server.storage.store import open_store
-from m2sim.settings import load_settings, process
+from m2sim.settings import load_settings
 
 GATE_PORT = 7201
 

@@ -214,7 +214,7 @@ def test_logins_beyond_the_pending_hashes_are_told_to_come_back(monkeypatch):
         started.set()
         return str(release.wait(20))
 
-    monkeypatch.setattr("m2sim.server.login.registrar.hash_password", slow_hash)
+    monkeypatch.setattr("m2sim.server.login.accounts.hash_password", slow_hash)
     with login_ports("login.max_pending_hashes=1") as rig, Line(rig.addresses["login"]) as first:
         first.send(2001, "ann/secret")
         assert started.wait(20)

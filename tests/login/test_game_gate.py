@@ -9,7 +9,7 @@ import pytest
 
 from m2sim.client import Disconnected, LoginRefused, log_in
 from m2sim.protocol import SM
-from m2sim.server.child import running
+from m2sim.runtime.child import running
 from tests.login import stock
 from tests.login.rig import wait_until
 from tests.login.stock import Account, Game, try_password

@@ -8,15 +8,15 @@ from types import SimpleNamespace
 import pytest
 
 from m2sim.definitions import Place
-from m2sim.server.login.admission import Certs, StoredRoster
-from m2sim.server.login.exchanges import CheckPassword, CreateCharacter, Failure
-from m2sim.server.login.registrar import Registrar
+from m2sim.server.login.accounts import AccountService
+from m2sim.server.login.admission import Certs, StoredDirectory
+from m2sim.server.login.exchanges import CheckPassword, CreateCharacter, LoginFailure
 from m2sim.server.storage import characters as characters_module
 from m2sim.server.storage import database as database_module
 from m2sim.server.storage.characters import Characters
 from m2sim.server.storage.database import FILE_NAME, CharacterRow, Database, StorageError
 from m2sim.server.storage.store import open_store
-from m2sim.settings.login import Login, Storage
+from m2sim.settings.login import LoginSettings, StorageSettings
 
 HERE = Place("town", (3, 4))
 
@@ -133,11 +133,11 @@ async def eventually(condition):
 
 
 async def test_the_longest_idle_guests_are_forgotten_but_never_an_accounts_character(tmp_path):
-    settings = Storage(folder=str(tmp_path), max_guests=2)
+    settings = StorageSettings(folder=str(tmp_path), max_guests=2)
     for names in (["Own", "A", "B"], ["C"]):
         async with open_store(settings, {}) as store:
             create = CreateCharacter(CharacterRow("own", "Own", "owner"))
-            await Registrar(Login(), store, int).perform(create, "127.0.0.1")
+            await AccountService(LoginSettings(), store, int).perform(create, "127.0.0.1")
             for name in names:
                 store.characters.move(name, HERE)
     async with open_store(settings, {}) as store:
@@ -145,16 +145,16 @@ async def test_the_longest_idle_guests_are_forgotten_but_never_an_accounts_chara
 
 
 async def test_a_logout_is_saved_without_waiting_for_the_interval():
-    async with open_store(Storage(save_ms=600_000), {}) as store:
+    async with open_store(StorageSettings(save_ms=600_000), {}) as store:
         await asyncio.sleep(0.01)  # lets the first regular save pass
-        roster = StoredRoster(store, Certs(1, int, bool), required=False)
-        roster.remember("Ann", HERE)
+        directory = StoredDirectory(store, Certs(1, int, bool), required=False)
+        directory.remember("Ann", HERE)
         await eventually(lambda: saved_names(store))
 
 
 async def test_without_a_folder_nothing_touches_the_disk(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    async with open_store(Storage(), {}) as store:
+    async with open_store(StorageSettings(), {}) as store:
         files = await store.call(lambda db: db._sql.execute("PRAGMA database_list").fetchall())
     assert {file for _, _, file in files} == {""}
     assert not list(tmp_path.iterdir())
@@ -168,7 +168,7 @@ async def test_a_full_disk_is_logged_once_and_saving_resumes_after_it(tmp_path, 
         return "disk is full" in caplog.text
 
     players = {}
-    async with open_store(Storage(folder=str(tmp_path), save_ms=50), players) as store:
+    async with open_store(StorageSettings(folder=str(tmp_path), save_ms=50), players) as store:
         await allow_pages(1)
         for number in range(500):
             players[number] = SimpleNamespace(name=f"Guest{number}", place=HERE, is_present=True)
@@ -182,11 +182,11 @@ async def test_a_full_disk_is_logged_once_and_saving_resumes_after_it(tmp_path, 
 
 async def test_what_cannot_be_written_is_not_acknowledged(tmp_path):
     requests = [CheckPassword("ann", "secret"), CreateCharacter(CharacterRow("ann", "Ann", "ann"))]
-    async with open_store(Storage(folder=str(tmp_path)), {}) as store:
-        registrar = Registrar(Login(), store, int)
+    async with open_store(StorageSettings(folder=str(tmp_path)), {}) as store:
+        registrar = AccountService(LoginSettings(), store, int)
         with closing(sqlite3.connect(tmp_path / FILE_NAME)) as reader:
             reader.executescript("BEGIN; SELECT count(*) FROM accounts")
             failures = [await registrar.perform(request, "127.0.0.1") for request in requests]
-        assert failures == [Failure.ACCOUNT_STORAGE, Failure.CHARACTER_STORAGE]
+        assert failures == [LoginFailure.ACCOUNT_STORAGE, LoginFailure.CHARACTER_STORAGE]
         assert await store.call(Database.accounts) == []
         assert [await registrar.perform(each, "127.0.0.1") for each in requests] == [None, None]

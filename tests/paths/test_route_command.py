@@ -6,7 +6,7 @@ from PIL import Image, ImageColor
 
 from m2sim.cli.route import EXPLORED_COLOUR
 from m2sim.formats import load_map
-from m2sim.survey.render import RED
+from m2sim.maptools.render import RED
 from tests.paths.oracle import Oracle
 
 YARD = Path(__file__).with_name("rooms_v1") / "Map" / "yard.map"

@@ -1,6 +1,6 @@
 import pytest
 
-from m2sim.lab.drawing import write_world
+from m2sim.formats.drawing import write_world
 from tests.processes.programs import launcher
 
 

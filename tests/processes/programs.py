@@ -11,7 +11,7 @@ from collections import namedtuple
 
 import psutil
 
-from m2sim.settings.process import parse_address
+from m2sim.runtime.process import parse_address
 
 PATIENCE_S = 90  # a first start compiles the kernels
 M2SIM = sys.executable, "-P", "-m", "m2sim"

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from m2sim.client.swarm import Venue, run_bot
+from m2sim.client.bots.runner import ClientConfig, run_bot
 from m2sim.protocol import CLASSIC
 from tests.gate.test_haproxy import CONFIG, HAPROXY, REPLICAS, Dns
 from tests.processes.players import last_words
@@ -52,11 +52,13 @@ async def site(launch, world):
 
 async def crowd(site, seconds):
     """The future fates of bots that are all in the game and moving."""
-    venue = Venue(*site.front, CLASSIC, step_ms=STEP_MS)
-    fates = asyncio.gather(*(run_bot(venue, "honest", f"bot{n}", seconds) for n in range(BOTS)))
+    client_config = ClientConfig(*site.front, CLASSIC, step_ms=STEP_MS)
+    results = asyncio.gather(
+        *(run_bot(client_config, "honest", f"bot{n}", seconds) for n in range(BOTS))
+    )
     await site.m2.logged("login player='bot", times=BOTS)
     await eventually(lambda: accepted_moves(site, at_least=BOTS))
-    return fates
+    return results
 
 
 async def accepted_moves(site, at_least=0):
@@ -75,7 +77,7 @@ async def send_from(source, address, data):
 async def test_a_killed_gate_frees_its_cells_once_and_the_others_play_on(site):
     room = {name: await RawClient.enter(site.front, name) for name in ("left", "right")}
     assert await room["left"].ask(WALK, 1, 0) == ("rollback", 0, 0)
-    fates = await crowd(site, seconds=4)
+    results = await crowd(site, seconds=4)
 
     site.gates[0].process.kill()
     await site.m2.logged("is gone")
@@ -88,7 +90,7 @@ async def test_a_killed_gate_frees_its_cells_once_and_the_others_play_on(site):
     newcomer = await RawClient.enter(site.front, "newcomer")
     await site.m2.logged("login player='newcomer'")
 
-    endings = Counter(fate.ending for fate in await fates)
+    endings = Counter(result.ending for result in await results)
     assert endings == {
         None: BOTS // 2,
         "The server closed the connection without a reason.": BOTS // 2,
@@ -110,13 +112,15 @@ async def test_a_killed_gate_frees_its_cells_once_and_the_others_play_on(site):
 
 
 async def test_clients_are_told_of_a_killed_m2_and_can_play_when_it_is_back(site):
-    fates = await crowd(site, seconds=60)
+    results = await crowd(site, seconds=60)
     site.m2.kill()
-    assert {fate.ending.partition(":")[0] for fate in await fates} == {"Disconnected (link_down)"}
+    assert {result.ending.partition(":")[0] for result in await results} == {
+        "Disconnected (link_down)"
+    }
 
     site.m2 = await site.start_m2(f"--set=m2.port={site.m2.addresses['m2'].port}")
     for gate in site.gates:
         await gate.logged("linked to M2", times=2)
-    assert {fate.ending for fate in await (await crowd(site, seconds=1))} == {None}
+    assert {result.ending for result in await (await crowd(site, seconds=1))} == {None}
     assert (await site.m2.census())["gates"] == 2
     assert not any("Traceback" in program.log for program in (site.m2, *site.gates))

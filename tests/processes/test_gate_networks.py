@@ -7,7 +7,7 @@ import pytest
 from m2sim.formats import load_world
 from m2sim.protocol import link
 from m2sim.protocol.link import GM
-from m2sim.server.app import M2, _GateConnection
+from m2sim.server.m2 import M2, _GateConnection
 from m2sim.settings import load_settings
 from m2sim.world.world import World
 
@@ -26,15 +26,15 @@ from m2sim.world.world import World
 )
 def test_m2_hears_only_gates_from_listed_networks(world, caplog, networks, host, is_admitted):
     settings = load_settings(overrides=[f"m2.gate_networks={networks}"], environ={})
-    m2 = M2(World(load_world(world).definition, settings), roster=Mock())
+    m2 = M2(World(load_world(world).definition, settings), directory=Mock())
     transport = Mock(get_extra_info={"peername": (host, 40_000)}.get)
     connection = _GateConnection(m2)
     connection.connection_made(transport)
     connection.data_received(link.pack(GM.CHECKCLIENT))
 
-    assert transport.write.called == bool(m2.hub.links) == is_admitted
+    assert transport.write.called == bool(m2.game.links) == is_admitted
     assert transport.close.called != is_admitted
-    assert m2.hub.refusals["gate_address"] == (not is_admitted)
+    assert m2.game.refusals["gate_address"] == (not is_admitted)
     assert (f"{host}, which is not in m2.gate_networks" in caplog.text) != is_admitted
     connection.connection_lost(None)
-    assert m2.hub.links == []
+    assert m2.game.links == []

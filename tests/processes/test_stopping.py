@@ -7,8 +7,8 @@ import signal
 import psutil
 import pytest
 
-from m2sim.client.bots import KINDS, Bot
-from m2sim.client.swarm import Venue, run_bot
+from m2sim.client.bots.behaviours import KINDS, Bot
+from m2sim.client.bots.runner import ClientConfig, run_bot
 from m2sim.protocol import CLASSIC
 from tests.processes.players import last_words
 from tests.processes.programs import M2SIM, eventually, http_get
@@ -84,15 +84,15 @@ async def play_through_a_freeze(start, frozen):
     # With the usual credit for silence, M2 would not have to notice the freeze.
     server = await start("--set=anticheat.max_credit_ms=1000", "--set=movement.step_ms=200")
     victim = server.children[0] if frozen == "gate" else psutil.Process(server.process.pid)
-    venue = Venue(*server.addresses["gate"], CLASSIC, step_ms=200)
-    playing = asyncio.create_task(run_bot(venue, "by the clock", "ann", seconds=5))
+    client_config = ClientConfig(*server.addresses["gate"], CLASSIC, step_ms=200)
+    playing = asyncio.create_task(run_bot(client_config, "by the clock", "ann", seconds=5))
     await server.logged("login player='ann'")
     victim.suspend()
     await asyncio.sleep(4)
     victim.resume()
-    fate = await playing
-    assert fate.ending is None, frozen
-    assert fate.accepted + fate.refused > 15
+    result = await playing
+    assert result.ending is None, frozen
+    assert result.accepted + result.refused > 15
     assert re.search(rf"{frozen} \S* ?stood still", server.log)
 
 

@@ -5,15 +5,15 @@ from random import Random
 from m2sim.client import events as heard
 from m2sim.definitions import MapDef, Place, WorldDef
 from m2sim.formats import grid_from_rows
+from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.lab.network import LAN
-from m2sim.lab.stage import Seat, Stage
 from m2sim.settings import load_settings
 from m2sim.world import commands, events
 
 FIELD = "\n".join(["." * 60] * 60)
 
 
-class Scene(Stage):
+class Scene(SimulatedCluster):
     """`drawing` is the map "a", or a dict of drawings by map id."""
 
     def __init__(self, drawing=FIELD, *settings, start=(1, 1), flags=None, seed=0, **lists):
@@ -26,53 +26,53 @@ class Scene(Stage):
         )
         super().__init__(definition, load_settings(overrides=settings, environ={}), Random(seed))
         self.happened = []
-        self.hub.observers.append(lambda now, command, events: self.happened.extend(events))
+        self.game.observers.append(lambda now, command, events: self.happened.extend(events))
 
     def join(self, name="ann", at=None, map="a", profile=LAN):
         if at:
-            self.hub._roster.remember(name, Place(map, at))
-        seat = Seat(self, name, profile)
+            self.game._directory.remember(name, Place(map, at))
+        client = SimulatedClient(self, name, profile)
         self.run(2 * profile.round_trip_ms + 2 * profile.jitter_ms + 60)
-        return seat
+        return client
 
     def run(self, ms):
         self.clock.run(ms)
 
-    def ask(self, seat, x, y, run=False):
+    def ask(self, client, x, y, run=False):
         """Send one move, wait a step, and give the verdict."""
-        seat.state.move((x, y), run=run)
+        client.state.move((x, y), run=run)
         self.run(600)
-        return self.verdicts(seat)[-1]
+        return self.verdicts(client)[-1]
 
-    def act(self, seat, ident, direction, cell=None):
-        seat.state.act(ident, cell or seat.state.cell, direction)
+    def act(self, client, ident, direction, cell=None):
+        client.state.act(ident, cell or client.state.cell, direction)
         self.run(600)
-        return self.verdicts(seat)[-1]
+        return self.verdicts(client)[-1]
 
-    def verdicts(self, seat):
+    def verdicts(self, client):
         found = []
         for event in self.happened:
-            if isinstance(event, events.Answered) and event.player.name == seat.name:
+            if isinstance(event, events.Answered) and event.player.name == client.name:
                 found.append(event.verdict.value)
-            elif isinstance(event, events.Accused) and event.player.name == seat.name:
+            elif isinstance(event, events.Accused) and event.player.name == client.name:
                 found += [f"kick:{event.evidence.reason}"] * event.evidence.kicked
         return found
 
-    def kicks(self, seat):
-        return [verdict for verdict in self.verdicts(seat) if verdict.startswith("kick")]
+    def kicks(self, client):
+        return [verdict for verdict in self.verdicts(client) if verdict.startswith("kick")]
 
-    def player(self, seat):
-        return self.world.player_named(seat.name)
+    def player(self, client):
+        return self.world.player_named(client.name)
 
     def region(self, map="a"):
-        return self.world.atlas.region(map)
+        return self.world.maps.region(map)
 
     def spawn(self, x, y, kind="Wolf", map="a"):
         self.submit(commands.SpawnMonster(kind, map, x, y))
         return next(e.monster for e in reversed(self.happened) if isinstance(e, events.Spawned))
 
     def mode(self, monster):
-        return self.region(monster.zone.spec.id).herd.mode_of(monster).name
+        return self.region(monster.occupancy.spec.id).ai.mode_of(monster).name
 
     def trail(self, monster, ms):
         """Each cell that it stands on over that time, with its mode on getting there."""
@@ -83,25 +83,25 @@ class Scene(Stage):
                 trail.append((monster.cell, self.mode(monster)))
         return trail
 
-    def sees_the_truth(self, seat):
+    def sees_the_truth(self, client):
         """Stops the world for a moment, so that all news has arrived."""
         self.m2.is_ticking = False
         self.run(300)
         self.m2.is_ticking = True
-        me = self.player(seat)
+        me = self.player(client)
         truth = {
             actor.id: (actor.name, actor.cell)
-            for actor in me.zone.actors.values()
+            for actor in me.occupancy.actors.values()
             if actor is not me
             and max(abs(actor.cell[0] - me.cell[0]), abs(actor.cell[1] - me.cell[1])) <= 12
         }
-        view = {actor.id: (actor.name, actor.cell) for actor in seat.state.view.actors.values()}
-        return view == truth and (seat.state.map, seat.state.cell) == me.place
+        view = {actor.id: (actor.name, actor.cell) for actor in client.state.view.actors.values()}
+        return view == truth and (client.state.map, client.state.cell) == me.place
 
 
-def of_kind(seat, kind):
-    return [event for event in seat.events if isinstance(event, kind)]
+def of_kind(client, kind):
+    return [event for event in client.events if isinstance(event, kind)]
 
 
-def last_words(seat):
-    return of_kind(seat, heard.Heard)[-1].text
+def last_words(client):
+    return of_kind(client, heard.Heard)[-1].text

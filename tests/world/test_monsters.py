@@ -40,7 +40,7 @@ def test_it_comes_straight_on_from_11_cells_and_searches_from_10():
     trail = scene.trail(scene.spawn(26, 30), 5000)
     modes = {start[0] - 10: mode for (start, _), (_, mode) in pairwise(trail)}
     assert modes == {n: "STRAIGHT" if n > 10 else "ASTAR" for n in range(2, 17)}
-    assert scene.region().herd.search_count == 1
+    assert scene.region().ai.search_count == 1
 
 
 def test_beyond_the_window_a_wall_stops_it_and_it_does_not_search():
@@ -49,7 +49,7 @@ def test_beyond_the_window_a_wall_stops_it_and_it_does_not_search():
     wolf = scene.spawn(26, 30)
     scene.run(3000)
     assert wolf.cell == (23, 30)
-    assert scene.region().herd.search_count == 0
+    assert scene.region().ai.search_count == 0
 
 
 def test_it_keeps_to_a_path_that_leads_beyond_10_cells():
@@ -68,11 +68,11 @@ def test_with_the_only_detour_outside_the_window_it_gives_up_and_never_oscillate
     wolf = scene.spawn(29, 30)
     assert [cell for cell, _ in scene.trail(wolf, 6000)] == [(x, 30) for x in (29, 28, 27, 26)]
     assert scene.mode(wolf) == "STUCK"
-    searches = scene.region().herd.search_count
+    searches = scene.region().ai.search_count
     scene.run(7000)
-    assert scene.region().herd.search_count == searches  # it ignores the player for 10 s
+    assert scene.region().ai.search_count == searches  # it ignores the player for 10 s
     assert len(scene.trail(wolf, 60_000)) == 1
-    assert scene.region().herd.search_count > searches
+    assert scene.region().ai.search_count > searches
 
 
 @pytest.mark.parametrize(("distance", "noticed"), [(12, True), (17, False)])
@@ -90,7 +90,7 @@ def test_it_gives_up_beyond_its_range(distance, goes_on):
     bob, wolf = scene.join("bob", at=(50, 30)), scene.spawn(51, 30)
     scene.run(1500)
     player = scene.player(bob)
-    player.zone.move(player, (51 - distance, 30), 0, 3)
+    player.occupancy.move(player, (51 - distance, 30), 0, 3)
     scene.run(250)
     assert (scene.mode(wolf) in CHASING) == goes_on
 
@@ -152,15 +152,15 @@ def test_200_monsters_after_a_walled_in_player_share_a_bounded_search_budget():
     ring = {(x, y) for x in range(28, 34) for y in range(28, 34)}
     cell = {(x, y) for x in range(29, 33) for y in range(29, 33)}
     scene = Scene(field_with(ring - cell), "monsters.searches_per_tick=5", "monsters.step_ms=100")
-    ann, herd = scene.join(at=(30, 30)), scene.region().herd
+    ann, ai = scene.join(at=(30, 30)), scene.region().ai
     near = [(x, y) for x in range(22, 39) for y in range(22, 39) if (x, y) not in ring]
     wolves = [scene.spawn(*spot) for spot in near[:200]]
     served = set()
     for _ in range(60):
-        before = herd.search_count
+        before = ai.search_count
         scene.run(50)
-        assert herd.search_count - before <= 5
-        served.update(herd._searches[: herd.search_count - before, 5].tolist())
+        assert ai.search_count - before <= 5
+        served.update(ai._searches[: ai.search_count - before, 5].tolist())
     assert served == {wolf.row for wolf in wolves}
     ann.state.move((31, 30), run=False)
     scene.run(10)
@@ -194,13 +194,13 @@ def test_a_spawn_on_a_blocked_taken_or_absent_cell_moves_nearby_or_is_refused_cl
     for order in (("a", 30, 30), ("a", 500, 500), ("nowhere", 1, 1)):
         with pytest.raises(Refused):
             scene.submit(SpawnMonster("Wolf", *order))
-    assert len(scene.region().zone.actors) == 4
+    assert len(scene.region().occupancy.actors) == 4
 
 
 def test_a_spawn_fills_only_the_free_cells_of_a_square_that_overhangs_the_map():
     spawn = Spawn(Place("a", (0, 0)), MonsterKind("Wolf"), radius=500, count=100)
     scene = Scene("..#..\n#####\n...##", spawns=[spawn])
-    assert len({actor.cell for actor in scene.region().zone.actors.values()}) == 7
+    assert len({actor.cell for actor in scene.region().occupancy.actors.values()}) == 7
 
 
 def test_a_patrol_visits_its_waypoints_in_turn_and_walks_round_a_player():
@@ -210,7 +210,7 @@ def test_a_patrol_visits_its_waypoints_in_turn_and_walks_round_a_player():
         npcs=[Npc("Watchman", Place("a", (10, 10)), waypoints=waypoints)],
     )
     ann = scene.join(at=(15, 10))
-    (watchman,) = [actor for actor in scene.region().zone.actors.values() if actor.id != 1]
+    (watchman,) = [actor for actor in scene.region().occupancy.actors.values() if actor.id != 1]
     cells = [watchman.cell]
     for _ in range(150):
         scene.run(450)

@@ -5,11 +5,11 @@ from random import Random
 import pytest
 
 from m2sim.client import events
-from m2sim.client.bots import Bot
+from m2sim.client.bots.behaviours import Bot
 from m2sim.definitions import Fortification, MonsterKind, Npc, Place, Portal, Spawn
 from m2sim.errors import UserError
 from m2sim.protocol import CM
-from m2sim.world.commands import Refused, Relocate, SetDoor, SetGate
+from m2sim.world.commands import Refused, Relocate, SetCastleGate, SetDoor
 from tests.world.scene import FIELD, Scene, last_words, of_kind
 
 HOUSE = "\n".join(["...#" + "." * 30, "...1" + "." * 30, "...#" + "." * 30])
@@ -19,8 +19,8 @@ def portal(source_map, source, target_map, target):
     return Portal(Place(source_map, source), Place(target_map, target))
 
 
-def doors(seat):
-    return [change.is_open for change in of_kind(seat, events.DoorChanged)]
+def doors(client):
+    return [change.is_open for change in of_kind(client, events.DoorChanged)]
 
 
 def test_a_player_is_seen_to_enter_move_and_leave_at_12_cells():
@@ -37,16 +37,16 @@ def test_a_player_is_seen_to_enter_move_and_leave_at_12_cells():
 def test_in_a_moving_crowd_every_view_equals_the_truth():
     spawn = Spawn(Place("a", (30, 30)), MonsterKind("Wolf", hp=10), 30, 60, respawn_ms=3000)
     scene = Scene(spawns=[spawn], start=(30, 30))
-    seats = [scene.join(f"p{n}") for n in range(12)]
-    for seat in seats:
-        seat.bot = Bot(seat.state, Random(seat.name))
-        seat.poll()
+    clients = [scene.join(f"p{n}") for n in range(12)]
+    for client in clients:
+        client.bot = Bot(client.state, Random(client.name))
+        client.poll()
     scene.run(120_000)
-    for seat in seats:
-        seat.bot = None
+    for client in clients:
+        client.bot = None
     scene.run(3000)
-    assert any(of_kind(seat, events.Died) for seat in seats)
-    assert all(scene.sees_the_truth(seat) for seat in seats)
+    assert any(of_kind(client, events.Died) for client in clients)
+    assert all(scene.sees_the_truth(client) for client in clients)
 
 
 def test_no_ghost_is_left_after_going_away_and_coming_back():
@@ -171,9 +171,9 @@ def castle():
     return scene, scene.join(at=(11, 11))
 
 
-def gate_walls(scene, seat):
+def gate_walls(scene, client):
     """The offsets that the gate blocks, on which server and client must agree."""
-    server, client = scene.region().zone.grid.blocked, seat.state.surroundings.grid.blocked
+    server, client = scene.region().occupancy.grid.blocked, client.state.surroundings.grid.blocked
     assert (server == client).all()
     return {(x - 10, y - 10) for x in range(7, 12) for y in range(7, 12) if server[y, x]}
 
@@ -181,19 +181,19 @@ def gate_walls(scene, seat):
 def test_the_castle_gate_rewrites_the_terrain_as_it_opens_closes_breaks_and_is_mended():
     scene, ann = castle()
     assert gate_walls(scene, ann) == PASSAGE | SIDE
-    scene.submit(SetGate("a", True))
+    scene.submit(SetCastleGate("a", True))
     assert scene.ask(ann, 10, 10) == "accepted"
     assert gate_walls(scene, ann) == SIDE
     with pytest.raises(Refused, match="ann stands in the gateway"):
-        scene.submit(SetGate("a", False))
+        scene.submit(SetCastleGate("a", False))
     scene.ask(ann, 11, 11)
-    scene.submit(SetGate("a", False))
+    scene.submit(SetCastleGate("a", False))
     assert scene.ask(ann, 10, 10) == "blocked"
     for _ in range(6):
         scene.act(ann, CM.HIT, 7)
     assert [event.actor.facing for event in of_kind(ann, events.Moved)] == [1, 2]
     assert gate_walls(scene, ann) == gate_walls(scene, scene.join("bob", at=(15, 15))) == set()
-    scene.submit(SetGate("a", False))
+    scene.submit(SetCastleGate("a", False))
     scene.run(100)
     assert gate_walls(scene, ann) == PASSAGE | SIDE
 
@@ -218,9 +218,9 @@ def test_a_second_login_replaces_the_first_on_its_cell():
 
 def test_a_crowd_of_logins_spreads_out_and_a_full_map_refuses_with_a_reason():
     scene = Scene("\n".join(["." * 15] * 10))
-    seats = [scene.join(f"p{n}") for n in range(151)]
-    assert len({seat.state.cell for seat in seats[:150]}) == 150
-    assert "no free cell" in seats[150].state.dismissal
+    clients = [scene.join(f"p{n}") for n in range(151)]
+    assert len({client.state.cell for client in clients[:150]}) == 150
+    assert "no free cell" in clients[150].state.dismissal
 
 
 @pytest.mark.parametrize(("flag", "expected"), [("a", ("a", (1, 1))), ("a,7,8", ("a", (7, 8)))])
@@ -248,14 +248,14 @@ def test_a_chat_command_counts_the_steps_to_a_landmark_through_portals():
 
 
 def test_our_own_fault_in_one_players_move_costs_that_player_alone(monkeypatch):
-    from m2sim.world import referee
+    from m2sim.world.movement import processor
 
-    judge = referee.judge_move
+    judge = processor.validate_move
 
     def faulty(player, move, run_through):
         return 1 / 0 if move.target == (3, 1) else judge(player, move, run_through)
 
-    monkeypatch.setattr(referee, "judge_move", faulty)
+    monkeypatch.setattr(processor, "judge_move", faulty)
     scene = Scene()
     ann, bob, cat = scene.join(), scene.join("bob", at=(4, 1)), scene.join("cat", at=(9, 9))
     bob.state.move((3, 1), run=False)  # fails on arrival

@@ -3,8 +3,8 @@
 import pytest
 
 from m2sim.definitions import PackRules
+from m2sim.lab.cluster import SimulatedClient
 from m2sim.lab.network import Profile
-from m2sim.lab.stage import Seat
 from m2sim.protocol import CM, Message
 from m2sim.terrain.directions import ahead
 from m2sim.world.commands import Relocate
@@ -13,20 +13,20 @@ from tests.world.scene import FIELD, Scene
 BAD_LINK = Profile("bad", round_trip_ms=500, jitter_ms=200, split_share=0.3)
 
 
-def pace(scene, seat, gap_ms, total_ms, run=False):
+def pace(scene, client, gap_ms, total_ms, run=False):
     """Walk to and fro until kicked, and give the time that took; None if never."""
     started_ms = scene.clock.now_ms
     while (elapsed_ms := scene.clock.now_ms - started_ms) < total_ms:
-        if not seat.state.is_playing:
+        if not client.state.is_playing:
             return elapsed_ms
-        x, y = seat.state.cell
-        seat.state.move((x + (1 + run) * (1 if x < 30 else -1), y), run=run)
+        x, y = client.state.cell
+        client.state.move((x + (1 + run) * (1 if x < 30 else -1), y), run=run)
         scene.run(gap_ms)
     return None
 
 
-def accepted(scene, seat):
-    return scene.verdicts(seat).count("accepted")
+def accepted(scene, client):
+    return scene.verdicts(client).count("accepted")
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_with_kicking_off_a_speeder_gains_five_steps_at_most_and_recovers_on_slo
 def test_reconnecting_does_not_shed_the_lead():
     scene = Scene()
     for _ in range(4):
-        ann = Seat(scene, "ann")
+        ann = SimulatedClient(scene, "ann")
         scene.run(20)
         pace(scene, ann, 250, 750)
         ann.hang_up()

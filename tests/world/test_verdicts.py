@@ -24,7 +24,7 @@ SLOW_LINK = Profile("slow", round_trip_ms=500)
 def test_every_move_near_a_player_gets_the_verdict_of_the_table(run):
     scene = Scene()
     for dx, dy in itertools.product(range(-4, 5), repeat=2):
-        seat = scene.join(f"p{dx}{dy}", at=(30, 30))
+        client = scene.join(f"p{dx}{dy}", at=(30, 30))
         in_line = dx == 0 or dy == 0 or abs(dx) == abs(dy)
         if (dx, dy) == (0, 0):
             expected = "stale"
@@ -32,8 +32,8 @@ def test_every_move_near_a_player_gets_the_verdict_of_the_table(run):
             expected = "accepted"
         else:
             expected = "kick:distance" if abs(dx) + abs(dy) > 3 else "kick:continuity"
-        assert scene.ask(seat, 30 + dx, 30 + dy, run) == expected, (dx, dy)
-        seat.hang_up()
+        assert scene.ask(client, 30 + dx, 30 + dy, run) == expected, (dx, dy)
+        client.hang_up()
         scene.run(50)
 
 

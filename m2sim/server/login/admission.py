@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from m2sim.definitions import Place
 from m2sim.protocol.records import LoginLine
-from m2sim.server.roster import Character
+from m2sim.server.directory import Character
 from m2sim.server.storage.store import Store
 from m2sim.world.commands import Refused
 
@@ -70,7 +70,7 @@ class Certs:
         return bool(cert.character and self._is_playing(cert.character))
 
 
-class StoredRoster:
+class StoredDirectory:
     """Unless a cert is `required`, anyone may enter under any name, even an account's."""
 
     def __init__(self, store: Store, certs: Certs, *, required: bool) -> None:

@@ -19,7 +19,7 @@ SERVER_NAME = "m2sim"
 _JOBS, _SEXES, _HAIRS = range(3), range(2), range(128)
 
 
-class Failure(Enum):
+class LoginFailure(Enum):
     """Each is a name among the refusals in /metrics, and the code that the client gets."""
 
     OUT_OF_ORDER = "login_out_of_order", 0
@@ -53,7 +53,7 @@ _FAILURE_IDENTS: dict[int, SM] = {
 
 class Reply(NamedTuple):
     message: Message
-    failure: Failure | None = None
+    failure: LoginFailure | None = None
 
 
 @dataclass(frozen=True)
@@ -78,17 +78,21 @@ class Exchange:
         self._certs = certs
         self._onward = onward
         self._account: str | None = None  # its key, once the client has proved it
-        self._handlers: Mapping[int, Callable[[str], Reply | Request | Failure]] = {}
+        self._handlers: Mapping[int, Callable[[str], Reply | Request | LoginFailure]] = {}
 
     def receive(self, message: Message) -> Reply | Request | None:
         """None for a message that neither port knows."""
         if message.ident not in _FAILURE_IDENTS:
             return None
         handler = self._handlers.get(message.ident)
-        step = handler(self._dialect.decode_text(message.body)) if handler else Failure.OUT_OF_ORDER
-        return _refusal(message.ident, step) if isinstance(step, Failure) else step
+        step = (
+            handler(self._dialect.decode_text(message.body))
+            if handler
+            else LoginFailure.OUT_OF_ORDER
+        )
+        return _refusal(message.ident, step) if isinstance(step, LoginFailure) else step
 
-    def finish(self, request: Request, failure: Failure | None) -> Reply:
+    def finish(self, request: Request, failure: LoginFailure | None) -> Reply:
         if isinstance(request, CreateCharacter):
             return _refusal(CM.NEWCHR, failure) if failure else self._reply(SM.NEWCHR_SUCCESS)
         if failure:
@@ -110,19 +114,19 @@ class LoginExchange(Exchange):
             CM.SELECTSERVER: self._select_server,
         }
 
-    def _check_password(self, text: str) -> CheckPassword | Failure:
+    def _check_password(self, text: str) -> CheckPassword | LoginFailure:
         self._account = None
         account, _, password = text.partition("/")
         if not fields.is_account(account):
-            return Failure.UNKNOWN_ACCOUNT
+            return LoginFailure.UNKNOWN_ACCOUNT
         if not fields.is_password(password):
-            return Failure.WRONG_PASSWORD
+            return LoginFailure.WRONG_PASSWORD
         return CheckPassword(account, password)
 
-    def _select_server(self, _name: str) -> Reply | Failure:
+    def _select_server(self, _name: str) -> Reply | LoginFailure:
         """There is one server, and bots name it from their own settings, so any name will do."""
         if self._account is None:
-            return Failure.OUT_OF_ORDER
+            return LoginFailure.OUT_OF_ORDER
         cert, self._account = self._certs.issue(self._account), None
         return self._reply(SM.SELECTSERVER_OK, *self._onward, cert, recog=cert)
 
@@ -140,12 +144,12 @@ class SelectExchange(Exchange):
             CM.SELCHR: self._choose,
         }
 
-    def _list(self, text: str) -> Reply | Failure:
+    def _list(self, text: str) -> Reply | LoginFailure:
         account, _, cert = text.casefold().partition("/")
         self._account, self._cert = account, _number(cert)
         if not self._certs.use(account, self._cert):
             self._account = None
-            return Failure.WRONG_CERT
+            return LoginFailure.WRONG_CERT
         rows = self._characters.of_account(account)
         latest = max((row.played for row in rows if row.played), default=None)
         listing = "".join(
@@ -154,34 +158,34 @@ class SelectExchange(Exchange):
         )
         return self._reply(SM.QUERYCHR, listing, recog=len(rows), tag=1)
 
-    def _create(self, text: str) -> CreateCharacter | Failure:
+    def _create(self, text: str) -> CreateCharacter | LoginFailure:
         account, *rest = text.split("/")
         if failure := self._check(account):
             return failure
         if len(rest) != 4 or not fields.is_character(name := rest[0]):
-            return Failure.BAD_CHARACTER
+            return LoginFailure.BAD_CHARACTER
         hair, job, sex = map(_number, rest[1:])
         if not (hair in _HAIRS and job in _JOBS and sex in _SEXES):
-            return Failure.BAD_CHARACTER
+            return LoginFailure.BAD_CHARACTER
         return CreateCharacter(CharacterRow(name.casefold(), name, self._account, job, sex, hair))
 
-    def _choose(self, text: str) -> Reply | Failure:
+    def _choose(self, text: str) -> Reply | LoginFailure:
         account, _, name = text.partition("/")
         if failure := self._check(account):
             return failure
         row = self._characters.find(name)
         if row is None or row.account != self._account:
-            return Failure.NO_SUCH_CHARACTER
+            return LoginFailure.NO_SUCH_CHARACTER
         self._characters.mark_played(row)
         return self._reply(SM.STARTPLAY, *self._onward)
 
-    def _check(self, account: str) -> Failure | None:
+    def _check(self, account: str) -> LoginFailure | None:
         if account.casefold() != self._account:
-            return Failure.OUT_OF_ORDER
-        return None if self._certs.use(account.casefold(), self._cert) else Failure.WRONG_CERT
+            return LoginFailure.OUT_OF_ORDER
+        return None if self._certs.use(account.casefold(), self._cert) else LoginFailure.WRONG_CERT
 
 
-def _refusal(asked: int, failure: Failure) -> Reply:
+def _refusal(asked: int, failure: LoginFailure) -> Reply:
     return Reply(Message(_FAILURE_IDENTS[asked], failure.code), failure)
 
 

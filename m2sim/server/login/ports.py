@@ -12,11 +12,11 @@ from ipaddress import ip_address
 
 from m2sim.protocol import DIALECTS, Dialect, FrameReader, Message, ProtocolError, frame
 from m2sim.protocol.records import dialect_of
-from m2sim.server.login.admission import Certs, StoredRoster
+from m2sim.runtime import process
+from m2sim.server.login.accounts import AccountService
+from m2sim.server.login.admission import Certs, StoredDirectory
 from m2sim.server.login.exchanges import Exchange, LoginExchange, Reply, SelectExchange
-from m2sim.server.login.registrar import Registrar
 from m2sim.server.storage.store import Store
-from m2sim.settings import process
 from m2sim.world.world import World
 
 log = logging.getLogger(__name__)
@@ -35,15 +35,15 @@ class _Dismissal(Exception):
 
 
 class LoginPorts:
-    """Give `roster` to the hub, then enter `serving`."""
+    """Give `directory` to the hub, then enter `serving`."""
 
     def __init__(self, world: World, store: Store) -> None:
         self._settings = settings = world.settings.login
         self._dialect = DIALECTS[world.settings.protocol.dialect]
         self._characters = store.characters
         self._certs = Certs(settings.cert_ms, _now_ms, world.player_named)
-        self._registrar = Registrar(settings, store, _now_ms)
-        self.roster = StoredRoster(store, self._certs, required=settings.required)
+        self._accounts = AccountService(settings, store, _now_ms)
+        self.directory = StoredDirectory(store, self._certs, required=settings.required)
         self._visits: set[asyncio.Task[None]] = set()
         self._by_address: Counter[str] = Counter()
         self._refusals: Counter[str] = Counter()
@@ -189,7 +189,7 @@ class LoginPorts:
     async def _answer(self, exchange: Exchange, message: Message, address: str) -> Reply | None:
         step = exchange.receive(message)
         if step is not None and not isinstance(step, Reply):
-            step = exchange.finish(step, await self._registrar.perform(step, address))
+            step = exchange.finish(step, await self._accounts.perform(step, address))
         if step and step.failure:
             self._refusals[step.failure.reason] += 1
             log.debug("refused %s: %s", address, step.failure.reason)

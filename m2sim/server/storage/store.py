@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from m2sim.server.storage.characters import Characters
 from m2sim.server.storage.database import Database, StorageError, sole_server
-from m2sim.settings.login import Storage
+from m2sim.settings.login import StorageSettings
 from m2sim.world.actors import Player
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,9 @@ class Store:
 
 
 @asynccontextmanager
-async def open_store(settings: Storage, players: Mapping[int, Player]) -> AsyncIterator[Store]:
+async def open_store(
+    settings: StorageSettings, players: Mapping[int, Player]
+) -> AsyncIterator[Store]:
     """Raises StorageError if the database is locked, corrupt or newer."""
     folder = Path(settings.folder) if settings.folder else None
     with ExitStack() as stack:

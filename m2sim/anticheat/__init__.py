@@ -1,0 +1,1 @@
+"""The speed rule and pacing. Plain Python with no clock, shared by the world and the gate."""

@@ -1,0 +1,40 @@
+"""Slowing a player down. Nothing here accuses anyone; that is `speed_check`.
+
+The promise: over any stretch, nobody gets more than 5 steps ahead of a clock that runs 3% fast.
+"""
+
+BURST_STEPS = 5
+CLOCK_PERCENT = 103
+
+
+class Bucket:
+    """A token bucket, kept as the time at which it will be full again."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._full_ms = 0
+        self.ready_ms = 0
+
+    def take(self, now_ms: int, refill_ms: int) -> None:
+        self._full_ms = max(self._full_ms, now_ms) + refill_ms
+        self.ready_ms = self._full_ms - (self._size - 1) * refill_ms
+
+    def try_take(self, now_ms: int, refill_ms: int) -> bool:
+        if now_ms < self.ready_ms:
+            return False
+        self.take(now_ms, refill_ms)
+        return True
+
+
+class Pace:
+    """When a character's next move may run."""
+
+    def __init__(self) -> None:
+        self._bucket = Bucket(BURST_STEPS)
+        self.ready_ms = 0
+
+    def moved(self, now_ms: int, step_ms: int, *, slowed: bool) -> None:
+        self._bucket.take(now_ms, refill_ms=-(-step_ms * 100 // CLOCK_PERCENT))
+        # Two thirds of a step lets a lagged client catch up without looking like a teleport.
+        gap_ms = 2 * step_ms if slowed else 2 * step_ms // 3
+        self.ready_ms = max(self._bucket.ready_ms, now_ms + gap_ms)

@@ -1,0 +1,1 @@
+"""Puts the M2 process together: the server, the console and the gate children."""

@@ -1,0 +1,71 @@
+"""Puts M2's parts together, announces them, and takes them apart again in reverse."""
+
+import asyncio
+import gc
+import socket
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from m2sim import console
+from m2sim.app.gates import Gates
+from m2sim.errors import UserError
+from m2sim.formats import load_world
+from m2sim.runtime import process
+from m2sim.server.journal.writer import recording
+from m2sim.server.login.ports import LoginPorts
+from m2sim.server.m2 import M2
+from m2sim.server.storage.store import open_store
+from m2sim.settings import Settings
+from m2sim.world.world import World
+
+
+async def serve(
+    settings: Settings, folder: Path, listeners: dict[str, socket.socket], gates: Gates | None
+) -> None:
+    loaded = load_world(folder, settings.world.slow_front_images)
+    async with AsyncExitStack() as parts:
+        world = World(loaded.definition, settings)
+        store = await parts.enter_async_context(open_store(settings.storage, world.players))
+        login = LoginPorts(world, store)
+        m2 = M2(world, login.directory)
+        addresses = {name: _address(listener) for name, listener in listeners.items()}
+        if gates:
+            addresses = {"gate": await gates.ready(), **addresses}
+        await parts.enter_async_context(
+            console.serving(m2, listeners["console"], addresses.get("gate"))
+        )
+        if settings.storage.folder and settings.storage.journal_mb:
+            m2.game.observers.append(parts.enter_context(recording(m2.world)).observe)
+        loaded.log_summary()
+        m2.world.prepare()
+        _settle_garbage_collection()
+
+        stop = process.stop_on_signals()
+        await parts.enter_async_context(m2.serving(listeners["m2"]))
+        if gates:
+            parts.push_async_callback(gates.stop)
+        gate_port = process.parse_address(addresses["gate"])[1] if gates else settings.gate.port
+        await parts.enter_async_context(
+            login.serving(listeners["login"], listeners["select"], gate_port, m2.game.refusals)
+        )
+        print("ready", *(f"{name}={address}" for name, address in addresses.items()), flush=True)
+        await _wait(stop, gates)
+
+
+def _address(listener: socket.socket) -> str:
+    return process.format_address(*listener.getsockname()[:2])
+
+
+def _settle_garbage_collection() -> None:
+    """A full collection would walk all of numba and the world, and stall a tick for 100 ms."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 100)
+    gc.enable()
+
+
+async def _wait(stop: asyncio.Event, gates: Gates | None) -> None:
+    watching = asyncio.create_task(gates.watch() if gates else asyncio.Event().wait())
+    watching.add_done_callback(lambda _: stop.set())
+    await stop.wait()
+    if not watching.cancel():
+        raise UserError("no gate is left, so M2 stops too.")

@@ -1,0 +1,1 @@
+"""Walking to a cell on any map, around whatever is in the way."""

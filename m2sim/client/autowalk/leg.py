@@ -1,0 +1,211 @@
+"""The part of a journey that lies on one map.
+
+It cannot hang. Every step either follows a finite route or counts as a setback, and too many
+setbacks without getting nearer than before end it with a named failure.
+"""
+
+import logging
+from collections import Counter, deque
+from typing import NamedTuple
+
+from m2sim.client.errors import Failure, NavigationError
+from m2sim.client.events import Actor
+from m2sim.client.maps import Surroundings
+from m2sim.client.state import ClientState
+from m2sim.definitions import VIEW
+from m2sim.paths import Route, Router
+from m2sim.terrain import Cell, chebyshev, direction_towards
+from m2sim.terrain.directions import ahead, ring
+
+log = logging.getLogger(__name__)
+
+MAX_SETBACKS = 40  # new plans and waits since the goal last came nearer
+AVOID_RANGE = 6  # actors further away will have moved by the time we get there
+REFUSALS_TO_DOUBT = 2  # one can be a race with a door that closes
+
+
+class Move(NamedTuple):
+    target: Cell
+    run: bool
+
+
+class Wait(NamedTuple):
+    """Ask for these doors to be opened, if any, and let some time pass."""
+
+    doors: tuple[Cell, ...] = ()
+
+
+class Leg:
+    def __init__(
+        self, state: ClientState, around: Surroundings, goal: Cell, *, is_portal: bool
+    ) -> None:
+        self._state = state
+        self.around = around
+        self.goal = goal
+        self._is_portal = is_portal
+        self.ends_on_a_portal = not is_portal and goal in around.portals  # because we were told to
+        self._router = Router(around.grid, around.corner_cutting, precompute=False)
+        self.path: deque[Cell] = deque()
+        self.portal_tries = 0
+        self._fewest_steps = around.grid.width * around.grid.height
+        self._setbacks = 0
+        self._blocker: Actor | None = None
+        self._refusals: Counter[Cell] = Counter()
+        self._traps: set[Cell] = set()  # portals that cannot be jumped
+        self._met: set[Cell] = set()  # where someone was in our way, until it is seen vacant
+        self._probe: Cell | None = None
+        self._walk_next = False
+
+    def is_possible(self) -> bool:
+        return self._find(set()) is not None
+
+    def next_step(self) -> Move | Wait | None:
+        here, others = self._state.cell, self._state.view.blockers()
+        if here == self.goal:
+            return self._step_off(others) if self._is_portal else None
+        probe, self._probe = self._probe, None
+        if probe and probe not in self.around.portals:
+            self._count_setback()
+            return Move(probe, run=False)
+        if not self._way_is_clear(others):
+            self._count_setback()
+            self._plan(others)
+            if not self.path:
+                return None
+        if blocker := others.get(self.path[0]):
+            self._blocker = blocker
+            return Wait()
+        move = self._stride(others)
+        if doors := self._doors_in_the_way(move):
+            self._count_setback()
+            return Wait(doors)
+        if move.target in self.around.portals and move.target != self.goal:
+            self._traps.add(move.target)
+            self.path.clear()
+            return Wait()
+        for _ in range(1 + move.run):
+            self.path.popleft()
+        self._walk_next = False
+        return move
+
+    def refused(self, move: Move) -> None:
+        """Narrow an unexplained refusal down to one straight walk, which locates the wall."""
+        self.path.clear()
+        self._walk_next = True
+        here, around = self._state.cell, self.around
+        if move.target in around.portals:  # there is no room on its far side
+            self.portal_tries += self._is_portal
+            return
+        direction = direction_towards(here, move.target)
+        is_taken = move.target in self._state.view.blockers()
+        if is_taken or not around.can_step(here, direction) or chebyshev(here, move.target) != 1:
+            return
+        self._refusals[move.target] += 1
+        if self._refusals[move.target] < REFUSALS_TO_DOUBT:
+            return
+        where = f"{move.target[0]},{move.target[1]} on map {around.map_id}"
+        if not around.grid.can_step(here, direction, corner_cutting=False):
+            log.warning("the server refuses to cut the corner to %s: its rule differs", where)
+            around.corner_cutting = False
+            self._router = Router(around.grid, precompute=False)
+        elif direction % 2:
+            side = 1 if self._refusals[move.target] % 4 < 2 else -1
+            self._probe = ahead(here, (direction + side) % 8)
+        else:
+            log.warning("the server refuses %s, which is free on ours: its map differs", where)
+            around.grid.set_blocked([move.target], blocked=True)
+
+    def _way_is_clear(self, others: dict[Cell, Actor]) -> bool:
+        if not self.path or chebyshev(self._state.cell, self.path[0]) != 1:
+            return False
+        x, y = self.path[0]
+        if len(self.path) < self._fewest_steps:
+            self._fewest_steps, self._setbacks, self._blocker = len(self.path), 0, None
+        return (x, y) not in others and not self.around.grid.blocked[y, x]
+
+    def _count_setback(self) -> None:
+        self._setbacks += 1
+        if self._setbacks <= MAX_SETBACKS:
+            return
+        if blocker := self._blocker:
+            text = f"{blocker.name} stands in the way at {blocker.cell[0]},{blocker.cell[1]}"
+            raise NavigationError(Failure.BLOCKED, text, blocker.name)
+        x, y = self._state.cell
+        raise NavigationError(
+            Failure.NO_PROGRESS, f"the server lets us get no further than {x},{y}"
+        )
+
+    def _plan(self, others: dict[Cell, Actor]) -> None:
+        here = self._state.cell
+        if self.path and self.path[0] in others:
+            self._blocker = others[self.path[0]]
+            self._met.add(self.path[0])
+        self._met = {cell for cell in self._met if cell in others or chebyshev(here, cell) > VIEW}
+        crowd = self._met | {cell for cell in others if chebyshev(here, cell) <= AVOID_RANGE}
+        portals = self.around.portals.keys() - {self.goal}
+        # Best of all is a way round everything; then to jump portals; then to queue behind someone.
+        for avoid in (crowd | portals, crowd, portals, set()):
+            path = self._find(avoid)
+            if path is not None and self._is_near_enough(path[-1] if path else here, avoid):
+                self.path = deque(path)
+                return
+        raise no_route(self.goal, self.around.map_id)
+
+    def _is_near_enough(self, end: Cell, avoid: set[Cell]) -> bool:
+        """Stopping short is right if the nearer cells are taken, but not if the way to them is."""
+        if self._is_portal or end == self.goal:
+            return end == self.goal
+        for radius in range(chebyshev(end, self.goal)):
+            for cell in filter(self.around.grid.is_free, ring(self.goal, radius)):
+                if cell not in avoid and self._route_to(cell, set()):
+                    return False
+        return True
+
+    def _find(self, avoid: set[Cell]) -> list[Cell] | None:
+        (x, y), grid = self._state.cell, self.around.grid
+        if grid.blocked[y, x]:
+            log.warning("we stand in a wall at %d,%d: the server's map differs from ours", x, y)
+            grid.set_blocked([(x, y)], blocked=False)
+        route = self._route_to(self.goal, avoid)
+        return route.cells[1:] if route else None
+
+    def _route_to(self, goal: Cell, avoid: set[Cell]) -> Route | None:
+        here, avoid = self._state.cell, avoid | self._traps
+        return self._router.find(here, goal, avoid=avoid, through_doors=True)
+
+    def _stride(self, others: dict[Cell, Actor]) -> Move:
+        here, first = self._state.cell, self.path[0]
+        second = ahead(first, direction_towards(here, first))
+        is_straight = len(self.path) > 1 and self.path[1] == second and second not in others
+        is_trap = second in self.around.portals and second != self.goal
+        must_jump = first in self.around.portals
+        if is_straight and not is_trap and (must_jump or not self._walk_next):
+            return Move(second, run=True)
+        return Move(first, run=False)
+
+    def _doors_in_the_way(self, move: Move) -> tuple[Cell, ...]:
+        here, grid = self._state.cell, self.around.grid
+        direction = direction_towards(here, move.target)
+        enters_portal = move.target in self.around.portals
+        if self.around.can_step(here, direction, 1 + move.run) and not enters_portal:
+            return ()
+        doors = grid.closed_doors_beside(move.target)
+        if not enters_portal:
+            doors += grid.closed_doors_beside(ahead(here, direction))
+        return tuple({min(door.cells, key=lambda cell: chebyshev(here, cell)) for door in doors})
+
+    def _step_off(self, others: dict[Cell, Actor]) -> Move | Wait:
+        """A portal fires only when a move ends on it, so leave it and come back."""
+        self._count_setback()
+        self.path.clear()
+        for direction in range(8):
+            cell = ahead(self.goal, direction)
+            is_plain = cell not in others and cell not in self.around.portals
+            if is_plain and self.around.can_step(self.goal, direction):
+                self.portal_tries += 1
+                return Move(cell, run=False)
+        return Wait()
+
+
+def no_route(cell: Cell, map_id: str) -> NavigationError:
+    return NavigationError(Failure.NO_ROUTE, f"no route leads to {cell[0]},{cell[1]} on {map_id}")

@@ -1,0 +1,64 @@
+"""The client's own copy of the maps, since the server only names the file."""
+
+from collections import defaultdict
+from functools import lru_cache
+
+from m2sim.definitions import MapDef, Place, WorldDef
+from m2sim.errors import UserError
+from m2sim.settings.rules import MovementSettings
+from m2sim.terrain import Cell, Grid
+from m2sim.terrain.castle import Stance, fortify
+
+CACHED_MAPS = 32
+
+
+class ClientMaps:
+    """Any number of clients may share one."""
+
+    def __init__(self, world: WorldDef, rules: MovementSettings) -> None:
+        self.world = world
+        self._rules = rules
+        self.portals: dict[str, dict[Cell, Place]] = defaultdict(dict)
+        for portal in world.portals:
+            self.portals[portal.source.map][portal.source.cell] = portal.target
+        self.grid = lru_cache(CACHED_MAPS)(self._load)
+
+    def _load(self, map_id: str) -> Grid | None:
+        """The terrain as the server starts with it. It is shared: change only a copy."""
+        try:
+            grid = self.world.load_grid(map_id)
+        except UserError:
+            return None
+        for part in self.world.fortifications:
+            if part.place.map == map_id:
+                stance = Stance.OPEN if part.is_open else Stance.CLOSED
+                fortify(grid, part.place.cell, stance, is_gate=part.is_gate)
+        return grid
+
+    def cuts_corners(self, map_id: str, grid: Grid) -> bool:
+        return self._rules.cuts_corners(map_id, is_binary=grid.is_binary)
+
+    def identify(self, file: str, title: str, expected: Place | None) -> MapDef | None:
+        """Several maps can share a file. The title, then the portal taken, tell them apart."""
+        candidates = [
+            spec for spec in self.world.maps.values() if spec.file.lower() == file.lower()
+        ]
+        expected_id = expected and expected.map
+        return max(candidates, key=lambda m: (m.title == title, m.id == expected_id), default=None)
+
+
+class Surroundings:
+    """One client's picture of the map that it is on, with the doors and the castle as last seen."""
+
+    def __init__(self, client_maps: ClientMaps, map_id: str, shared: Grid) -> None:
+        self.map_id = map_id
+        self.grid = Grid(shared.blocked, slow=shared.slow, door_numbers=shared.door_numbers)
+        self.corner_cutting = client_maps.cuts_corners(map_id, shared)
+        self.portals = client_maps.portals[map_id]
+
+    def can_step(self, cell: Cell, direction: int, length: int = 1) -> bool:
+        return self.grid.can_step(cell, direction, length, corner_cutting=self.corner_cutting)
+
+    def see_door(self, cell: Cell, *, is_open: bool) -> None:
+        if door := self.grid.door_at(cell):
+            self.grid.set_door(door, is_open=is_open)

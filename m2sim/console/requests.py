@@ -1,0 +1,107 @@
+"""Everything that a browser or a script can ask for, and what it is told if that is malformed."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from m2sim.server.visibility_encoder import MAX_NAME_CHARACTERS
+from m2sim.world.chat import MAX_SPEECH_CHARACTERS
+
+MAX_REQUEST_BYTES = 4096
+MAX_BOTS = 100
+
+Json = dict[str, Any]
+Coordinate = Annotated[int, Field(ge=0, le=0xFFFF)]
+MapId = Annotated[str, Field(min_length=1, max_length=200)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS)]
+
+
+class Problem(Exception):
+    """A request that cannot be met. `field` names the part of it that is at fault, if one is."""
+
+    def __init__(self, status: int, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.field = field
+
+    def to_json(self) -> Json:
+        return {"error": str(self), "field": self.field}
+
+
+class ApiRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def parse(cls, source: str | bytes | Mapping[str, str]) -> Self:
+        """From JSON, or from the texts of a path or query. Raises Problem."""
+        try:
+            if isinstance(source, Mapping):
+                return cls.model_validate(dict(source))
+            return cls.model_validate_json(source, strict=True)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = ".".join(map(str, first["loc"][:1])) or "body"
+            raise Problem(400, f"{field}: {first['msg']}", field) from None
+
+
+class ById(ApiRequest):
+    id: int = Field(ge=0, lt=2**31)
+
+
+class Page(ApiRequest):
+    offset: int = Field(0, ge=0, le=1_000_000)
+    limit: int = Field(1000, ge=1, le=1000)
+
+
+class KickRequest(ApiRequest):
+    player: int | str
+
+
+class MoveRequest(ApiRequest):
+    player: int | str
+    map: MapId
+    x: Coordinate
+    y: Coordinate
+
+
+class SpawnRequest(ApiRequest):
+    kind: Name
+    map: MapId
+    x: Coordinate
+    y: Coordinate
+
+
+class DoorRequest(ApiRequest):
+    map: MapId
+    x: Coordinate
+    y: Coordinate
+    open: bool
+
+
+class CastleGateRequest(ApiRequest):
+    map: MapId
+    open: bool
+
+
+class BotsRequest(ApiRequest):
+    kind: Literal["honest", "speed", "teleport", "wall"]
+    count: int = Field(1, ge=1, le=MAX_BOTS)
+    seconds: int = Field(120, ge=1, le=600)
+
+
+class Goal(ApiRequest):
+    map: MapId
+    x: Coordinate
+    y: Coordinate
+
+
+class ViewerMessage(ApiRequest):
+    """One message on the WebSocket. `watch` asks for the next frame of that map."""
+
+    watch: MapId | None = None
+    select: int = Field(0, ge=0, lt=2**31)
+    join: Name | None = None
+    go: Goal | None = None
+    say: str | None = Field(None, max_length=MAX_SPEECH_CHARACTERS)
+    leave: bool = False

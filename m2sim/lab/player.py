@@ -1,0 +1,108 @@
+"""One simulated person: their connections, the faults that those suffer, and their record."""
+
+from collections.abc import Callable
+from functools import partial
+
+from m2sim.client import events
+from m2sim.client.bots.behaviours import BotFactory
+from m2sim.lab.cheats import Reconnector
+from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
+from m2sim.lab.invariants import Invariants, Odometer
+from m2sim.lab.network import Profile
+from m2sim.lab.tally import Tally
+
+MEAN_CALM_MS = 20_000  # between stalls
+MEAN_RESET_MS = 300_000
+
+
+class SimulatedPlayer:
+    def __init__(
+        self,
+        cluster: SimulatedCluster,
+        invariants: Invariants,
+        profile: Profile,
+        name: str,
+        behaviour: BotFactory,
+        step_ms: int,
+    ) -> None:
+        self._cluster = cluster
+        self._invariants = invariants
+        self._profile = profile
+        self._behaviour = behaviour
+        self._step_ms = step_ms
+        self._clock_rate = 1 + profile.drift * cluster.random.choice((1, 1, -1))
+        self._cheating_since_ms: float | None = None
+        self.name = name
+        self.tally = Tally(players=1)
+        self.odometer = Odometer(step_ms)
+        self.is_playing = True
+        self._connect()
+        if profile.stall_ms:
+            self._after_a_while(MEAN_CALM_MS, self._stall)
+        if profile.resets and self.is_honest:
+            self._after_a_while(MEAN_RESET_MS, self._reset)
+
+    def accused(self, now_ms: int) -> None:
+        self.tally.kicks += 1
+        since_ms = self._cheating_since()
+        if since_ms is not None and not self.tally.catch_times_ms:
+            self.tally.catch_times_ms.append(round(now_ms - since_ms))
+        if not self.is_honest:
+            self.leave()
+
+    def rest(self) -> None:
+        """Stop acting and suffering faults, but stay connected."""
+        if self.is_playing:
+            self.tally.cheaters = int(self._cheating_since() is not None)
+            self.tally.steps_gained = self.odometer.most_ahead - 1 if self.tally.moves else 0
+            self.is_playing, self.client.bot = False, None
+
+    def leave(self) -> None:
+        self.rest()
+        self.client.hang_up()
+
+    def _cheating_since(self) -> float | None:
+        if self._cheating_since_ms is None and self.client.bot:
+            self._cheating_since_ms = self.client.bot.cheating_since_ms
+        return self._cheating_since_ms
+
+    def _connect(self) -> None:
+        if not self.is_playing:
+            return
+        cluster = self._cluster
+        client = self.client = SimulatedClient(cluster, self.name, self._profile)
+        client.bot = self._behaviour(client.state, cluster.random, self._step_ms)
+        client.on_event = partial(self._on_event, client)
+        self.is_honest = client.bot.is_honest
+        if self.is_honest:
+            client.clock_rate = self._clock_rate
+
+    def _on_event(self, client: SimulatedClient, event: events.Event) -> None:
+        if isinstance(event, events.Answer):
+            self._invariants.answer_arrived(client, accepted=event.accepted)
+            bot = client.bot if client.is_connected else None
+            if isinstance(bot, Reconnector) and bot.move_count >= bot.MOVES_PER_CONNECTION:
+                self._cheating_since()
+                client.hang_up()
+                self._connect()
+        elif isinstance(event, events.Dismissed) and self.is_honest and not self.tally.kicks:
+            self._invariants.fail(f"{self.name} was sent away: {event.reason}")
+
+    def _after_a_while(self, mean_ms: int, fault: Callable[[], None], wait_ms: int = 0) -> None:
+        wait_ms += 1 + int(self._cluster.random.expovariate(1 / mean_ms))
+        self._cluster.clock.after(wait_ms, lambda: fault() if self.is_playing else None)
+
+    def _stall(self) -> None:
+        random, client, longest_ms = self._cluster.random, self.client, self._profile.stall_ms
+        duration_ms = random.choice((longest_ms, random.randint(1, longest_ms)))
+        for pipe in random.choice(((client.up, client.down), (client.up,), (client.down,))):
+            pipe.stall(duration_ms)
+        self._after_a_while(MEAN_CALM_MS, self._stall, duration_ms)
+
+    def _reset(self) -> None:
+        # The gate may find out only after the player is back, which makes that a second login.
+        clock, random = self._cluster.clock, self._cluster.random
+        self.client.cut()
+        clock.after(random.randint(1000, 10_000), self.client.notify_gate)
+        clock.after(back_ms := random.randint(1000, 3000), self._connect)
+        self._after_a_while(MEAN_RESET_MS, self._reset, back_ms)

@@ -1,7 +1,0 @@
-"""All of the gate's decisions, without sockets or a clock, so that the lab can run them too."""
-
-from m2sim.protocol.relay.clock import TICK_MS
-from m2sim.protocol.relay.core import CLOSE_MS, SPARE_SOCKETS, Relay
-from m2sim.protocol.relay.peers import Client, Peer
-
-__all__ = ["CLOSE_MS", "SPARE_SOCKETS", "TICK_MS", "Client", "Peer", "Relay"]

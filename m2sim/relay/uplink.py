@@ -1,0 +1,78 @@
+"""One connection to M2: batched writes, the heartbeat, and the clients that M2 knows of."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable
+
+from m2sim.protocol import link
+from m2sim.protocol.link import GM, HEARTBEAT_MS, LinkReader
+from m2sim.relay.peers import Address, GateClient, Peer
+
+Defer = Callable[[Callable[[], None]], object]
+
+_BATCH_BYTES = 1 << 16
+
+
+class Uplink:
+    """M2 hears GM_OPEN and GM_CLOSE once for each client, in order with its frames."""
+
+    def __init__(self, peer: Peer, defer: Defer, on_write: Callable[[], None], now_ms: int) -> None:
+        self.peer = peer
+        self.reader = LinkReader()
+        self.clients: dict[int, GateClient] = {}
+        self.by_address: Counter[Address] = Counter()
+        self.silent_ms = 0
+        self.unanswered_beats = 0
+        self._defer = defer
+        self._on_write = on_write
+        self._batch = bytearray()
+        self._free_slots: list[int] = []
+        self._beat_due_ms = now_ms
+
+    def open(self, client: GateClient, socket: int) -> None:
+        client.socket = socket
+        client.slot = self._free_slots.pop() if self._free_slots else len(self.clients)
+        self.clients[socket] = client
+        self.by_address[client.address] += 1
+        self.send(link.pack_open(socket, client.slot, str(client.address)))
+
+    def close(self, client: GateClient) -> None:
+        if self.clients.get(client.socket) is client:
+            del self.clients[client.socket]
+            self._free_slots.append(client.slot)
+            self.by_address[client.address] -= 1
+            if not self.by_address[client.address]:
+                del self.by_address[client.address]
+            self.send(link.pack(GM.CLOSE, client.socket))
+
+    def beat_if_due(self, now_ms: int) -> None:
+        if now_ms >= self._beat_due_ms:
+            # Keeps to the grid, so that a tick's lateness does not add up.
+            on_time = now_ms - self._beat_due_ms < HEARTBEAT_MS // 4
+            self._beat_due_ms = (self._beat_due_ms if on_time else now_ms) + HEARTBEAT_MS
+            self.beat()
+
+    def beat(self) -> None:
+        self.unanswered_beats += 1
+        self.send(link.pack(GM.CHECKCLIENT))
+
+    def send(self, packet: bytes) -> None:
+        starts_batch = not self._batch
+        self._batch += packet
+        if len(self._batch) >= _BATCH_BYTES:
+            self.flush()
+        elif starts_batch:
+            self._defer(self.flush)
+
+    def flush(self) -> None:
+        if self._batch:
+            batch = bytes(self._batch)
+            self._batch.clear()
+            with contextlib.suppress(RuntimeError):  # lost already: link_closed comes next
+                self.peer.write(batch)
+            self._on_write()
+
+    def discard(self) -> None:
+        """Forget the clients and what was still to be sent: M2 frees them with the link."""
+        self.clients.clear()
+        self._batch.clear()

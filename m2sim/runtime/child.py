@@ -1,0 +1,55 @@
+"""`m2sim serve` or `m2sim m2` as a child process, for the demo, the benchmarks and the tests."""
+
+import contextlib
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from m2sim.errors import UserError
+from m2sim.runtime.process import parse_address
+
+STOP_WAIT_S = 15
+
+
+class Child:
+    def __init__(self, process: subprocess.Popen[str], log_path: Path) -> None:
+        self.process = process
+        self._log_path = log_path
+        assert process.stdout
+        self.ready_line = process.stdout.readline()
+        word, *listeners = self.ready_line.split() or [""]
+        if word != "ready":
+            last_line = (self.log.strip().splitlines() or ["it gave no reason"])[-1]
+            raise UserError(f"the server did not start: {last_line.removeprefix('error: ')}")
+        pairs = (listener.split("=") for listener in listeners)
+        self.addresses = {name: parse_address(address) for name, address in pairs}
+
+    @property
+    def log(self) -> str:
+        return self._log_path.read_text(encoding="utf-8", errors="replace")
+
+
+@contextlib.contextmanager
+def running(
+    arguments: Sequence[object], module: str = "m2sim", environ: Mapping[str, str] | None = None
+) -> Iterator[Child]:
+    """Run `python -m module arguments`, and wait for its ready line."""
+    command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
+    with tempfile.TemporaryDirectory(prefix="m2sim-") as folder:
+        log_path = Path(folder) / "log"
+        with (
+            log_path.open("wb") as log,
+            subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=log, text=True, env=environ
+            ) as process,
+        ):
+            try:
+                yield Child(process, log_path)
+            finally:
+                process.terminate()
+                try:
+                    process.wait(STOP_WAIT_S)
+                except subprocess.TimeoutExpired:
+                    process.kill()

@@ -1,0 +1,42 @@
+"""Who may enter the world, and where they left off."""
+
+from collections import OrderedDict
+from typing import NamedTuple, Protocol
+
+from m2sim.definitions import Place
+from m2sim.protocol.records import LoginLine
+
+
+class Character(NamedTuple):
+    name: str
+    sex: int = 0
+    hair: int = 0
+    place: Place | None = None  # None: a start point
+    job: int = 0
+
+
+class CharacterDirectory(Protocol):
+    """Called inside ticks, so neither method may wait."""
+
+    def admit(self, login: LoginLine) -> Character:
+        """Raises Refused, whose text the client is shown."""
+
+    def remember(self, name: str, place: Place) -> None: ...
+
+
+class GuestDirectory:
+    """Admits any name, and remembers in memory where the latest to leave were."""
+
+    MAX_REMEMBERED = 10_000
+
+    def __init__(self) -> None:
+        self._places: OrderedDict[str, Place] = OrderedDict()
+
+    def admit(self, login: LoginLine) -> Character:
+        return Character(login.character, place=self._places.get(login.character.casefold()))
+
+    def remember(self, name: str, place: Place) -> None:
+        self._places[name.casefold()] = place
+        self._places.move_to_end(name.casefold())
+        if len(self._places) > self.MAX_REMEMBERED:
+            self._places.popitem(last=False)

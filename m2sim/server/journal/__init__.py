@@ -1,0 +1,1 @@
+"""The record of a run's inputs and verdicts: its format, its writer, and replay."""

@@ -1,0 +1,187 @@
+"""The journal file, version 1: gzip-compressed lines of JSON, laid out in docs/lab.md."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from m2sim.definitions import WorldDef
+from m2sim.errors import UserError
+from m2sim.world import commands
+from m2sim.world.commands import Act, Command, Say, Tick, Verb
+from m2sim.world.events import Accused, Answered, Event, MapOpened
+from m2sim.world.world import World
+
+FORMAT = "m2sim-journal"
+VERSION = 1
+SUFFIX = ".jsonl.gz"
+RULE_SECTIONS = {"world", "movement", "anticheat", "monsters"}  # no secret is in any of these
+MAX_LINE_BYTES = 1 << 20
+
+Record = Any
+# The tags are part of the format, whatever the classes come to be called.
+_COMMANDS: dict[str, type[Command]] = {
+    "Join": commands.Join,
+    "Leave": commands.Leave,
+    "Act": commands.Act,
+    "OpenDoor": commands.OpenDoor,
+    "Thaw": commands.CreditFreeze,
+    "Kick": commands.Kick,
+    "Relocate": commands.Relocate,
+    "SpawnMonster": commands.SpawnMonster,
+    "SetDoor": commands.SetDoor,
+    "SetGate": commands.SetCastleGate,
+}
+_TAGS = {command: tag for tag, command in _COMMANDS.items()}
+_encode_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class JournalError(UserError):
+    """The file is not a journal that can be used here."""
+
+
+def path_for(data_folder: Path, started: datetime) -> Path:
+    return data_folder / "journal" / f"{started:%Y%m%d-%H%M%S-%f}{SUFFIX}"
+
+
+def journals_in(folder: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted(folder.glob(f"[0-9]*{SUFFIX}"))
+
+
+# Writing
+
+
+def header_of(world: World, started: datetime) -> Record:
+    settings = world.settings.model_dump(mode="json", include=RULE_SECTIONS)
+    if folder := settings["world"]["folder"]:
+        settings["world"]["folder"] = str(Path(folder).resolve())
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "started": started.isoformat(timespec="seconds"),
+        "settings": settings,
+        "lists": list_fingerprints(world.definition),
+    }
+
+
+def list_fingerprints(world: WorldDef) -> dict[str, str]:
+    """Hashes of what the Envir files say. Maps have their own, recorded as each is opened."""
+    lists = {
+        "start points": world.start_points,
+        "portals": [(portal.source, portal.target) for portal in world.portals],
+        "spawns": [(s.place, s.kind.name, s.kind.step_ms, s.radius, s.count) for s in world.spawns],
+        "monsters": [
+            (
+                s.respawn_ms,
+                s.cluster_percent,
+                s.kind.hp,
+                s.kind.hostile,
+                s.kind.mobile,
+                s.kind.rest_ms,
+            )
+            for s in world.spawns
+        ],
+        "map flags": {spec.id: dict(spec.flags) for spec in world.maps.values()},
+        "movement rules": (
+            world.rules.walk_ms,
+            world.rules.run_ms,
+            sorted(world.rules.run_through),
+        ),
+        "NPCs": [(npc.place, npc.waypoints) for npc in world.npcs],
+        "castle": [(part.place, part.hp, part.is_open) for part in world.fortifications],
+    }
+    return {
+        name: hashlib.sha256(_encode_json(items).encode()).hexdigest()[:16]
+        for name, items in lists.items()
+    }
+
+
+def records_of(now_ms: int, command: Command, events: Sequence[Event]) -> Iterator[Record]:
+    if isinstance(command, Tick):
+        yield (now_ms,)
+    elif not isinstance(command, Say):  # speech decides nothing, and is the players' own
+        yield (now_ms, _TAGS[type(command)], *command)
+    for event in events:
+        if isinstance(event, MapOpened):
+            yield (now_ms, "map", *event)
+        elif verdict := verdict_in(event):
+            yield (now_ms, "verdict", *verdict)
+
+
+def verdict_in(event: Event) -> tuple[int, str] | None:
+    if isinstance(event, Answered):
+        return event.player.id, event.verdict.value
+    if isinstance(event, Accused) and event.evidence.kicked:
+        return event.player.id, f"kick:{event.evidence.reason}"
+    return None
+
+
+def evidence_of(now_ms: int, events: Sequence[Event]) -> list[Record]:
+    return [(now_ms, "evidence", e.evidence.to_json()) for e in events if isinstance(e, Accused)]
+
+
+def stop_record(now_ms: int, cause: str) -> Record:
+    return (now_ms, "stop", cause)
+
+
+def encode(records: Iterable[Record]) -> bytes:
+    return "".join(f"{_encode_json(record)}\n" for record in records).encode()
+
+
+# Reading
+
+
+def command_in(record: Record) -> Command | None:
+    if len(record) == 1:
+        return Tick()
+    if record[1] not in _COMMANDS:
+        return None
+    command: Command = _COMMANDS[record[1]](*record[2:])
+    return command._replace(verb=Verb(command.verb)) if isinstance(command, Act) else command
+
+
+class JournalReader:
+    """Gives the header, then whole records. `is_cut_short` is known once those run out."""
+
+    def __init__(self, path: Path) -> None:
+        """`path` is a journal, or a data folder, which stands for its newest journal."""
+        if path.is_dir():
+            found = journals_in(path / "journal") or journals_in(path)
+            if not found:
+                raise JournalError(f"{path} holds no journal. `m2sim serve --data` records one.")
+            path = found[-1]
+        self.path = path
+        self.is_cut_short = True
+        self._records = self._read()
+        header = next(self._records, None)
+        if not isinstance(header, dict) or header.get("format") != FORMAT:
+            raise JournalError(f"{path} is not an m2sim journal, or ends before its first record.")
+        if header.get("version") != VERSION:
+            raise JournalError(
+                f"{path} has journal version {header.get('version')!r}, and this m2sim reads "
+                f"version {VERSION}. Use the release that wrote it, or a later one."
+            )
+        self.header: dict[str, Any] = header
+
+    def __iter__(self) -> Iterator[Record]:
+        return self._records
+
+    def _read(self) -> Iterator[Record]:
+        unpacker, unfinished = zlib.decompressobj(wbits=31), b""
+        try:
+            with self.path.open("rb") as file:
+                # Small reads bound what one can unpack to, and what a damaged spot takes with it.
+                while len(unfinished) < MAX_LINE_BYTES and (data := file.read(512)):
+                    *lines, unfinished = (unfinished + unpacker.decompress(data)).split(b"\n")
+                    yield from map(json.loads, lines)
+                    if unpacker.eof:
+                        self.is_cut_short = False
+                        return
+        except OSError as error:
+            raise JournalError(f"{self.path}: {error.strerror}.") from None
+        except (zlib.error, ValueError):
+            return

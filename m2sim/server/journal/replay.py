@@ -1,0 +1,133 @@
+"""Giving a journal's inputs to a fresh world, and comparing the verdicts."""
+
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from m2sim.definitions import WorldDef
+from m2sim.server.journal.records import (
+    JournalError,
+    JournalReader,
+    Record,
+    command_in,
+    list_fingerprints,
+    verdict_in,
+)
+from m2sim.settings import Settings
+from m2sim.world.commands import Command, Join, Refused
+from m2sim.world.world import World
+
+MAX_LISTED = 1000
+NOTHING = "none"  # the player was gone by then, in that run
+
+
+class Difference(NamedTuple):
+    at_ms: int
+    player: str
+    recorded: str
+    replayed: str
+
+
+@dataclass
+class Comparison:
+    inputs: int = 0
+    last_ms: int = 0
+    verdicts: int = 0
+    kicks: int = 0
+    difference_count: int = 0
+    differences: list[Difference] = field(default_factory=list)  # the first of them
+    changes: Counter[tuple[str, str]] = field(default_factory=Counter)  # recorded, replayed
+    stopped: str = ""  # why the server stopped recording inputs, if it did
+
+
+def replay(journal: JournalReader, definition: WorldDef, settings: Settings) -> Comparison:
+    recorded = journal.header.get("lists", {})
+    for name, fingerprint in list_fingerprints(definition).items():
+        if recorded.get(name, fingerprint) != fingerprint:
+            raise JournalError(
+                f"{journal.path} was recorded in a world with other {name}. "
+                "Give that world with --world."
+            )
+    return _Replay(journal, definition, settings).run()
+
+
+class _Replay:
+    """Pairs each player's n-th recorded verdict with their n-th replayed one."""
+
+    def __init__(self, journal: JournalReader, definition: WorldDef, settings: Settings) -> None:
+        self._journal = journal
+        self._definition = definition
+        self._world = World(definition, settings)
+        self._names: dict[int, str] = {}
+        self._recorded: dict[int, deque[tuple[int, str]]] = defaultdict(deque)
+        self._replayed: dict[int, deque[tuple[int, str]]] = defaultdict(deque)
+        self._result = Comparison()
+
+    def run(self) -> Comparison:
+        for number, record in enumerate(self._journal, start=2):
+            try:
+                self._take(record)
+            except (TypeError, ValueError, LookupError) as error:
+                text = f"{self._journal.path}, record {number}, is damaged: {error}."
+                raise JournalError(text) from None
+        for player_id in self._names:
+            self._settle(player_id)
+        self._result.differences.sort()
+        return self._result
+
+    def _take(self, record: Record) -> None:
+        match command_in(record), record:
+            case None, [at_ms, "verdict", player_id, verdict]:
+                self._result.verdicts += 1
+                self._result.kicks += verdict.startswith("kick")
+                self._recorded[player_id].append((at_ms, verdict))
+                self._compare(player_id)
+            case None, [_, "map", map_id, fingerprint]:
+                self._check_map(map_id, fingerprint)
+            case None, [_, "stop", cause]:
+                self._result.stopped = cause
+            case command, [at_ms, *_] if command is not None:
+                self._give(command, at_ms)
+
+    def _give(self, command: Command, at_ms: int) -> None:
+        self._result.inputs += 1
+        self._result.last_ms = at_ms
+        if isinstance(command, Join):
+            self._names[command.player] = command.name
+        try:
+            events = self._world.handle(command, at_ms)
+        except Refused:
+            return
+        for player_id, verdict in filter(None, map(verdict_in, events)):
+            self._replayed[player_id].append((at_ms, verdict))
+            self._compare(player_id)
+
+    def _check_map(self, map_id: str, fingerprint: str) -> None:
+        known = map_id in self._definition.maps
+        if not known or self._definition.load_grid(map_id).fingerprint() != fingerprint:
+            raise JournalError(
+                f"{self._journal.path} was recorded on another version of map {map_id!r}. "
+                "Give the world that had it with --world."
+            )
+
+    def _compare(self, player_id: int) -> None:
+        recorded, replayed = self._recorded[player_id], self._replayed[player_id]
+        while recorded and replayed:
+            (at_ms, then), (_, now) = recorded.popleft(), replayed.popleft()
+            if then != now:
+                self._differ(at_ms, player_id, then, now)
+
+    def _settle(self, player_id: int) -> None:
+        for at_ms, verdict in self._recorded[player_id]:
+            self._differ(at_ms, player_id, verdict, NOTHING)
+        for at_ms, verdict in self._replayed[player_id]:
+            # A crash can fall between the last input and the verdicts that it led to.
+            if not (self._journal.is_cut_short and at_ms == self._result.last_ms):
+                self._differ(at_ms, player_id, NOTHING, verdict)
+
+    def _differ(self, at_ms: int, player_id: int, recorded: str, replayed: str) -> None:
+        result = self._result
+        result.difference_count += 1
+        result.changes[recorded, replayed] += 1
+        if len(result.differences) < MAX_LISTED:
+            result.differences.append(Difference(at_ms, self._names[player_id], recorded, replayed))

@@ -1,0 +1,111 @@
+"""Recording a run: every input to the world, and the verdicts that a replay must reproduce.
+
+The server only appends to a queue, and a thread does the rest. Whatever goes wrong there, such as a
+full disk, ends the journal and not the server. `records` says what is in the file.
+"""
+
+import contextlib
+import logging
+import threading
+import zlib
+from collections import deque
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from m2sim.errors import UserError
+from m2sim.server.journal import records
+from m2sim.server.journal.records import Record
+from m2sim.world.commands import Command
+from m2sim.world.events import Event
+from m2sim.world.world import World
+
+log = logging.getLogger(__name__)
+
+WRITE_EVERY_S = 0.1
+MAX_QUEUED_RECORDS = 500_000
+RECORDS_PER_WRITE = 500  # keeps the thread's turns short
+INPUT_SHARE = 0.9  # of the disk bound; the rest is kept for the evidence of later kicks
+_GZIP = 31
+
+
+class Journal:
+    def __init__(self, path: Path, header: Record, max_bytes: int) -> None:
+        self._path = path
+        self._max_bytes = max_bytes
+        self._file = path.open("xb", buffering=0)
+        self._packer = zlib.compressobj(1, wbits=_GZIP)
+        self._queue: deque[Record] = deque([header])
+        self._written_bytes = 0
+        self._older = {old: old.stat().st_size for old in records.journals_in(path.parent)}
+        del self._older[path]
+        self._takes_inputs = self._is_running = True
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._write_until_closed, name="journal")
+        self._thread.start()
+
+    def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
+        if not self._is_running:
+            return
+        if self._takes_inputs and self._written_bytes > self._max_bytes * INPUT_SHARE:
+            self._stop_inputs(now_ms, "it reached storage.journal_mb")
+        elif self._takes_inputs and len(self._queue) > MAX_QUEUED_RECORDS:
+            self._stop_inputs(now_ms, "the disk could not keep up")
+        if self._takes_inputs:
+            self._queue.extend(records.records_of(now_ms, command, events))
+        if len(self._queue) <= 2 * MAX_QUEUED_RECORDS:
+            self._queue.extend(records.evidence_of(now_ms, events))
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+
+    def _stop_inputs(self, now_ms: int, cause: str) -> None:
+        log.warning("%s records only kicks from here on: %s", self._path, cause)
+        self._takes_inputs = False
+        self._queue.append(records.stop_record(now_ms, cause))
+
+    def _write_until_closed(self) -> None:
+        try:
+            with self._file:
+                while not self._closing.wait(WRITE_EVERY_S):
+                    self._drain()
+                self._drain()
+                self._write(self._packer.flush())
+        except OSError as error:
+            self._is_running = False
+            self._queue.clear()
+            log.error("%s has stopped, and the server goes on: %s", self._path, error.strerror)
+
+    def _drain(self) -> None:
+        while count := min(len(self._queue), RECORDS_PER_WRITE):
+            lines = records.encode(self._queue.popleft() for _ in range(count))
+            # A sync flush makes everything so far readable, even if the next write never comes.
+            self._write(self._packer.compress(lines) + self._packer.flush(zlib.Z_SYNC_FLUSH))
+
+    def _write(self, data: bytes) -> None:
+        needed_bytes = self._written_bytes + len(data)
+        if needed_bytes > self._max_bytes:
+            raise OSError(0, "it is as large as storage.journal_mb allows")
+        while needed_bytes + sum(self._older.values()) > self._max_bytes:
+            oldest = next(iter(self._older))
+            log.info("deleting %s to stay within storage.journal_mb", oldest)
+            oldest.unlink(missing_ok=True)
+            del self._older[oldest]
+        while data:
+            data = data[self._file.write(data) :]
+        self._written_bytes = needed_bytes
+
+
+@contextlib.contextmanager
+def recording(world: World) -> Iterator[Journal]:
+    storage, started = world.settings.storage, datetime.now(UTC)
+    path = records.path_for(Path(storage.folder), started)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        journal = Journal(path, records.header_of(world, started), storage.journal_mb << 20)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Check --data (storage.folder).") from None
+    log.info("recording to %s", path)
+    with contextlib.closing(journal):
+        yield journal

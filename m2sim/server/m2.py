@@ -1,0 +1,107 @@
+"""M2 on real sockets and a real clock."""
+
+import asyncio
+import logging
+import socket
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import cast
+
+from m2sim.runtime.process import format_address
+from m2sim.server.directory import CharacterDirectory
+from m2sim.server.event_log import log_events
+from m2sim.server.game_server import GameServer
+from m2sim.server.metrics import Metrics
+from m2sim.server.sessions import GateLink
+from m2sim.world.commands import Command
+from m2sim.world.events import Event
+from m2sim.world.world import World
+
+log = logging.getLogger(__name__)
+
+STATS_WAIT_S = 0.5
+GOODBYE_WAIT_S = 2.0
+
+
+class M2:
+    def __init__(self, world: World, directory: CharacterDirectory) -> None:
+        self.world = world
+        self.settings = world.settings
+        self._started_s = time.monotonic()
+        self.game = GameServer(world, directory)
+        self.metrics = Metrics(self.game, self._clock_ms)
+        self.game.observers += [log_events, self.metrics.observe]
+
+    def _clock_ms(self) -> float:
+        return (time.monotonic() - self._started_s) * 1000
+
+    def now_ms(self) -> int:
+        return int(self._clock_ms())
+
+    def submit(self, command: Command) -> list[Event]:
+        """An operator's command. Raises Refused."""
+        return self.game.submit(command, self.now_ms())
+
+    async def render_metrics(self) -> bytes:
+        """Gates report only when asked. One that is slow to answer shows its earlier figures."""
+        earlier = [(gate, gate.stats) for gate in self.game.links]
+        self.game.ask_gates_for_stats()
+        await _until(lambda: all(gate.stats is not old for gate, old in earlier), STATS_WAIT_S)
+        return self.metrics.render()
+
+    @asynccontextmanager
+    async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
+        """Accept gates and tick. On leaving, every client is told."""
+        loop = asyncio.get_running_loop()
+        server = await loop.create_server(lambda: _GateConnection(self), sock=listener)
+        ticking = asyncio.create_task(self._tick_forever())
+        try:
+            yield
+        finally:
+            ticking.cancel()
+            server.close()
+            self.game.shut_down(self.now_ms())
+            await _until(lambda: not self.game.links, GOODBYE_WAIT_S)
+
+    async def _tick_forever(self) -> None:
+        while True:
+            started_s = time.perf_counter()
+            try:
+                self.game.tick(self.now_ms())
+            except Exception:
+                log.exception("a tick failed")
+            took_s = time.perf_counter() - started_s
+            self.metrics.observe_tick(took_s)
+            await asyncio.sleep(max(self.game.tick_rate.tick_ms / 1000 - took_s, 0.001))
+
+
+async def _until(condition: Callable[[], bool], timeout_s: float) -> None:
+    deadline_s = time.monotonic() + timeout_s
+    while not condition() and time.monotonic() < deadline_s:
+        await asyncio.sleep(0.005)
+
+
+class _GateConnection(asyncio.Protocol):
+    def __init__(self, m2: M2) -> None:
+        self._m2 = m2
+        self._link: GateLink | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        m2 = self._m2
+        host, port, *_ = transport.get_extra_info("peername") or ("0.0.0.0", 0)
+        if m2.settings.m2.admits_gate(host):
+            peer = cast(asyncio.Transport, transport)
+            self._link = m2.game.connect(peer, format_address(host, port), m2.now_ms())
+        else:
+            log.warning("refused a gate from %s, which is not in m2.gate_networks", host)
+            m2.game.refusals["gate_address"] += 1
+            transport.close()
+
+    def data_received(self, data: bytes) -> None:
+        if self._link:
+            self._m2.game.receive(self._link, data, self._m2.now_ms())
+
+    def connection_lost(self, error: Exception | None) -> None:
+        if self._link:
+            self._m2.game.disconnect(self._link, self._m2.now_ms())

@@ -1,0 +1,75 @@
+"""What waits to go to each client.
+
+The gate pays a system call for every packet, so news of others waits in a mailbox to share one,
+until the oldest of it has waited long enough. An answer goes at once, and takes along whatever was
+waiting, so each client's order is kept.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from m2sim.protocol.link import pack_frames
+from m2sim.server.send_buffers import SendBuffers
+from m2sim.server.sessions import GateLink, Session
+
+
+class Output:
+    def __init__(self) -> None:
+        self.sessions: dict[int, Session] = {}  # by player id
+        self._buffers = SendBuffers(on_full=lambda id: self.answer(self.sessions[id]))
+        self.post = self._buffers.post
+        self._urgent: dict[Session, list[bytes]] = {}  # payloads, all older than the mailbox's
+        self._unsent: dict[GateLink, list[bytes]] = {}  # packets
+
+    def add(self, session: Session) -> None:
+        """Gives the session its player id."""
+        session.player_id = self._buffers.open(session.link.number, session.socket, session.slot)
+        self.sessions[session.player_id] = session
+
+    def remove(self, session: Session, last_words: Sequence[bytes] | None) -> None:
+        """Send what waits and then `last_words`. With None the client is gone: send nothing."""
+        self.answer(session, *last_words or ())
+        payloads = self._urgent.pop(session)
+        if last_words is not None:
+            self.control(session.link, pack_frames(session.socket, session.slot, payloads))
+        if self.sessions.pop(session.player_id, None):
+            self._buffers.close(session.player_id)
+
+    def broadcast(self, payload: bytes, player_ids: Iterable[int]) -> None:
+        text = np.frombuffer(bytearray(payload + b"!#"), np.uint8)
+        self.post(text, np.array([*player_ids, 0], np.int32))
+
+    def answer(self, session: Session, *payloads: bytes) -> None:
+        urgent = self._urgent.setdefault(session, [])
+        if news := self._buffers.take(session.player_id):
+            urgent.append(news)
+        urgent += payloads
+
+    def control(self, link: GateLink, packet: bytes) -> None:
+        self._unsent.setdefault(link, []).append(packet)
+
+    def set_time(self, now_ms: int) -> None:
+        self._buffers.now_ms = now_ms
+
+    def flush_broadcasts(self, links: Iterable[GateLink], wait_ms: int) -> None:
+        """Flush, and add the news that has waited so long."""
+        self._pack_urgent()
+        for link in links:
+            if packets := self._buffers.pack(link.number, wait_ms):
+                self.control(link, packets)
+        self.flush()
+
+    def flush(self) -> None:
+        """Write all that is urgent, in one write to each gate."""
+        self._pack_urgent()
+        for link, unsent in self._unsent.items():
+            link.write(b"".join(unsent))
+        self._unsent.clear()
+
+    def _pack_urgent(self) -> None:
+        for session, payloads in self._urgent.items():
+            if news := self._buffers.take(session.player_id):
+                payloads.append(news)
+            self.control(session.link, pack_frames(session.socket, session.slot, payloads))
+        self._urgent.clear()

@@ -1,0 +1,1 @@
+"""The parts of one map: occupancy, area of interest, doors and the castle."""

@@ -1,0 +1,71 @@
+"""The open doors of one map: who has been told of each, and when it closes."""
+
+from m2sim.definitions import VIEW
+from m2sim.terrain import Cell, Door
+from m2sim.world.actors import Player
+from m2sim.world.events import DoorSeen
+from m2sim.world.maps.occupancy import Occupancy
+from m2sim.world.timers import Timers
+
+RETRY_MS = 500  # while someone stands in the doorway
+
+
+class _Opening:
+    def __init__(self, door: Door, handle: Cell, told: set[int]) -> None:
+        self.handle = handle  # the cell that clients are told; they find the rest themselves
+        self.told = told
+        xs, ys = zip(*door.cells, strict=True)
+        self._sight = [range(min(axis) - VIEW, max(axis) + VIEW + 1) for axis in (xs, ys)]
+
+    def is_seen_from(self, cell: Cell) -> bool:
+        return cell[0] in self._sight[0] and cell[1] in self._sight[1]
+
+
+class Doors:
+    def __init__(self, occupancy: Occupancy, timers: Timers, open_ms: int) -> None:
+        self._occupancy = occupancy
+        self._timers = timers
+        self._open_ms = open_ms
+        self._open: dict[Door, _Opening] = {}
+
+    def open(self, door: Door, handle: Cell, *, for_good: bool = False) -> None:
+        if door in self._open and not for_good:
+            return
+        told = self._open[door].told if door in self._open else set()
+        opening = self._open[door] = _Opening(door, handle, told)
+        self._occupancy.grid.set_door(door, is_open=True)
+        for cell in (handle, door.cells[0], door.cells[-1]):
+            self._tell(opening, self._occupancy.viewers_of(cell))
+        if not for_good:
+            self._timers.after(self._open_ms, lambda: self._close_when_clear(door, opening))
+
+    def close(self, door: Door) -> bool:
+        """False if someone stands in the doorway."""
+        if door not in self._open:
+            return True
+        if any(map(self._occupancy.occupant, door.cells)):
+            return False
+        opening = self._open.pop(door)
+        self._occupancy.grid.set_door(door, is_open=False)
+        # Those who have walked out of sight are told too, or they would come back to an open door.
+        self._occupancy.emit(DoorSeen(opening.handle, False, sorted(opening.told)))
+        return True
+
+    def greet(self, player: Player, cell: Cell) -> None:
+        """Tell a latecomer of the open doors in sight of `cell`."""
+        for opening in self._open.values():
+            if opening.is_seen_from(cell):
+                self._tell(opening, [player.id])
+
+    def forget(self, player: Player) -> None:
+        for opening in self._open.values():
+            opening.told.discard(player.id)
+
+    def _tell(self, opening: _Opening, viewers: list[int]) -> None:
+        if newcomers := [viewer for viewer in viewers if viewer not in opening.told]:
+            opening.told.update(newcomers)
+            self._occupancy.emit(DoorSeen(opening.handle, True, newcomers))
+
+    def _close_when_clear(self, door: Door, opening: _Opening) -> None:
+        if self._open.get(door) is opening and not self.close(door):
+            self._timers.after(RETRY_MS, lambda: self._close_when_clear(door, opening))

@@ -1,0 +1,164 @@
+"""Who stands where on one map, and what each change looks like to the players near it."""
+
+import numpy as np
+
+from m2sim.definitions import VIEW, MapDef, Place
+from m2sim.runtime.jit import Ints
+from m2sim.terrain import Cell, Grid
+from m2sim.terrain.grid import NEAREST_RINGS
+from m2sim.world.actors import Actor, Player
+from m2sim.world.events import Emit, UpdateKind, VisibilityUpdates
+from m2sim.world.maps.aoi import BODY, MOST_IN_SIGHT, UPDATE_FIELDS, perform, witness
+from m2sim.world.maps.appearances import AppearanceTable
+
+PORTAL = -1  # marks a vacant portal cell in `standing`, so that monsters keep off it
+STEPS_PER_BATCH = 256
+
+
+class Occupancy:
+    """An actor has a row in `bodies`, and that row's number is in one cell of one layer.
+
+    Those in `standing` block their cell. Those in `lying` (corpses, an open gate) are only seen.
+    A third layer holds the ids of the players alone, who are the ones to tell.
+    """
+
+    def __init__(
+        self,
+        spec: MapDef,
+        grid: Grid,
+        portals: dict[Cell, Place],
+        corner_cutting: bool,
+        appearances: AppearanceTable,
+        emit: Emit,
+    ) -> None:
+        self.spec = spec
+        self.grid = grid
+        self.corner_cutting = corner_cutting
+        self.portals = {cell: target for cell, target in portals.items() if grid.contains(cell)}
+        self.emit = emit
+        self._appearances = appearances
+        self._layers = np.zeros((3, *grid.solid.shape), np.int32)
+        self.standing, self._lying, self._watchers = self._layers
+        for x, y in self.portals:
+            self.standing[y, x] = PORTAL
+        self.bodies = np.zeros(64, BODY)
+        self.actors: dict[int, Actor] = {}  # by row
+        self.player_count = 0
+        self._free_rows: list[int] = []
+        # Scratch space, sized for the worst case. Only the part in use takes memory.
+        self._updates = np.empty((3 * STEPS_PER_BATCH + 2 * MOST_IN_SIGHT, UPDATE_FIELDS), np.int32)
+        self._viewers = np.empty(STEPS_PER_BATCH * (MOST_IN_SIGHT + 4), np.int32)
+
+    # Asking
+
+    def occupant(self, cell: Cell) -> Actor | None:
+        if not self.grid.contains(cell):
+            return None
+        return self.actors.get(self.standing.item(cell[1], cell[0]))
+
+    def is_vacant(self, cell: Cell) -> bool:
+        """Whether someone may be put here: free ground, nobody on it, and not a portal."""
+        return self.grid.is_free(cell) and not self.standing.item(cell[1], cell[0])
+
+    def portal_at(self, cell: Cell) -> Place | None:
+        """Where a move that ends here leads. A closed door beside a portal shuts it."""
+        target = self.portals.get(cell)
+        return None if target and self.grid.closed_doors_beside(cell) else target
+
+    def vacant_near(self, cell: Cell, rings: int = NEAREST_RINGS) -> Cell | None:
+        return self.grid.nearest_free(cell, self.is_vacant, rings)
+
+    def landing_near(self, cell: Cell, rings: int) -> Cell | None:
+        """Like `vacant_near`, but a player may land on a portal if sent exactly there."""
+        if self.grid.is_free(cell) and not self.occupant(cell):
+            return cell
+        return self.vacant_near(cell, rings)
+
+    def in_view_of(self, cell: Cell) -> list[Actor]:
+        rows = _in_view(self.standing, cell) + _in_view(self._lying, cell)
+        return [self.actors[row] for row in rows]
+
+    def viewers_of(self, cell: Cell) -> list[int]:
+        return _in_view(self._watchers, cell)
+
+    # Changing
+
+    def add(self, actor: Actor, cell: Cell, facing: int, *, lying: bool = False) -> None:
+        row = self._free_rows.pop() if self._free_rows else len(self.actors) + 1
+        if row == len(self.bodies):
+            self.bodies = np.concatenate([self.bodies, np.zeros_like(self.bodies)])
+        self.actors[row] = actor
+        actor.occupancy, actor.row = self, row
+        (self._lying if lying else self.standing)[cell[1], cell[0]] = row
+        appearance, is_player = self._appearances.take(actor), isinstance(actor, Player)
+        self.bodies[row] = (*cell, facing, actor.id, appearance, is_player, not actor.hp)
+        self.player_count += is_player
+        if self.player_count:
+            self._perform(actor, UpdateKind.APPEAR, cell, facing)
+
+    def remove(self, actor: Actor) -> None:
+        self.show(actor, UpdateKind.VANISH)
+        self._lift(actor.row, actor.cell)
+        self._appearances.give_back(actor)
+        self.bodies[actor.row] = 0
+        del self.actors[actor.row]
+        self._free_rows.append(actor.row)
+        self.player_count -= isinstance(actor, Player)
+
+    def move(self, actor: Actor, cell: Cell, facing: int, kind: UpdateKind) -> None:
+        self._lift(actor.row, actor.cell)
+        self.standing[cell[1], cell[0]] = actor.row
+        self._perform(actor, kind, cell, facing)
+
+    def show(self, actor: Actor, kind: UpdateKind, facing: int | None = None) -> None:
+        """The actor does something on the spot, and may turn to do it."""
+        self.bodies[actor.row]["is_dead"] = not actor.hp
+        self._perform(actor, kind, actor.cell, actor.facing if facing is None else facing)
+
+    def lay_down(self, actor: Actor) -> bool:
+        """Free the actor's cell but leave it in sight. False if something lies there already."""
+        x, y = actor.cell
+        if self._lying[y, x] not in (0, actor.row):
+            return False
+        self._lift(actor.row, (x, y))
+        self._lying[y, x] = actor.row
+        return True
+
+    def stand_up(self, actor: Actor) -> None:
+        x, y = actor.cell
+        self._lift(actor.row, (x, y))
+        self.standing[y, x] = actor.row
+
+    def _lift(self, row: int, cell: Cell) -> None:
+        x, y = cell
+        if self.standing.item(y, x) == row:
+            self.standing[y, x] = PORTAL if cell in self.portals else 0
+        else:
+            self._lying[y, x] = 0
+
+    # Telling
+
+    def report(self, steps: Ints) -> None:
+        """Tell the players near each of these deeds of monsters, which have been done already."""
+        for first in range(0, len(steps), STEPS_PER_BATCH):
+            batch = steps[first : first + STEPS_PER_BATCH]
+            self._tell(*witness(self._watchers, self.bodies, batch, self._updates, self._viewers))
+
+    def _perform(self, actor: Actor, kind: UpdateKind, end: Cell, facing: int) -> None:
+        layers, bodies, updates, viewers = self._layers, self.bodies, self._updates, self._viewers
+        self._tell(*perform(layers, bodies, actor.row, int(kind), end, facing, updates, viewers))
+
+    def _tell(self, sight_count: int, viewer_count: int) -> None:
+        if sight_count:
+            self.emit(
+                VisibilityUpdates(
+                    self._updates[:sight_count].copy(), self._viewers[:viewer_count].copy()
+                )
+            )
+
+
+def _in_view(layer: Ints, cell: Cell) -> list[int]:
+    x, y = cell
+    square = layer[max(y - VIEW, 0) : y + VIEW + 1, max(x - VIEW, 0) : x + VIEW + 1]
+    found: list[int] = square[square > 0].tolist()
+    return found

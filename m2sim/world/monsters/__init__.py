@@ -1,0 +1,1 @@
+"""Spawning, chasing and patrols. Start reading at `chase`."""

@@ -1,0 +1,84 @@
+"""Monsters' births and deaths on one map."""
+
+from collections.abc import Collection, Iterator
+from random import Random
+
+import numpy as np
+
+from m2sim.definitions import MonsterKind, Spawn
+from m2sim.terrain import Cell
+from m2sim.world.actors import Monster
+from m2sim.world.events import UpdateKind
+from m2sim.world.maps.occupancy import Occupancy
+from m2sim.world.monsters.ai import MonsterAI
+from m2sim.world.timers import Timers
+
+CORPSE_MS = 10_000
+CLUSTER_RADIUS = 10
+BLIND_PICKS = 40  # cheaper than listing a large square's free cells, and nearly always enough
+
+
+class Spawner:
+    def __init__(
+        self,
+        occupancy: Occupancy,
+        ai: MonsterAI,
+        timers: Timers,
+        ids: Iterator[int],
+        random: Random,
+        start_points: Collection[Cell],
+    ) -> None:
+        self._occupancy = occupancy
+        self._ai = ai
+        self._timers = timers
+        self._ids = ids
+        self._random = random
+        self._start_points = start_points
+
+    def spawn_batch(self, spawn: Spawn, count: int) -> None:
+        """Those for whom there is no room try again when the spawn's timer comes round."""
+        centre, radius = spawn.place.cell, spawn.radius
+        if radius > CLUSTER_RADIUS and self._random.randrange(100) < spawn.cluster_percent:
+            centre, radius = self._pick(centre, radius) or centre, CLUSTER_RADIUS
+        while count and (cell := self._pick(centre, radius) or self._occupancy.vacant_near(centre)):
+            self.add(spawn.kind, cell, spawn)
+            count -= 1
+        if count:
+            self._respawn_later(spawn, count)
+
+    def add(self, kind: MonsterKind, cell: Cell, spawn: Spawn | None = None) -> Monster:
+        monster = Monster(next(self._ids), kind, spawn)
+        self._occupancy.add(monster, cell, self._random.randrange(8))
+        self._ai.add(monster, self._timers.now_ms, self._random)
+        return monster
+
+    def kill(self, monster: Monster) -> None:
+        self._ai.remove(monster)
+        self._occupancy.show(monster, UpdateKind.DIE)
+        if self._occupancy.lay_down(monster):
+            self._timers.after(CORPSE_MS, lambda: self._occupancy.remove(monster))
+        else:
+            self._occupancy.remove(monster)
+        if monster.spawn:
+            self._respawn_later(monster.spawn, 1)
+
+    def _respawn_later(self, spawn: Spawn, count: int) -> None:
+        self._timers.after(max(spawn.respawn_ms, 1000), lambda: self.spawn_batch(spawn, count))
+
+    def _pick(self, centre: Cell, radius: int) -> Cell | None:
+        """A random vacant cell in the part of the square that is on the map."""
+        occupancy, random = self._occupancy, self._random
+        left, right = max(centre[0] - radius, 0), min(centre[0] + radius + 1, occupancy.grid.width)
+        top, bottom = max(centre[1] - radius, 0), min(centre[1] + radius + 1, occupancy.grid.height)
+        if left >= right or top >= bottom:
+            return None
+        for _ in range(BLIND_PICKS):
+            cell = random.randrange(left, right), random.randrange(top, bottom)
+            if occupancy.is_vacant(cell) and cell not in self._start_points:
+                return cell
+        square = np.s_[top:bottom, left:right]
+        vacant = np.flatnonzero(~occupancy.grid.solid[square] & (occupancy.standing[square] == 0))
+        if not len(vacant):
+            return None
+        dy, dx = divmod(vacant.item(random.randrange(len(vacant))), right - left)
+        return left + dx, top + dy

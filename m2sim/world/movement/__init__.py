@@ -1,0 +1,1 @@
+"""From an action's arrival to its one answer. Start reading at `processor`."""

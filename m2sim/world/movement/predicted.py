@@ -1,0 +1,59 @@
+"""Where a client may still believe that it stands.
+
+The wire has no sequence numbers, so a move that was in flight during a rollback looks like a
+teleport. While the *allowance* is open, a legal step from any cell that the client recently asked
+for or was told is merely stale. A rollback or relocation opens it. It closes only when a move is
+accepted that arrived long afterwards: an in-flight move can be accepted by coincidence, and a
+client that is stalled sends nothing by which to tell that it has caught up.
+"""
+
+from collections import deque
+from itertools import chain
+
+from m2sim.terrain import Cell, stride
+
+REMEMBERED_MOVES = 64
+
+
+class PredictedPositions:
+    def __init__(self, allowance_ms: int) -> None:
+        self._allowance_ms = allowance_ms
+        self._opened_ms: int | None = None
+        self._asked: deque[Cell] = deque(maxlen=REMEMBERED_MOVES)
+        self._told: deque[tuple[int, Cell]] = deque(maxlen=REMEMBERED_MOVES)  # at which move
+        self._move_count = 0
+        self._piled_until_ms = 0
+
+    @property
+    def allowance_is_open(self) -> bool:
+        return self._opened_ms is not None
+
+    def could_step_to(self, target: Cell, *, run: bool) -> bool:
+        if self._asked and stride(self._asked[-1], target, run=run):
+            return True  # as nearly every move does
+        told = (cell for at, cell in self._told if self._move_count - at < REMEMBERED_MOVES)
+        return any(stride(cell, target, run=run) for cell in chain(reversed(self._asked), told))
+
+    def asked(self, cell: Cell, now_ms: int) -> None:
+        self._asked.append(cell)
+        # However many moves piled up in a freeze, they must not age a correction stuck with them.
+        self._move_count += now_ms >= self._piled_until_ms
+
+    def told(self, cell: Cell) -> None:
+        if self._told and self._told[-1][1] == cell:
+            self._told.pop()  # or a pile of refusals would push out the cells told before it
+        self._told.append((self._move_count, cell))
+
+    def corrected(self, cell: Cell, now_ms: int) -> None:
+        self.told(cell)
+        self._opened_ms = now_ms
+
+    def accepted(self, arrived_ms: int) -> None:
+        if self._opened_ms is not None and arrived_ms - self._opened_ms >= self._allowance_ms:
+            self._opened_ms = None
+
+    def thawed(self, now_ms: int) -> None:
+        """A correction may have been stuck in our own frozen process, so its time starts again."""
+        self._piled_until_ms = now_ms + self._allowance_ms
+        if self._opened_ms is not None:
+            self._opened_ms = now_ms
