@@ -24,7 +24,7 @@ def run(players, monsters, seconds, side=None, siege=False):
         f"{timing.generator_cores}; per move: gate {result.gate_us_per_move} us, M2 "
         f"{result.m2_us_per_move} us; {result.packets_per_s:,} packets/s, "
         f"{result.messages_per_s:,} messages/s; tick {result.tick_mean_ms} ms; "
-        f"news waits {result.news_wait_ms} ms; {result.gate_mb} + {result.m2_mb} MB",
+        f"broadcasts wait {result.news_wait_ms} ms; {result.gate_mb} + {result.m2_mb} MB",
         flush=True,
     )
     return result

@@ -1,6 +1,6 @@
 """The gate's baseline: the least that a proxy can do, and a stand-in server to feed it.
 
-    server FILES PACKETS_PER_S BYTES    acks each move, and sends that much news to each client
+    server FILES PACKETS_PER_S BYTES    acks each move, and sends that traffic to each client
     proxy FILES PORT                    copies bytes, with a connection to the server per client
 
 FILES is the number of open files that the process needs.
@@ -65,8 +65,8 @@ class _Counter(asyncio.Protocol):
 class _Player(asyncio.Protocol):
     """The stand-in server's end of a connection."""
 
-    def __init__(self, everyone: list[asyncio.Transport]) -> None:
-        self._everyone = everyone
+    def __init__(self, clients: list[asyncio.Transport]) -> None:
+        self._clients = clients
         self._reply = frame(CLASSIC.pack(Message(SM.NEWMAP, 1, 30_000, 30_000)))
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -76,7 +76,7 @@ class _Player(asyncio.Protocol):
         self._transport.write(self._reply)
         if self._reply[1:2] != b"+":
             self._reply = frame(CLASSIC.ack(True, 123456))
-            self._everyone.append(self._transport)
+            self._clients.append(self._transport)
 
 
 async def _listen(factory: Callable[[], asyncio.Protocol]) -> str:
@@ -92,18 +92,19 @@ async def _proxy(port: int) -> None:
 
 
 async def _server(packets_per_s: float, size: int) -> None:
-    everyone: list[asyncio.Transport] = []
-    print(f"ready server={await _listen(lambda: _Player(everyone))}", flush=True)
-    news, turn, owed, last_s = frame(b"<" * max(size - 2, 1)), 0, 0.0, time.monotonic()
+    clients: list[asyncio.Transport] = []
+    print(f"ready server={await _listen(lambda: _Player(clients))}", flush=True)
+    broadcast = frame(b"<" * max(size - 2, 1))
+    turn, owed, last_s = 0, 0.0, time.monotonic()
     while True:
         await asyncio.sleep(TICK_S)
         now_s = time.monotonic()
-        owed = min(owed + (now_s - last_s) * packets_per_s * len(everyone), len(everyone))
+        owed = min(owed + (now_s - last_s) * packets_per_s * len(clients), len(clients))
         last_s = now_s
         for _ in range(int(owed)):
-            turn = (turn + 1) % len(everyone)
-            if not everyone[turn].is_closing():
-                everyone[turn].write(news)
+            turn = (turn + 1) % len(clients)
+            if not clients[turn].is_closing():
+                clients[turn].write(broadcast)
         owed %= 1
 
 

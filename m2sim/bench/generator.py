@@ -1,7 +1,7 @@
 """Thousands of walking clients in one thread, light enough to share a machine with the server.
 
 Each waits for its answer, as the stock client does. It reads its socket just before a move and
-then until the answer, and leaves the news in between to the kernel's buffer. It has no map: it
+then until the answer, and leaves broadcasts in the socket's buffer in between. It has no map: it
 walks on until it is refused, then picks another heading.
 """
 
@@ -84,7 +84,7 @@ class Generator:
                     self._step(heapq.heappop(due)[2])
             next_s = min(due[0][0], end_s) if due else end_s
             for descriptor, _ in self._poll.poll(max(next_s - clock(), 0) * 1000):
-                self._hear(self._waiting[descriptor])
+                self._on_readable(self._waiting[descriptor])
 
     def close(self) -> None:
         for walker in self._walkers:
@@ -130,7 +130,7 @@ class Generator:
         self.samples.messages += data.count(b"!")
         return data
 
-    def _hear(self, walker: _Walker) -> None:
+    def _on_readable(self, walker: _Walker) -> None:
         data = self._read(walker)
         if data is None:
             self._stop_waiting(walker)
@@ -154,7 +154,7 @@ class Generator:
         return time.perf_counter() + self._random.random() * self._step_s
 
     def _answered(self, walker: _Walker, data: bytes) -> float | None:
-        at = data.find(b"+")  # which occurs in nothing but an ack
+        at = data.find(b"+")  # only an ack holds this character
         if at in (-1, len(data) - 1):
             return None
         self.samples.answer_times_s.append(time.perf_counter() - walker.sent_s)
@@ -163,7 +163,7 @@ class Generator:
         else:
             self.samples.refused += 1
             walker.heading = self._random.randrange(8)
-        # Each keeps its own beat. Counting from the send would let our own pauses bunch them for
-        # good, as separate clients never are. Beats that were missed are skipped.
+        # Each walker keeps a fixed schedule, and skips the steps that it missed. If it counted from
+        # its last send, one pause of this process would synchronise all walkers for good.
         missed = (time.perf_counter() - walker.due_s) // self._step_s
         return walker.due_s + (missed + 1) * self._step_s

@@ -51,7 +51,7 @@ class ServerRun(NamedTuple):
     m2_us_per_move: float
     tick_mean_ms: float
     tick_p99_ms: float  # the upper edge of its histogram bucket
-    news_wait_ms: float  # the mean of its limit, which overload stretches
+    news_wait_ms: float  # the mean limit on how long a broadcast waits; overload raises it
     gate_mb: int
     m2_mb: int
 
@@ -102,10 +102,10 @@ def measure_server(
 
 def measure_bare_proxy(like: ServerRun, seconds: float) -> ProxyRun:
     """The same clients, moves, packet rate and packet size as in that run."""
-    news_per_s = max(like.packets_per_s / like.players - 2 / STEP_S, 0)
+    broadcasts_per_s = max(like.packets_per_s / like.players - 2 / STEP_S, 0)
     files, module = 2 * like.players + SPARE_FILES, "m2sim.bench.bare"
     with (
-        running(["server", files, news_per_s, like.bytes_per_packet], module) as server,
+        running(["server", files, broadcasts_per_s, like.bytes_per_packet], module) as server,
         running(["proxy", files, server.addresses["server"][1]], module) as proxy,
         _load(proxy, like.players) as generator,
     ):

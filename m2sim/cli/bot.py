@@ -65,12 +65,12 @@ def bot(
         max(step_times_ms(settings.movement, definition.rules)),
     )
     counts = {"honest": honest, "speed": speed, "teleport": teleport, "wall": wall}
-    cast = [(kind, f"{prefix}{kind}{n + 1}") for kind in counts for n in range(counts[kind])]
-    process.raise_open_file_limit(len(cast) + 64)
+    bots = [(kind, f"{prefix}{kind}{n + 1}") for kind in counts for n in range(counts[kind])]
+    process.raise_open_file_limit(len(bots) + 64)
 
     async def play() -> list[BotResult]:
         return await asyncio.gather(
-            *(run_bot(client_config, *role, seconds, seed) for role in cast)
+            *(run_bot(client_config, kind, name, seconds, seed) for kind, name in bots)
         )
 
     results = process.run(play())
@@ -83,7 +83,7 @@ def bot(
 
 
 def _table(results: list[BotResult]) -> Table:
-    table = Table("Bot", "Played", "Accepted", "Refused", "Last seen", "BotResult", box=None)
+    table = Table("Bot", "Played", "Accepted", "Refused", "Last seen", "Result", box=None)
     for column in table.columns[1:4]:
         column.justify = "right"
     for result in results:

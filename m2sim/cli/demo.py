@@ -23,7 +23,7 @@ RIGHT, DOWN_RIGHT = 2, 3
 WIDTH = 26
 GAP = 25  # rows of wall between scenes, so that nobody sees into the next
 SETTINGS = ("monsters.sight=20", "monsters.step_ms=250")
-PATIENCE_S = 15
+SCENE_TIMEOUT_S = 15
 
 _STYLES = {
     "#": "dim",
@@ -32,11 +32,12 @@ _STYLES = {
     "M": "bold red",
     "o": "green",
     "X": "bold red",
+    "*": "yellow",
+    "-": "cyan",
 }
-_STYLES |= {"*": "yellow", "-": "cyan"}
 
 
-class Take(NamedTuple):
+class SceneResult(NamedTuple):
     """What happened in a scene: marks to draw on it, and lines to print beside it."""
 
     marks: dict[Cell, str]
@@ -45,30 +46,32 @@ class Take(NamedTuple):
 
 class DemoScene(NamedTuple):
     title: str
-    play: Callable[[Client], Awaitable[Take]]
+    play: Callable[[Client], Awaitable[SceneResult]]
     drawing: str
 
 
-async def _honest_run(client: Client) -> Take:
-    take = Take({}, [])
+async def _honest_run(client: Client) -> SceneResult:
+    result = SceneResult({}, [])
     for action, direction in ((client.walk, RIGHT), (client.run, RIGHT), (client.run, DOWN_RIGHT)):
         answer = await action(direction)
-        take.marks[answer.cell] = "o"
-        take.lines.append(f"{action.__name__}: {_word(answer)}")
-    return take
+        result.marks[answer.cell] = "o"
+        result.lines.append(f"{action.__name__}: {_describe(answer)}")
+    return result
 
 
-async def _rollback(client: Client) -> Take:
+async def _rollback(client: Client) -> SceneResult:
     x, y = client.cell
     answer = await client.run(RIGHT)
     await client.say("@why")
     async for event in client.events():
         if isinstance(event, events.Heard):
-            return Take({(x + 2, y): "X"}, [f"run over the wall: {_word(answer)}", event.text])
+            return SceneResult(
+                {(x + 2, y): "X"}, [f"run over the wall: {_describe(answer)}", event.text]
+            )
     raise Disconnected("the server left")
 
 
-async def _kicked(client: Client, targets: Iterable[Cell], gap_s: float = 0) -> Take:
+async def _kicked(client: Client, targets: Iterable[Cell], gap_s: float = 0) -> SceneResult:
     moves: list[asyncio.Task[events.Answer]] = []
     marks = {}
     for target in targets:
@@ -79,23 +82,23 @@ async def _kicked(client: Client, targets: Iterable[Cell], gap_s: float = 0) -> 
     results = await asyncio.gather(*moves, return_exceptions=True)
     marks |= {result.cell: "o" for result in results if isinstance(result, events.Answer)}
     kicks = [str(result) for result in results if isinstance(result, Disconnected)]
-    return Take(marks, kicks[:1] or ["not kicked"])
+    return SceneResult(marks, kicks[:1] or ["not kicked"])
 
 
-async def _teleport(client: Client) -> Take:
+async def _teleport(client: Client) -> SceneResult:
     return await _kicked(client, [(client.cell[0] + 15, client.cell[1])])
 
 
-async def _hop(client: Client) -> Take:
+async def _hop(client: Client) -> SceneResult:
     return await _kicked(client, [(client.cell[0] + 2, client.cell[1])])
 
 
-async def _hurry(client: Client) -> Take:
+async def _speed(client: Client) -> SceneResult:
     x, y = client.cell
     return await _kicked(client, [(x + n, y) for n in range(1, 23)], gap_s=0.2)
 
 
-async def _be_chased(client: Client) -> Take:
+async def _be_chased(client: Client) -> SceneResult:
     marks: dict[Cell, str] = {}
     last = next(iter(client.actors.values())).cell if client.actors else None
     async for event in client.events():
@@ -108,10 +111,10 @@ async def _be_chased(client: Client) -> Take:
             break
     straight = sum(mark == "-" for mark in marks.values())
     lines = [f"- {straight} straight steps seen, beyond {REACH} cells"] * bool(straight)
-    return Take(marks, [*lines, f"* {len(marks) - straight} steps by A*", "then it swings"])
+    return SceneResult(marks, [*lines, f"* {len(marks) - straight} steps by A*", "then it swings"])
 
 
-def _word(answer: events.Answer) -> str:
+def _describe(answer: events.Answer) -> str:
     return "+GOOD" if answer.accepted else "+FAIL, and back to the true cell"
 
 
@@ -120,7 +123,7 @@ SCENES = (
     DemoScene("A rollback", _rollback, "..#....... .P#....... ..#......."),
     DemoScene("A teleport is kicked", _teleport, ".P................"),
     DemoScene("A hop over a wall is kicked", _hop, ".P#......."),
-    DemoScene("A clock at 3x is kicked", _hurry, ".P......................"),
+    DemoScene("A clock at 3x is kicked", _speed, ".P......................"),
     DemoScene(
         "A monster nearby finds its way by A*",
         _be_chased,
@@ -150,33 +153,36 @@ def demo() -> None:
         console.print("Starting a server. The first start compiles its kernels.", style="dim")
         with running(arguments) as server:
             console.print(server.ready_line.strip(), style="dim", soft_wrap=True)
-            asyncio.run(_perform(console, server.addresses["gate"], world))
+            asyncio.run(_play_scenes(console, server.addresses["gate"], world))
     took_s = time.monotonic() - started_s
     console.print(f"\nDone in {took_s:.0f} s. `m2sim serve` starts one for you to play on.")
 
 
-async def _perform(console: Console, gate: tuple[str, int], world: Path) -> None:
+async def _play_scenes(console: Console, gate: tuple[str, int], world: Path) -> None:
     async with contextlib.AsyncExitStack() as clients:
-        takes = []
-        for number, scene in enumerate(SCENES, 1):  # logins take the start points in turn
+        results = []
+        for number, scene in enumerate(SCENES, 1):  # logins result the start points in turn
             client = await Client.connect(*gate, f"player{number}", world=world)
             await clients.enter_async_context(client)
-            takes.append(asyncio.ensure_future(asyncio.wait_for(scene.play(client), PATIENCE_S)))
+            results.append(
+                asyncio.ensure_future(asyncio.wait_for(scene.play(client), SCENE_TIMEOUT_S))
+            )
         top = 0
-        for scene, take in zip(SCENES, takes, strict=True):
+        for scene, result in zip(SCENES, results, strict=True):
             try:
-                _show(console, scene, await take, top)
+                _show(console, scene, await result, top)
             except TimeoutError:
-                raise UserError(f"{scene.title!r} did not end within {PATIENCE_S} s.") from None
+                text = f"{scene.title!r} did not end within {SCENE_TIMEOUT_S} s."
+                raise UserError(text) from None
             top += len(scene.drawing.split()) + GAP
 
 
-def _show(console: Console, scene: DemoScene, take: Take, top: int) -> None:
+def _show(console: Console, scene: DemoScene, result: SceneResult, top: int) -> None:
     console.print(f"\n{scene.title}", style="bold")
     for y, row in enumerate(scene.drawing.split(), top):
         marks = (
-            mark if mark in "PM" else take.marks.get((x, y), mark) for x, mark in enumerate(row)
+            mark if mark in "PM" else result.marks.get((x, y), mark) for x, mark in enumerate(row)
         )
         console.print(Text.assemble("    ", *((mark, _STYLES[mark]) for mark in marks)))
-    for line in take.lines:
+    for line in result.lines:
         console.print(Text(f"  {line}"), soft_wrap=True)

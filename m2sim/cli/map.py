@@ -27,9 +27,8 @@ from m2sim.formats.pack import read_pack
 from m2sim.formats.text_maps import format_text_map
 from m2sim.maptools.convert import lost_as_classic, lost_as_text
 from m2sim.maptools.diff import MapDiff, maps_in
-from m2sim.maptools.overlay import draw_contents
 from m2sim.maptools.regions import regions_of
-from m2sim.maptools.render import Picture
+from m2sim.maptools.render import Picture, draw_contents
 from m2sim.maptools.terminal import counted, say, with_progress
 from m2sim.terrain import Grid
 

@@ -43,7 +43,7 @@ class Client:
         self._ready_s = 0.0
         self._acting = asyncio.Lock()
         self._events: deque[Event] = deque(maxlen=MAX_UNREAD_EVENTS)
-        self._answers: deque[list[Answer]] = deque()
+        self._answers: deque[list[Answer]] = deque()  # an empty list for each awaited answer
         self._journey: Journey | None = None
         wire.on_event = self._on_event
 
@@ -113,7 +113,7 @@ class Client:
             if self._events:
                 yield self._events.popleft()
             else:
-                await self._wire.news()
+                await self._wire.wait_for_data()
 
     def _on_event(self, event: Event) -> None:
         self._events.append(event)
@@ -201,10 +201,8 @@ class Client:
         await self._wire.until(lambda: self._wire.closed is None and not self._state.unanswered)
 
     async def _move(self, target: Cell, *, run: bool) -> Answer:
-        around, first = (
-            self._state.surroundings,
-            ahead(self.cell, direction_towards(self.cell, target)),
-        )
+        around = self._state.surroundings
+        first = ahead(self.cell, direction_towards(self.cell, target))
         is_slow = bool(around and (around.grid.is_slow(first) or around.grid.is_slow(target)))
         self._ready_s = time.monotonic() + self._step_s * (1 + is_slow)
         return await self.send_move(*target, run=run)

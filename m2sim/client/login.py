@@ -10,7 +10,7 @@ from typing import TypedDict, Unpack
 
 from m2sim.client.connection import Client
 from m2sim.client.errors import Disconnected
-from m2sim.client.wire import PATIENCE_S
+from m2sim.client.wire import TIMEOUT_S
 from m2sim.errors import UserError
 from m2sim.protocol import CM, DIALECTS, SM, Dialect, Message, ProtocolError, frame
 from m2sim.runtime.process import format_address, parse_address
@@ -83,7 +83,7 @@ async def log_in(
     )
 
 
-class _Conversation:
+class _LoginConnection:
     def __init__(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, dialect: Dialect
     ) -> None:
@@ -91,7 +91,7 @@ class _Conversation:
         self._counter = cycle(range(1, 10))
 
     async def ask(self, ident: CM, wanted: SM, *parts: object) -> list[str]:
-        """The fields of the answer."""
+        """Send a request, and return the fields of the `wanted` answer."""
         try:
             body = self._dialect.encode("/".join(map(str, parts)).encode("gbk"))
         except UnicodeEncodeError:
@@ -119,14 +119,14 @@ class _Conversation:
 
 
 @asynccontextmanager
-async def _dial(host: str, port: int, dialect: Dialect) -> AsyncIterator[_Conversation]:
+async def _dial(host: str, port: int, dialect: Dialect) -> AsyncIterator[_LoginConnection]:
     """Whatever goes wrong on this connection is raised as Disconnected."""
     address = format_address(host, port)
     try:
-        async with asyncio.timeout(PATIENCE_S):
+        async with asyncio.timeout(TIMEOUT_S):
             reader, writer = await asyncio.open_connection(host, port)
             with closing(writer):
-                yield _Conversation(reader, writer, dialect)
+                yield _LoginConnection(reader, writer, dialect)
     except Disconnected:
         raise
     except OSError as error:

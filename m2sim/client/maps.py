@@ -13,7 +13,7 @@ CACHED_MAPS = 32
 
 
 class ClientMaps:
-    """Any number of clients may share one."""
+    """A world's terrain and portals. It never changes, so any number of clients may share one."""
 
     def __init__(self, world: WorldDef, rules: MovementSettings) -> None:
         self.world = world

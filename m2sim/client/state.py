@@ -1,8 +1,11 @@
-"""A client without sockets or a clock: bytes in, events out.
+"""What one client knows, without sockets or a clock: bytes in, events out.
 
-Like the stock client it moves first and asks afterwards, so `cell` runs ahead of `confirmed` while
-moves are in flight. Answers come in order. A refusal puts `cell` back, and once every action has
-been answered the two are equal.
+Like the stock client, it moves at once and hears the server's answer later. Answers carry no
+sequence number but come in order, so each belongs to the oldest action in `unanswered`.
+
+`confirmed` is where the server last put the player, and `cell` is where the moves in flight lead.
+A refusal resets `cell` to `confirmed`, and the two are equal whenever nothing is unanswered.
+`view` holds the actors in sight, and `surroundings` the terrain of the current map.
 """
 
 import itertools
@@ -22,7 +25,7 @@ from m2sim.terrain.castle import GATE_RACE_IMAGE, WALL_RACE_IMAGE, Stance, forti
 MAX_FRAME_BYTES = 1 << 16
 
 _MOVES = (CM.WALK, CM.RUN)
-_RAMPARTS = (GATE_RACE_IMAGE, WALL_RACE_IMAGE)
+_CASTLE_RACE_IMAGES = (GATE_RACE_IMAGE, WALL_RACE_IMAGE)
 
 
 class ClientState:
@@ -36,17 +39,17 @@ class ClientState:
         self._dialect = dialect
         self._reader = FrameReader(MAX_FRAME_BYTES)
         self._counter = itertools.cycle(range(1, 10))
-        self._expected: Place | None = None
+        self._portal_target: Place | None = None  # helps to identify the map just entered
         self.client_maps = client_maps
         self.view = View(dialect)
-        self.surroundings: Surroundings | None = None  # None if the chart lacks this map
+        self.surroundings: Surroundings | None = None  # None if the client lacks this map
         self.id = 0
         self.is_playing = False
         self.map = self.title = self.last_system_message = ""
         self.cell: Cell = (0, 0)
         self.confirmed: Cell = (0, 0)
         self.facing = 0
-        self.unanswered: deque[tuple[int, Cell]] = deque()
+        self.unanswered: deque[tuple[int, Cell]] = deque()  # each action's ident and cell
         self.accepted_count = self.refused_count = 0
         self.dismissal: str | None = None
 
@@ -83,18 +86,18 @@ class ClientState:
         for payload in self._reader.feed(data):
             message = self._dialect.unpack(payload)
             if isinstance(message, Ack):
-                event = self._answer(accepted=message.good)
+                event = self._on_answer(accepted=message.good)
             elif message.ident in ACTOR_MESSAGES:
-                event = self._see(message)
+                event = self._on_actor_message(message)
             else:
-                event = self._hear(message)
+                event = self._on_other_message(message)
             if event:
                 happened.append(event)
         if self._reader.error:
             raise self._reader.error
         return happened
 
-    def _answer(self, *, accepted: bool) -> Event | None:
+    def _on_answer(self, *, accepted: bool) -> Event | None:
         if not self.unanswered:
             return None
         ident, cell = self.unanswered.popleft()
@@ -106,29 +109,29 @@ class ClientState:
         self.refused_count += not accepted
         return Answer(accepted, self.confirmed)
 
-    def _see(self, message: Message) -> Event | None:
+    def _on_actor_message(self, message: Message) -> Event | None:
         event = self.view.apply(message)
         actor = self.view.actors.get(message.recog)
-        if actor and actor.race_image in _RAMPARTS and self.surroundings:
+        if actor and actor.race_image in _CASTLE_RACE_IMAGES and self.surroundings:
             is_gate = actor.race_image == GATE_RACE_IMAGE
             fortify(self.surroundings.grid, actor.cell, _stance(actor), is_gate=is_gate)
         return event
 
-    def _hear(self, message: Message) -> Event | None:
+    def _on_other_message(self, message: Message) -> Event | None:
         ident, recog, x, y, series, body = message
         match ident:
             case SM.MOVEFAIL:
                 self.cell = self.confirmed = x, y
                 self.facing = series & 0xFF
-                return None if self._dialect.acks_refusals else self._answer(accepted=False)
+                return None if self._dialect.acks_refusals else self._on_answer(accepted=False)
             case SM.NEWMAP | SM.CHANGEMAP:
                 around = self.surroundings
-                self._expected = around.portals.get(self.confirmed) if around else None
+                self._portal_target = around.portals.get(self.confirmed) if around else None
                 self.id, self.map, self.surroundings = recog, self._dialect.decode_text(body), None
                 self.cell = self.confirmed = x, y
-            case SM.MAPDESCRIPTION:  # the last word of every arrival
+            case SM.MAPDESCRIPTION:  # the last message about the new map
                 self.title = self._dialect.decode_text(body)
-                self._unfold_chart()
+                self._load_surroundings()
                 return events.MapEntered(self.map, self.confirmed)
             case SM.LOGON:
                 self.facing = series & 0xFF
@@ -153,13 +156,14 @@ class ClientState:
                 return events.Dismissed(self.dismissal)
         return None
 
-    def _unfold_chart(self) -> None:
-        spec = self.client_maps and self.client_maps.identify(self.map, self.title, self._expected)
-        if self.client_maps and spec and (grid := self.client_maps.grid(spec.id)):
-            self.map, self.surroundings = spec.id, Surroundings(self.client_maps, spec.id, grid)
+    def _load_surroundings(self) -> None:
+        maps = self.client_maps
+        spec = maps and maps.identify(self.map, self.title, self._portal_target)
+        if maps and spec and (grid := maps.grid(spec.id)):
+            self.map, self.surroundings = spec.id, Surroundings(maps, spec.id, grid)
 
 
-def _stance(rampart: Actor) -> Stance:
-    if rampart.blocks:
+def _stance(structure: Actor) -> Stance:
+    if structure.blocks:
         return Stance.CLOSED
-    return Stance.OPEN if rampart.facing >= OPEN_GATE_FACING else Stance.BROKEN
+    return Stance.OPEN if structure.facing >= OPEN_GATE_FACING else Stance.BROKEN

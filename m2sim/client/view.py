@@ -7,7 +7,7 @@ from m2sim.protocol.records import ENCODED_CHAR_DESC_BYTES, read_char_desc
 from m2sim.terrain import Cell
 from m2sim.terrain.castle import GATE_RACE_IMAGE
 
-OPEN_GATE_FACING = 3  # or more
+OPEN_GATE_FACING = 3  # the server sends an open castle gate with a facing of this or more
 
 _STEPS = frozenset((SM.WALK, SM.RUN, SM.HORSERUN))
 _DEATHS = frozenset((SM.DEATH, SM.NOWDEATH))

@@ -13,14 +13,14 @@ from m2sim.client.state import ClientState
 from m2sim.protocol import Dialect, ProtocolError
 from m2sim.runtime.process import format_address
 
-PATIENCE_S = 30.0  # for a connection, a login or an answer
+TIMEOUT_S = 30.0  # for a connection, a login or an answer
 
 
 class Wire(asyncio.Protocol):
     def __init__(self, dialect: Dialect, client_maps: ClientMaps | None) -> None:
         self.state = ClientState(self._write, dialect, client_maps)
         self.on_event: Callable[[Event], None] = lambda event: None
-        self.closed: str | None = None  # why, once it is
+        self.closed: str | None = None  # the reason, once the connection has ended
         self._transport: asyncio.Transport | None = None
         self._waiters: set[asyncio.Future[None]] = set()
 
@@ -29,7 +29,7 @@ class Wire(asyncio.Protocol):
     ) -> None:
         """Connect and log in. Raises Disconnected."""
         try:
-            async with asyncio.timeout(PATIENCE_S):
+            async with asyncio.timeout(TIMEOUT_S):
                 await asyncio.get_running_loop().create_connection(lambda: self, host, port)
         except (OSError, UnicodeError) as error:
             raise unreachable(host, port, error) from None
@@ -37,18 +37,18 @@ class Wire(asyncio.Protocol):
         await self.until(lambda: self.state.is_playing)
 
     async def until(self, condition: Callable[[], object]) -> None:
-        """Raises Disconnected if the connection ends first, or patience does."""
+        """Raises Disconnected if the connection ends, or TIMEOUT_S passes, first."""
         try:
-            async with asyncio.timeout(PATIENCE_S):
+            async with asyncio.timeout(TIMEOUT_S):
                 while not condition():
                     if self.closed is not None:
                         raise Disconnected(self.closed)
-                    await self.news()
+                    await self.wait_for_data()
         except TimeoutError:
-            self.close(f"The server has not answered for {PATIENCE_S:.0f} s.")
+            self.close(f"The server has not answered for {TIMEOUT_S:.0f} s.")
             raise Disconnected(self.closed) from None
 
-    async def news(self, timeout_s: float | None = None) -> None:
+    async def wait_for_data(self, timeout_s: float | None = None) -> None:
         """Wait for data, the end of the connection, or the timeout."""
         loop = asyncio.get_running_loop()
         waiter: asyncio.Future[None] = loop.create_future()

@@ -1,4 +1,4 @@
-"""A world of one map, drawn as text."""
+"""Writes a world of one map from a text drawing: `#` is a wall, `P` a start and `M` a monster."""
 
 from pathlib import Path
 

@@ -90,7 +90,7 @@ def _is_utf8(raw: bytes) -> bool:
     faults, wide = text.count("\ufffd"), len(_THREE_BYTE_CHARACTER.findall(text))
     if faults or wide:
         return wide > 2 * faults
-    # Some GBK is valid UTF-8 too: the deer, 鹿, reads as "¹".
+    # Some GBK is valid UTF-8 too: the monster name 鹿 would read as "¹".
     if not _ACCENTED_WORD.search(text):
         with suppress(UnicodeError):
             raw.decode("gb2312")

@@ -67,7 +67,7 @@ class _Section:
 
 def read_rules(reader: Reader) -> PackRules:
     setup = _Section(reader, find_file(reader.envir.parent, "!Setup.txt", "Server.conf"), "Setup")
-    everyone = setup.flag("DiableHumanRun")  # sic, and it means the opposite of its name
+    everyone = setup.flag("DiableHumanRun")  # the engine's spelling; true allows running through
     return PackRules(
         walk_ms=setup.number("WalkIntervalTime", 1, MAX_INTERVAL_MS),
         run_ms=setup.number("RunIntervalTime", 1, MAX_INTERVAL_MS),

@@ -12,7 +12,7 @@ from m2sim.formats.findings import Finding
 MAX_INCLUDE_DEPTH = 8
 MAX_LINE_CHARACTERS = 4096
 
-# Only spaces and tabs separate: U+3000 is the whole name of one real merchant.
+# Only spaces and tabs separate: one real merchant's name is a single wide space, U+3000.
 _FIELD = re.compile(r'"([^"]+)"|([^ \t]+)')
 _FOREIGN_COMMENT_MARKS = ("；", ":", "#", "//")
 

@@ -48,7 +48,7 @@ def read_npcs(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[Np
 
     return [
         *reader.entries("Merchant.txt", _merchant, "npc", "script map x y name facing appearance"),
-        *reader.entries("Npcs.txt", _official, "npc", "name kind map x y facing appearance"),
+        *reader.entries("Npcs.txt", _plain_npc, "npc", "name kind map x y facing appearance"),
         *reader.entries("GuardList.txt", guard, "npc", "monster map x,y : facing"),
     ]
 
@@ -96,7 +96,7 @@ def _merchant(line: Line) -> Npc:
     return _npc(name, _place(map_id, x, y), looks)
 
 
-def _official(line: Line) -> Npc:
+def _plain_npc(line: Line) -> Npc:
     name, _kind, map_id, x, y, *looks = line.fields()
     return _npc(name, _place(map_id, x, y), looks)
 

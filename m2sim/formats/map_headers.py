@@ -97,10 +97,10 @@ def layout_of(head: bytes, file_bytes: int) -> Layout:
 
 def _detect(head: bytes, file_bytes: int) -> Layout:
     if stated := _match(_WEMADE_2010_HEADER, WEMADE_2010, head):
-        own, usual = _unlock(stated, stated.key), _unlock(stated, KEY_2010)
+        own, usual = _decrypt_size(stated, stated.key), _decrypt_size(stated, KEY_2010)
         return own if own.file_bytes == file_bytes or not usual.is_plausible else usual
     if stated := _match(_ANTIHACK_HEADER, ANTIHACK, head):
-        return _unlock(stated, stated.key)
+        return _decrypt_size(stated, stated.key)
     if stated := _match(_SHANDA_HEADER, SHANDA[-1], head):
         layouts = (stated._replace(variant=variant) for variant in SHANDA)
         return next((layout for layout in layouts if layout.file_bytes <= file_bytes), stated)
@@ -125,5 +125,5 @@ def _match(header: Struct, variant: Variant, head: bytes) -> Layout | None:
     return Layout(variant, fields.width, fields.height, fields.get("key", 0))
 
 
-def _unlock(stated: Layout, key: int) -> Layout:
+def _decrypt_size(stated: Layout, key: int) -> Layout:
     return Layout(stated.variant, stated.width ^ key, stated.height ^ key, key)

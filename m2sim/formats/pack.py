@@ -1,4 +1,4 @@
-"""Everything that a world folder's text files say, with names resolved. No map is opened.
+"""A pack: everything that a world folder's text files say, with names resolved. No map is opened.
 
 What stands on an undeclared map is dropped with a finding. What stands on a declared map whose
 file is absent stays, because a portal from there still shows where players can arrive.
@@ -81,7 +81,7 @@ def read_pack(folder: Path) -> Pack:
     )
 
 
-def spell(place: Place) -> str:
+def format_place(place: Place) -> str:
     """A place as the files write it."""
     return f"{place.map} {place.cell[0]},{place.cell[1]}"
 
@@ -127,8 +127,9 @@ class _Resolver:
             first = first_from.setdefault(source, Entry(line, target))
             if first.item != target:
                 message = (
-                    f"{spell(source)} leads to {spell(target)} here, but to {spell(first.item)} "
-                    f"at {first.line.where}. The last line wins: remove the other."
+                    f"{format_place(source)} leads to {format_place(target)} here, but to "
+                    f"{format_place(first.item)} at {first.line.where}. "
+                    "The last line wins: remove the other."
                 )
                 self._note(line, "portal_conflict", message)
             yield Entry(line, Portal(source, target))

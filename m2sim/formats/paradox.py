@@ -93,5 +93,6 @@ def _row(record: bytes, columns: list[tuple[str, int, int]]) -> Row:
             # The header states a code page, but wrongly: Korean, even for GBK names.
             row[name] = value.partition(b"\0")[0].decode("gb18030", "replace")
         elif column_type in _INTEGERS and any(value):
+            # Big-endian, with the sign bit inverted.
             row[name] = int.from_bytes(value, "big") - (1 << 8 * size - 1)
     return row

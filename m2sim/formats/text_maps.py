@@ -53,9 +53,9 @@ def grid_from_rows(rows: str) -> Grid:
 
 def _grid(rows: list[tuple[int, str]], width: int) -> Grid:
     for number, row in rows:
-        if stranger := _NOT_A_CELL.search(row):
+        if unknown := _NOT_A_CELL.search(row):
             raise FormatError(
-                f"line {number}, column {stranger.end()}: {excerpt(stranger[0])} is not a cell. "
+                f"line {number}, column {unknown.end()}: {excerpt(unknown[0])} is not a cell. "
                 "Use . or G for floor, @ O T or W for walls, S for slow ground, 1-9 for doors."
             )
         if len(row) != width:

@@ -10,7 +10,7 @@ from m2sim.definitions import Place, WorldDef
 from m2sim.formats.files import FormatError
 from m2sim.formats.findings import Finding, by_kind
 from m2sim.formats.maps import load_map, probe_map
-from m2sim.formats.pack import Pack, read_pack, spell
+from m2sim.formats.pack import Pack, format_place, read_pack
 from m2sim.terrain import Grid
 from m2sim.terrain.grid import NEAREST_RINGS
 
@@ -92,7 +92,8 @@ def _start_points(
         if grids[place.map].nearest_free(place.cell):
             usable.append(place)
         else:
-            message = f"No cell within {NEAREST_RINGS} of {spell(place)} is free. Move the point."
+            where = format_place(place)
+            message = f"No cell within {NEAREST_RINGS} of {where} is free. Move the point."
             findings.append(line.finding("start_blocked", message))
     if not usable:
         raise FormatError(

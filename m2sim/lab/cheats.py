@@ -1,4 +1,4 @@
-"""The lab's cast: two kinds of honest player, and every way to cheat that we could think of."""
+"""The behaviours that the lab simulates: two kinds of honest player, and the cheats."""
 
 from collections import deque
 from random import Random
@@ -33,7 +33,7 @@ class FastStock(StockBot):
 
 
 class Saver(Cheat):
-    """Stands still until it has all the credit that there is, then starts to `spend`."""
+    """Idles until the speed rule's credit is full, then calls `spend` for each action."""
 
     _has_saved = False
 
@@ -45,7 +45,7 @@ class Saver(Cheat):
         return self.spend()
 
     def spend(self) -> float:
-        """At 2x."""
+        """Move, and return how long to wait. This one goes at 2x."""
         self.wander()
         return self.step_ms / 2
 
@@ -91,7 +91,7 @@ class Jumper(Cheat):
 
 
 class StaleAbuser(Cheat):
-    """Earns a rollback, then tries to use the allowance to jump back along its trail."""
+    """Provokes a rollback, then jumps back to an earlier cell as if that move were in flight."""
 
     def __init__(self, state: ClientState, random: Random, step_ms: float) -> None:
         super().__init__(state, random, step_ms)

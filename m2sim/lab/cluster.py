@@ -26,7 +26,7 @@ KEPT_EVENTS = 2000
 
 class SimulatedCluster:
     def __init__(self, definition: WorldDef, settings: Settings, random: Random) -> None:
-        # Each tick sends all its news, so that nothing is left waiting when the ticks stop.
+        # Each tick sends all its broadcasts, so that none is left waiting when the ticks stop.
         ours = [f"m2.tick_ms={M2_TICK_MS}", f"m2.broadcast_ms={M2_TICK_MS}"]
         self.settings = settings = load_settings(overrides=ours, environ={}, base=settings)
         self.random = random

@@ -1,4 +1,4 @@
-"""One simulated person: their connections, the faults that those suffer, and their record."""
+"""One player in a trial: their connections, the stalls and resets on those, and their tally."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,7 @@ from m2sim.lab.invariants import Invariants, Odometer
 from m2sim.lab.network import Profile
 from m2sim.lab.tally import Tally
 
-MEAN_CALM_MS = 20_000  # between stalls
+MEAN_STALL_GAP_MS = 20_000
 MEAN_RESET_MS = 300_000
 
 
@@ -38,7 +38,7 @@ class SimulatedPlayer:
         self.is_playing = True
         self._connect()
         if profile.stall_ms:
-            self._after_a_while(MEAN_CALM_MS, self._stall)
+            self._after_a_while(MEAN_STALL_GAP_MS, self._stall)
         if profile.resets and self.is_honest:
             self._after_a_while(MEAN_RESET_MS, self._reset)
 
@@ -51,7 +51,7 @@ class SimulatedPlayer:
             self.leave()
 
     def rest(self) -> None:
-        """Stop acting and suffering faults, but stay connected."""
+        """Stop acting and stop the network faults, but stay connected."""
         if self.is_playing:
             self.tally.cheaters = int(self._cheating_since() is not None)
             self.tally.steps_gained = self.odometer.most_ahead - 1 if self.tally.moves else 0
@@ -82,7 +82,7 @@ class SimulatedPlayer:
             self._invariants.answer_arrived(client, accepted=event.accepted)
             bot = client.bot if client.is_connected else None
             if isinstance(bot, Reconnector) and bot.move_count >= bot.MOVES_PER_CONNECTION:
-                self._cheating_since()
+                self._cheating_since()  # keeps the time, which the next bot will not know
                 client.hang_up()
                 self._connect()
         elif isinstance(event, events.Dismissed) and self.is_honest and not self.tally.kicks:
@@ -97,7 +97,7 @@ class SimulatedPlayer:
         duration_ms = random.choice((longest_ms, random.randint(1, longest_ms)))
         for pipe in random.choice(((client.up, client.down), (client.up,), (client.down,))):
             pipe.stall(duration_ms)
-        self._after_a_while(MEAN_CALM_MS, self._stall, duration_ms)
+        self._after_a_while(MEAN_STALL_GAP_MS, self._stall, duration_ms)
 
     def _reset(self) -> None:
         # The gate may find out only after the player is back, which makes that a second login.

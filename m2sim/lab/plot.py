@@ -1,4 +1,4 @@
-"""A report as a picture: what lag costs the honest, and how long each cheat lasts."""
+"""A report as a picture: honest players' rollbacks, and how long each cheat lasts."""
 
 import math
 from collections.abc import Callable, Sequence

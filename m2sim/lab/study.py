@@ -41,7 +41,7 @@ class Row(NamedTuple):
 
 class Report(NamedTuple):
     seed: int
-    player_hours: float  # honest players' alone
+    player_hours: float  # of honest players only
     honest_kicks: int
     broken_invariants: int
     problems: list[str]

@@ -1,4 +1,4 @@
-"""The findings that take terrain to make. Maps are opened one at a time."""
+"""The checks of `m2sim check` that need a map's cells. Maps are opened one at a time."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +9,7 @@ from m2sim.definitions import Npc, Place, Portal, Spawn
 from m2sim.formats import Finding, FormatError, load_map
 from m2sim.formats.lines import Entry, Line
 from m2sim.formats.lists import Landmark
-from m2sim.formats.pack import Pack, spell
+from m2sim.formats.pack import Pack, format_place
 from m2sim.formats.world import NO_START_POINT
 from m2sim.maptools.regions import regions_of
 from m2sim.terrain import Cell, Grid
@@ -63,7 +63,7 @@ def check_pack(pack: Pack, track: Callable[[list[str]], Iterable[str]] = iter) -
             message = str(error).replace(str(path), f"Map/{path.name}", 1)
             findings.append(pack.maps[map_id].line.finding("map_unreadable", message))
             continue
-        findings += [spot.finding for spot in check_map(grid, here)]
+        findings += [found.finding for found in check_map(grid, here)]
         can_start |= any(grid.nearest_free(place.cell) for _, place in here.start_points)
     if not can_start:
         findings.append(Finding("StartPoint.txt", 0, "no_start_point", NO_START_POINT))
@@ -75,9 +75,8 @@ def check_map(grid: Grid, contents: Contents) -> Iterator[LocatedFinding]:
     walls = Grid(grid.blocked)
     for line, place, kind, what in _standing_places(contents):
         if not walls.is_free(place.cell):
-            yield LocatedFinding(
-                place.cell, line.finding(kind, _blocked_message(walls, what, place))
-            )
+            message = _blocked_message(walls, what, place)
+            yield LocatedFinding(place.cell, line.finding(kind, message))
     yield from _dead_spawns(walls, contents)
     yield from _unreachable_portals(walls, contents)
 
@@ -101,7 +100,7 @@ def _blocked_message(walls: Grid, what: str, place: Place) -> str:
     fault = "blocked" if walls.contains(place.cell) else f"outside the {_size(walls)} map"
     free = walls.nearest_free(place.cell)
     advice = f"a free cell such as {free[0]},{free[1]}" if free else "a free cell"
-    return f"{what} {spell(place)} is {fault}. Move it to {advice}."
+    return f"{what} {format_place(place)} is {fault}. Move it to {advice}."
 
 
 def _dead_spawns(walls: Grid, contents: Contents) -> Iterator[LocatedFinding]:
@@ -111,7 +110,7 @@ def _dead_spawns(walls: Grid, contents: Contents) -> Iterator[LocatedFinding]:
         if square.all():
             fault = "blocked" if square.size else f"outside the {_size(walls)} map"
             message = (
-                f"Every cell within {reach} of {spell(spawn.place)} is {fault}. "
+                f"Every cell within {reach} of {format_place(spawn.place)} is {fault}. "
                 f"Move the spawn of {spawn.kind.name}, or widen its range."
             )
             yield LocatedFinding((x, y), line.finding("spawn_no_walkable_cell", message))
@@ -135,16 +134,16 @@ def _unreachable_portals(walls: Grid, contents: Contents) -> Iterator[LocatedFin
         return [entry for entry in portals if regions[entry.item.source.cell[::-1]] not in reached]
 
     on_floor = [entry for entry in contents.departures if walls.is_free(entry.item.source.cell)]
-    suspects = cut_off(on_floor, corner_cutting=False)
-    hopeless = {entry.line for entry in cut_off(suspects, corner_cutting=True)}
-    for line, portal in suspects:
-        if line in hopeless:
+    without_cutting = cut_off(on_floor, corner_cutting=False)
+    unreachable = {entry.line for entry in cut_off(without_cutting, corner_cutting=True)}
+    for line, portal in without_cutting:
+        if line in unreachable:
             kind = "portal_unreachable"
             fault = "cannot be reached from a start point or an arrival. Open a way to it"
         else:
             kind = "portal_needs_corner_cut"
             fault = "can be reached only by cutting a corner. Widen the way, or allow that here"
-        message = f"{spell(portal.source)} {fault}."
+        message = f"{format_place(portal.source)} {fault}."
         yield LocatedFinding(portal.source.cell, line.finding(kind, message))
 
 

@@ -12,7 +12,8 @@ _LEFT = OFFSETS.index((-1, 0))
 def regions_of(blocked: NDArray[np.bool_], corner_cutting: bool) -> NDArray[np.int32]:
     """A number for each cell, equal for cells that are joined, and 0 for walls.
 
-    Rows are first cut into unbroken stretches, which leaves few things to join in Python.
+    Union-find. Its elements are the unbroken stretches of floor in each row, which numpy numbers,
+    so the Python loop runs once for each pair of touching stretches and not for each cell.
     """
     exits = exits_of(blocked, corner_cutting) * ~blocked
     starts = ~blocked & (exits >> _LEFT & 1 == 0)

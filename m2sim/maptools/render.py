@@ -10,6 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from m2sim.errors import UserError
 from m2sim.formats.files import naming
+from m2sim.formats.pack import Pack
+from m2sim.maptools.checks import check_map, contents_by_map
 from m2sim.terrain import Cell, Grid
 
 Shape = Literal["square", "dot", "ring"]
@@ -18,6 +20,7 @@ MAX_PIXELS_A_SIDE = 8192
 
 FLOOR, WALL, SLOW, DOOR = "#f1ead6", "#3d4451", "#9cc5a1", "#c9772b"
 RED, BLUE, GREEN, PURPLE, AMBER = "#e0202e", "#1f6fe0", "#12904a", "#a238d8", "#e8a400"
+_PALE_BLUE, _BLACK = "#7fc4f5", "#000000"
 
 _USUAL_PIXELS_A_SIDE = 1000
 _LEGEND_MIN_WIDTH, _LEGEND_ROW, _SWATCH, _MARGIN = 360, 22, 12, 10
@@ -102,3 +105,26 @@ class Picture:
         x = min(max(cell[0], 0), self._grid.width - 1)
         y = min(max(cell[1], 0), self._grid.height - 1)
         return (x + 0.5) * self.scale, (y + 0.5) * self.scale
+
+
+def draw_contents(picture: Picture, grid: Grid, pack: Pack, map_id: str) -> None:
+    """Adds what the world puts on this map, and rings the cells that have findings."""
+    here = contents_by_map(pack)[map_id]
+    for _, spawn in here.spawns:
+        picture.area(spawn.place.cell, spawn.radius, AMBER, "spawn")
+    picture.mark((spawn.place.cell for _, spawn in here.spawns), AMBER, "spawn", "dot")
+    for _, npc in here.npcs:
+        picture.line([*npc.waypoints, *npc.waypoints[:1]], PURPLE + "50", "patrol")
+    picture.mark((npc.place.cell for _, npc in here.npcs), PURPLE, "NPC", "dot")
+    picture.mark((portal.target.cell for _, portal in here.arrivals), _PALE_BLUE, "arrival", "dot")
+    picture.mark((portal.source.cell for _, portal in here.departures), BLUE, "portal")
+    picture.mark((place.cell for _, place in here.start_points), GREEN, "start point")
+    castle = [part.place.cell for _, part in pack.fortifications if part.place.map == map_id]
+    picture.mark(castle, _BLACK, "castle gate or wall", "ring")
+
+    faulty_lines = {(finding.file, finding.line) for finding in pack.findings}
+    placed = [(line, portal.source.cell) for line, portal in here.departures]
+    placed += [(line, spawn.place.cell) for line, spawn in here.spawns]
+    faulty = [cell for line, cell in placed if (line.file, line.number) in faulty_lines]
+    faulty += [found.cell for found in check_map(grid, here)]
+    picture.mark(faulty, RED, "finding", "ring")

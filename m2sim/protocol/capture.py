@@ -55,6 +55,7 @@ def _unhexed(data: bytes) -> bytes:
 
 
 def _fit(entries: Iterator[Entry]) -> int:
+    """How many messages make sense. The dialect with the most is taken."""
     return sum(entry["message"] not in (UNREADABLE, "UNKNOWN") for entry in entries)
 
 

@@ -19,7 +19,7 @@ _OPENING_IDENTS = (CM.PROTOCOL, CM.IDPASSWORD, CM.QUERYCHR)
 def cell_recog(x: int, y: int) -> int:
     """The recog of an action: x in the low half, y in the high half."""
     packed = (y & 0xFFFF) << 16 | x & 0xFFFF
-    return packed - (packed >> 31 << 32)
+    return packed - (packed >> 31 << 32)  # as a signed 32-bit number
 
 
 def recog_cell(recog: int) -> tuple[int, int]:

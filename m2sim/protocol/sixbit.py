@@ -37,7 +37,7 @@ def decode_classic(encoded: bytes) -> bytes:
 
 
 def encode_openmir2(raw: bytes) -> bytes:
-    """Six bits of each byte get a character; the pairs left over share one after each group."""
+    """In each group of 3 bytes, 6 bits of each make a character, and the other 2 of each a 4th."""
     masked = raw.translate(_XOR)
     values: list[int] = []
     stream = iter(masked)

@@ -1,1 +1,1 @@
-"""Walking to a cell on any map, around whatever is in the way."""
+"""Walking to a cell on any map, around whatever is in the way. Start reading at `journey`."""

@@ -1,7 +1,11 @@
-"""The part of a journey that lies on one map.
+"""Auto-walk on one map: from the player's cell to the goal, or to a portal.
 
-It cannot hang. Every step either follows a finite route or counts as a setback, and too many
-setbacks without getting nearer than before end it with a named failure.
+A route can fail as it is walked: someone steps in the way, a door is closed, or the server's map
+differs from ours. So `path`, the cells still to enter, is checked before each move and planned
+again when its next cell is not free. Refusals that nothing in view explains correct our map.
+
+A leg always ends. Each step either shortens the path or counts as a setback, and more than
+MAX_SETBACKS without getting nearer than before raise a NavigationError.
 """
 
 import logging
@@ -21,7 +25,7 @@ log = logging.getLogger(__name__)
 
 MAX_SETBACKS = 40  # new plans and waits since the goal last came nearer
 AVOID_RANGE = 6  # actors further away will have moved by the time we get there
-REFUSALS_TO_DOUBT = 2  # one can be a race with a door that closes
+REFUSALS_TO_CORRECT_MAP = 2  # a single refusal may only mean that a door has just closed
 
 
 class Move(NamedTuple):
@@ -43,7 +47,8 @@ class Leg:
         self.around = around
         self.goal = goal
         self._is_portal = is_portal
-        self.ends_on_a_portal = not is_portal and goal in around.portals  # because we were told to
+        # The user's own goal is a portal, so the change of map is the arrival.
+        self.ends_on_a_portal = not is_portal and goal in around.portals
         self._router = Router(around.grid, around.corner_cutting, precompute=False)
         self.path: deque[Cell] = deque()
         self.portal_tries = 0
@@ -51,10 +56,10 @@ class Leg:
         self._setbacks = 0
         self._blocker: Actor | None = None
         self._refusals: Counter[Cell] = Counter()
-        self._traps: set[Cell] = set()  # portals that cannot be jumped
-        self._met: set[Cell] = set()  # where someone was in our way, until it is seen vacant
-        self._probe: Cell | None = None
-        self._walk_next = False
+        self._unjumpable_portals: set[Cell] = set()  # no run can pass over these
+        self._seen_occupied: set[Cell] = set()  # avoided until they are seen to be vacant
+        self._test_step: Cell | None = None  # a straight walk to try after a refused diagonal
+        self._walk_next = False  # after a refusal, since a walk tests a single cell
 
     def is_possible(self) -> bool:
         return self._find(set()) is not None
@@ -63,10 +68,10 @@ class Leg:
         here, others = self._state.cell, self._state.view.blockers()
         if here == self.goal:
             return self._step_off(others) if self._is_portal else None
-        probe, self._probe = self._probe, None
-        if probe and probe not in self.around.portals:
+        test_step, self._test_step = self._test_step, None
+        if test_step and test_step not in self.around.portals:
             self._count_setback()
-            return Move(probe, run=False)
+            return Move(test_step, run=False)
         if not self._way_is_clear(others):
             self._count_setback()
             self._plan(others)
@@ -75,12 +80,12 @@ class Leg:
         if blocker := others.get(self.path[0]):
             self._blocker = blocker
             return Wait()
-        move = self._stride(others)
+        move = self._next_move(others)
         if doors := self._doors_in_the_way(move):
             self._count_setback()
             return Wait(doors)
         if move.target in self.around.portals and move.target != self.goal:
-            self._traps.add(move.target)
+            self._unjumpable_portals.add(move.target)
             self.path.clear()
             return Wait()
         for _ in range(1 + move.run):
@@ -89,11 +94,15 @@ class Leg:
         return move
 
     def refused(self, move: Move) -> None:
-        """Narrow an unexplained refusal down to one straight walk, which locates the wall."""
+        """Plan again, and correct our map if nothing that we know of explains the refusal.
+
+        A refused run or diagonal does not show which cell is at fault. So a run is followed by a
+        walk and a diagonal by a straight step, and only a refused straight walk marks a wall.
+        """
         self.path.clear()
         self._walk_next = True
         here, around = self._state.cell, self.around
-        if move.target in around.portals:  # there is no room on its far side
+        if move.target in around.portals:  # the portal's target has no free cell
             self.portal_tries += self._is_portal
             return
         direction = direction_towards(here, move.target)
@@ -101,16 +110,16 @@ class Leg:
         if is_taken or not around.can_step(here, direction) or chebyshev(here, move.target) != 1:
             return
         self._refusals[move.target] += 1
-        if self._refusals[move.target] < REFUSALS_TO_DOUBT:
+        if self._refusals[move.target] < REFUSALS_TO_CORRECT_MAP:
             return
         where = f"{move.target[0]},{move.target[1]} on map {around.map_id}"
         if not around.grid.can_step(here, direction, corner_cutting=False):
             log.warning("the server refuses to cut the corner to %s: its rule differs", where)
             around.corner_cutting = False
             self._router = Router(around.grid, precompute=False)
-        elif direction % 2:
+        elif direction % 2:  # a diagonal: try each of its two side cells in turn
             side = 1 if self._refusals[move.target] % 4 < 2 else -1
-            self._probe = ahead(here, (direction + side) % 8)
+            self._test_step = ahead(here, (direction + side) % 8)
         else:
             log.warning("the server refuses %s, which is free on ours: its map differs", where)
             around.grid.set_blocked([move.target], blocked=True)
@@ -139,11 +148,15 @@ class Leg:
         here = self._state.cell
         if self.path and self.path[0] in others:
             self._blocker = others[self.path[0]]
-            self._met.add(self.path[0])
-        self._met = {cell for cell in self._met if cell in others or chebyshev(here, cell) > VIEW}
-        crowd = self._met | {cell for cell in others if chebyshev(here, cell) <= AVOID_RANGE}
+            self._seen_occupied.add(self.path[0])
+        self._seen_occupied = {
+            cell for cell in self._seen_occupied if cell in others or chebyshev(here, cell) > VIEW
+        }
+        crowd = self._seen_occupied | {
+            cell for cell in others if chebyshev(here, cell) <= AVOID_RANGE
+        }
         portals = self.around.portals.keys() - {self.goal}
-        # Best of all is a way round everything; then to jump portals; then to queue behind someone.
+        # In order of preference: avoid everything, run over portals, wait behind someone, do both.
         for avoid in (crowd | portals, crowd, portals, set()):
             path = self._find(avoid)
             if path is not None and self._is_near_enough(path[-1] if path else here, avoid):
@@ -152,7 +165,7 @@ class Leg:
         raise no_route(self.goal, self.around.map_id)
 
     def _is_near_enough(self, end: Cell, avoid: set[Cell]) -> bool:
-        """Stopping short is right if the nearer cells are taken, but not if the way to them is."""
+        """A route may end short of the goal only if every nearer cell is avoided or unreachable."""
         if self._is_portal or end == self.goal:
             return end == self.goal
         for radius in range(chebyshev(end, self.goal)):
@@ -170,16 +183,16 @@ class Leg:
         return route.cells[1:] if route else None
 
     def _route_to(self, goal: Cell, avoid: set[Cell]) -> Route | None:
-        here, avoid = self._state.cell, avoid | self._traps
+        here, avoid = self._state.cell, avoid | self._unjumpable_portals
         return self._router.find(here, goal, avoid=avoid, through_doors=True)
 
-    def _stride(self, others: dict[Cell, Actor]) -> Move:
+    def _next_move(self, others: dict[Cell, Actor]) -> Move:
         here, first = self._state.cell, self.path[0]
         second = ahead(first, direction_towards(here, first))
         is_straight = len(self.path) > 1 and self.path[1] == second and second not in others
-        is_trap = second in self.around.portals and second != self.goal
+        lands_on_portal = second in self.around.portals and second != self.goal
         must_jump = first in self.around.portals
-        if is_straight and not is_trap and (must_jump or not self._walk_next):
+        if is_straight and not lands_on_portal and (must_jump or not self._walk_next):
             return Move(second, run=True)
         return Move(first, run=False)
 

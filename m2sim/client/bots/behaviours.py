@@ -1,6 +1,6 @@
-"""Players that play by themselves, honestly or not, on a socket or in the lab.
+"""What each kind of bot does. The same code plays on a socket and in the lab.
 
-Call `poll` whenever news arrives, and at the time that it last returned.
+Call `poll` whenever data arrives, and at the time that it last returned.
 """
 
 from collections.abc import Callable, Container
@@ -49,6 +49,7 @@ class Bot:
         return self.step_ms
 
     def cheat(self, now_ms: float) -> None:
+        """Note when the cheating began. The lab measures the time to the kick from there."""
         if self.cheating_since_ms is None:
             self.cheating_since_ms = now_ms
 

@@ -35,21 +35,22 @@ class BotResult(NamedTuple):
 
 
 async def run_bot(
-    client_config: ClientConfig, kind: str, name: str, seconds: float, seed: int = 0, cert: int = 2
+    config: ClientConfig, kind: str, name: str, seconds: float, seed: int = 0, cert: int = 2
 ) -> BotResult:
-    """Play as one of `bots.KINDS` until time is up or the server ends it.
+    """Play as one of `behaviours.KINDS` until time is up or the server ends it.
 
     Raises Disconnected if it cannot get in.
     """
-    wire, random = Wire(client_config.dialect, client_config.client_maps), Random(f"{seed}/{name}")
+    wire = Wire(config.dialect, config.client_maps)
+    random = Random(f"{seed}/{name}")
     state = wire.state
     try:
-        await wire.enter(client_config.host, client_config.port, name, cert=cert)
-        bot = KINDS[kind](state, random, client_config.step_ms)
+        await wire.enter(config.host, config.port, name, cert=cert)
+        bot = KINDS[kind](state, random, config.step_ms)
         started_s = time.monotonic()
         while wire.closed is None and (played_s := time.monotonic() - started_s) < seconds:
             due_s = bot.poll(played_s * 1000) / 1000
-            await wire.news(max(min(due_s, seconds) - played_s, 0.001))
+            await wire.wait_for_data(max(min(due_s, seconds) - played_s, 0.001))
         with contextlib.suppress(Disconnected):
             await wire.until(lambda: not state.unanswered)
         played_s, counts = time.monotonic() - started_s, (state.accepted_count, state.refused_count)
