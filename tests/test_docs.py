@@ -20,6 +20,13 @@ def test_the_plugin_example_passes_in_a_project_of_its_own(tmp_path):
     )
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_tests_named_exist_in_the_files_linked(page):
+    for name, file in re.findall(r"`(test_\w+)`(?:\]\(([\w./-]+)\))?", page.read_text()):
+        assert file, f"link {name} to its file"
+        assert f"def {name}(" in (page.parent / file).read_text(), f"{name} is not in {file}"
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
