@@ -8,10 +8,8 @@ COPY maps maps
 RUN pip wheel --no-deps --wheel-dir /wheel .
 
 FROM python:3.11-slim-bookworm
-# This numba knows a cached kernel by its source's hash. One that goes by the file's mtime can miss
-# the cache, because image layers round mtimes.
 RUN --mount=from=wheel,source=/wheel,target=/wheel \
-    pip install --no-cache-dir /wheel/*.whl "numba>=0.68.1"
+    pip install --no-cache-dir /wheel/*.whl
 
 # numba reads a cache only where it may also write, and only for the CPU that it was compiled for.
 ENV NUMBA_CACHE_DIR=/var/cache/m2sim

@@ -3,13 +3,13 @@ BIN := .venv/bin
 
 .PHONY: run demo test lint config
 
-run: .venv/.run .venv/.kernels
+run: .venv/.run
 	@$(BIN)/m2sim serve $(ARGS)
 
-demo: .venv/.run .venv/.kernels
+demo: .venv/.run
 	@$(BIN)/m2sim demo
 
-test: .venv/.dev .venv/.kernels
+test: .venv/.dev
 	$(BIN)/pytest -q -n 2 $(ARGS)
 
 lint: .venv/.dev
@@ -33,8 +33,3 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[dev]'
 	@touch $@ .venv/.run
-
-# numba's cache watches only a kernel's own file, not the files that it calls into.
-.venv/.kernels: $(wildcard m2sim/paths/*.py m2sim/world/*/*.py m2sim/terrain/*.py) | $(BIN)/python
-	@rm -f m2sim/*/__pycache__/*.nb[ci]
-	@touch $@
