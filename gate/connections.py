@@ -19,9 +19,9 @@ def now_ms() -> int:
 class ClientConnection(asyncio.Protocol):
     """A client's socket, and the Peer that the relay sees of it."""
 
-    def __init__(self, relay: Relay, everyone: set["ClientConnection"], dead_peer_ms: int) -> None:
+    def __init__(self, relay: Relay, clients: set["ClientConnection"], dead_peer_ms: int) -> None:
         self._relay = relay
-        self._everyone = everyone
+        self._clients = clients
         self._dead_peer_ms = dead_peer_ms
         self._closing = False
         self._discarded_bytes = 0
@@ -36,8 +36,8 @@ class ClientConnection(asyncio.Protocol):
             self._closing = True
             transport.abort()
             return
-        _watch_for_death(transport.get_extra_info("socket"), self._dead_peer_ms)
-        self._everyone.add(self)
+        _set_dead_peer_timeout(transport.get_extra_info("socket"), self._dead_peer_ms)
+        self._clients.add(self)
         self._client = self._relay.client_opened(self, peername[0], now_ms())
 
     def data_received(self, data: bytes) -> None:
@@ -49,10 +49,10 @@ class ClientConnection(asyncio.Protocol):
             self._transport.pause_reading()
 
     def connection_lost(self, error: Exception | None) -> None:
-        if self in self._everyone:
-            self._everyone.remove(self)
+        if self in self._clients:
+            self._clients.remove(self)
             self._relay.client_closed(self._client, timed_out=isinstance(error, TimeoutError))
-            del self._client  # it points back here
+            del self._client  # breaks a reference cycle
 
     def hold(self, held: bool) -> None:
         if self._closing or self._transport.is_closing():
@@ -65,7 +65,7 @@ class ClientConnection(asyncio.Protocol):
     def close(self) -> None:
         """End only our half, and read on until the client ends its own.
 
-        A socket closed with input unread is reset, which can destroy the reason on its way.
+        A socket closed with input unread is reset, and the client may then lose its last output.
         """
         self.hold(False)
         self._closing = True
@@ -84,7 +84,8 @@ class LinkConnection(asyncio.Protocol):
         self.lost = asyncio.Event()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        # A failed write closes the transport, with M2's last words unread. This keeps them.
+        # A failed write closes the transport, with M2's last output unread.
+        # A duplicate of the socket can still read it.
         self._spare: socket.socket = transport.get_extra_info("socket").dup()
         self._relay.link_opened(cast(asyncio.Transport, transport), now_ms())
 
@@ -104,7 +105,7 @@ class LinkConnection(asyncio.Protocol):
             self.answered.set_result(False)
 
 
-def _watch_for_death(connection: socket.socket, timeout_ms: int) -> None:
+def _set_dead_peer_timeout(connection: socket.socket, timeout_ms: int) -> None:
     """Have TCP give up on a peer that answers neither data nor probes, where the system can."""
     options = {
         "TCP_KEEPIDLE": timeout_ms // 2000,

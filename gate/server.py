@@ -1,4 +1,4 @@
-"""The life of a gate: listen, keep a link to M2, tick, and stop in good order."""
+"""The gate's main loop: listen, keep a link to M2, tick, and shut down cleanly."""
 
 import asyncio
 import gc
@@ -62,7 +62,7 @@ async def serve(settings: Settings, stop: asyncio.Event, *, share_port: bool = F
         server.close()
         dialling.cancel()
         relay.stop()
-        await _see_off(clients, dialler.link)
+        await _wait_for_close(clients, dialler.link)
         ticking.cancel()
 
 
@@ -108,7 +108,7 @@ class _Dialler:
             async with asyncio.timeout(_DIAL_TIMEOUT_S):
                 await asyncio.get_running_loop().create_connection(lambda: link, *self._m2)
         except (OSError, ValueError) as error:
-            self._complain(f"cannot reach M2 at {self._name}: {_cause(error)}")
+            self._warn_once(f"cannot reach M2 at {self._name}: {_cause(error)}")
             return None
         return link
 
@@ -117,11 +117,11 @@ class _Dialler:
             self._problem = ""
             log.info("linked to M2 at %s", self._name)
             await link.lost.wait()
-            self._complain(f"lost the link to M2 at {self._name}")
+            self._warn_once(f"lost the link to M2 at {self._name}")
         else:
-            self._complain(f"{self._name} hung up unheard: is this gate in m2.gate_networks?")
+            self._warn_once(f"{self._name} hung up unheard: is this gate in m2.gate_networks?")
 
-    def _complain(self, problem: str) -> None:
+    def _warn_once(self, problem: str) -> None:
         if problem != self._problem:
             self._problem = problem
             log.warning("%s (dialling again each second)", problem)
@@ -133,7 +133,7 @@ def _cause(error: OSError | ValueError) -> str:
     return str(error) or "no answer"
 
 
-async def _see_off(clients: set[ClientConnection], link: LinkConnection | None) -> None:
+async def _wait_for_close(clients: set[ClientConnection], link: LinkConnection | None) -> None:
     """Wait, for a bounded time, until the link has closed and the clients have their output."""
     give_up_ms = now_ms() + CLOSE_MS
     leave_ms = now_ms() + _LINGER_MS

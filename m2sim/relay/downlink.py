@@ -1,19 +1,20 @@
-"""Output to clients: answers at once, and news in the gaps between.
+"""Output to clients: acks at once, and broadcasts in the gaps between.
 
-Every write is a system call, and a crowd's news arrives hundreds of packets at a time. An answer
-that queued behind them, or a move that waited to be read, would be late by all those calls. So
-news is written a slice at a time, with the sockets served in between. When the gate falls behind,
-a client's packets merge while they wait, which makes less work instead of more.
+Every write is a system call, and in a crowd broadcasts arrive hundreds at a time. An ack that
+queued behind them, or a move that waited to be read, would be late by all those calls. So
+broadcasts wait in each client's send buffer, and the buffers are written a slice at a time, with
+the sockets served in between. When the gate falls behind, a buffer collects more packets for one
+write, so the work per packet falls. An ack flushes the buffer, which keeps the order.
 """
 
 from collections import deque
 from collections.abc import Callable
 
-from m2sim.relay.peers import GateClient
-from m2sim.relay.uplink import Defer
+from m2sim.relay.client import GateClient
+from m2sim.relay.peers import Defer
 
 SLICE_WRITES = 64
-MAX_HELD_BYTES = 8192  # for one client; more goes out at once
+MAX_BUFFERED_BYTES = 8192  # for one client; more goes out at once
 _PLUS = ord("+")  # occurs in nothing but an ack
 
 
@@ -24,37 +25,37 @@ class Downlink:
         self._defer = defer
         self._max_queued_bytes = max_queued_bytes
         self._on_overflow = on_overflow
-        self._turns: deque[GateClient] = deque()  # at most once each
+        self._queue: deque[GateClient] = deque()  # clients with output, at most once each
         self._is_draining = False
 
     def send(self, client: GateClient, frames: bytes) -> None:
         """Call `drain_soon` after a batch of these."""
-        client.held += frames
-        if _PLUS in frames or len(client.held) > MAX_HELD_BYTES:
+        client.send_buffer += frames
+        if _PLUS in frames or len(client.send_buffer) > MAX_BUFFERED_BYTES:
             self.flush(client)
-        elif not client.has_turn:
-            client.has_turn = True
-            self._turns.append(client)
+        elif not client.is_queued:
+            client.is_queued = True
+            self._queue.append(client)
 
     def flush(self, client: GateClient) -> None:
-        if data := client.held:
-            peer, client.last_written, client.held = client.peer, data, b""
+        if data := client.send_buffer:
+            peer, client.last_written, client.send_buffer = client.peer, data, b""
             try:
                 peer.write(data)
-            except RuntimeError:  # lost already: client_closed comes next
+            except RuntimeError:  # lost already: the close is reported next
                 return
             if peer.get_write_buffer_size() > self._max_queued_bytes:
                 self._on_overflow(client)
 
     def drain_soon(self) -> None:
-        if self._turns and not self._is_draining:
+        if self._queue and not self._is_draining:
             self._is_draining = True
             self._defer(self._drain_a_slice)
 
     def _drain_a_slice(self) -> None:
         self._is_draining = False
-        for _ in range(min(SLICE_WRITES, len(self._turns))):
-            client = self._turns.popleft()
-            client.has_turn = False
+        for _ in range(min(SLICE_WRITES, len(self._queue))):
+            client = self._queue.popleft()
+            client.is_queued = False
             self.flush(client)
         self.drain_soon()

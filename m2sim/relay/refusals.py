@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from enum import Enum
 
-from m2sim.relay.peers import Address
+from m2sim.relay.client import Address
 
 log = logging.getLogger("gate")
 
@@ -40,13 +40,13 @@ class Refusal(Enum):
 class RefusalLog:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
-        self._lately: Counter[str] = Counter()
+        self._this_period: Counter[str] = Counter()
         self._period_ends_ms = _LOG_PERIOD_MS
 
     def record(self, refusal: Refusal, address: Address, detail: str = "") -> None:
         self.counts[refusal.word] += 1
-        self._lately[refusal.word] += 1
-        if self._lately[refusal.word] <= _LINES_PER_PERIOD:
+        self._this_period[refusal.word] += 1
+        if self._this_period[refusal.word] <= _LINES_PER_PERIOD:
             log.warning(
                 "closed %s, %s: %s%s",
                 address,
@@ -58,8 +58,8 @@ class RefusalLog:
 
     def tick(self, awake_ms: int) -> None:
         if awake_ms >= self._period_ends_ms:
-            for word, count in self._lately.items():
+            for word, count in self._this_period.items():
                 if count > _LINES_PER_PERIOD:
                     log.warning("closed %d more, %s", count - _LINES_PER_PERIOD, word)
-            self._lately.clear()
+            self._this_period.clear()
             self._period_ends_ms = awake_ms + _LOG_PERIOD_MS

@@ -1,14 +1,12 @@
 """One connection to M2: batched writes, the heartbeat, and the clients that M2 knows of."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Callable
 
 from m2sim.protocol import link
 from m2sim.protocol.link import GM, HEARTBEAT_MS, LinkReader
-from m2sim.relay.peers import Address, GateClient, Peer
-
-Defer = Callable[[Callable[[], None]], object]
+from m2sim.relay.client import GateClient
+from m2sim.relay.peers import Defer, Peer
 
 _BATCH_BYTES = 1 << 16
 
@@ -20,7 +18,6 @@ class Uplink:
         self.peer = peer
         self.reader = LinkReader()
         self.clients: dict[int, GateClient] = {}
-        self.by_address: Counter[Address] = Counter()
         self.silent_ms = 0
         self.unanswered_beats = 0
         self._defer = defer
@@ -33,21 +30,16 @@ class Uplink:
         client.socket = socket
         client.slot = self._free_slots.pop() if self._free_slots else len(self.clients)
         self.clients[socket] = client
-        self.by_address[client.address] += 1
         self.send(link.pack_open(socket, client.slot, str(client.address)))
 
     def close(self, client: GateClient) -> None:
-        if self.clients.get(client.socket) is client:
-            del self.clients[client.socket]
-            self._free_slots.append(client.slot)
-            self.by_address[client.address] -= 1
-            if not self.by_address[client.address]:
-                del self.by_address[client.address]
-            self.send(link.pack(GM.CLOSE, client.socket))
+        del self.clients[client.socket]
+        self._free_slots.append(client.slot)
+        self.send(link.pack(GM.CLOSE, client.socket))
 
     def beat_if_due(self, now_ms: int) -> None:
         if now_ms >= self._beat_due_ms:
-            # Keeps to the grid, so that a tick's lateness does not add up.
+            # Count from when it was due, so that late ticks do not stretch the period.
             on_time = now_ms - self._beat_due_ms < HEARTBEAT_MS // 4
             self._beat_due_ms = (self._beat_due_ms if on_time else now_ms) + HEARTBEAT_MS
             self.beat()
@@ -73,6 +65,5 @@ class Uplink:
             self._on_write()
 
     def discard(self) -> None:
-        """Forget the clients and what was still to be sent: M2 frees them with the link."""
-        self.clients.clear()
+        """Drop what was still to be sent. M2 frees its clients when the link goes."""
         self._batch.clear()
