@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         options = _parser().parse_args(argv)
         settings = _settings(options)
-        configure_logging(settings.log)
+        configure_logging(settings.log.level, settings.log.format)
         # Plain asyncio warns of every write to a client that has just gone.
         logging.getLogger("asyncio").setLevel(logging.ERROR)
         process.run(_run(settings, options))

@@ -1,10 +1,8 @@
-"""Applies the `[log]` settings. Whatever a player typed, one record stays one line."""
+"""Logging as text or JSON. Whatever a player typed, one record stays one line."""
 
 import json
 import logging
 import sys
-
-from m2sim.settings.model import LogSettings
 
 
 class _TextFormatter(logging.Formatter):
@@ -29,13 +27,14 @@ class _JsonFormatter(logging.Formatter):
         return json.dumps(entry)
 
 
-def configure_logging(settings: LogSettings) -> None:
+def configure_logging(level: str, format: str) -> None:
+    """Log to stderr. `format` is "text" or "json"."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(
         _JsonFormatter()
-        if settings.format == "json"
+        if format == "json"
         else _TextFormatter("%(asctime)s %(levelname)-7s %(name)s: %(message)s", "%H:%M:%S")
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for name in ("m2sim", "gate"):
-        logging.getLogger(name).setLevel(settings.level.upper())
+        logging.getLogger(name).setLevel(level.upper())

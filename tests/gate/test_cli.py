@@ -24,7 +24,7 @@ from gate import cli
 )
 def test_a_mistake_gets_one_line_that_names_it(arguments, named, capsys, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"{oops\n")))
-    monkeypatch.setattr(cli, "configure_logging", lambda settings: None)
+    monkeypatch.setattr(cli, "configure_logging", lambda level, format: None)
     with pytest.raises(SystemExit, match="2"):
         cli.main(arguments)
     [line] = capsys.readouterr().err.splitlines()
