@@ -24,7 +24,8 @@ def precompute(
     overrides: SetOption = None,
 ) -> None:
     """Write every map's rooms and doors to MapRoom.txt and MapDoor.txt, for the layered search."""
-    from m2sim.paths.rooms import find_rooms  # the other map commands start faster without numba
+    # Imported here, so that the other map commands start without numba.
+    from m2sim.paths.precomputed.rooms import find_rooms
 
     settings = settings_from(config, overrides, world=folder or world)
     if not (out or settings.world.folder):
@@ -32,7 +33,7 @@ def precompute(
     pack = read_pack(world_folder(settings))
     room_counts: dict[tuple[Path, bool], int] = {}
 
-    def surveyed() -> Iterator[MapRooms]:
+    def rooms_of_each_map() -> Iterator[MapRooms]:
         for map_id, path in with_progress(list(pack.map_files.items()), "Finding rooms"):
             try:
                 grid = load_map(path, settings.world.slow_front_images)
@@ -45,6 +46,6 @@ def precompute(
                 room_counts[path, corner_cutting] = len(rooms[0])
                 yield MapRooms(path.stem, grid, corner_cutting, rooms)
 
-    write_rooms(out or pack.envir, surveyed())
+    write_rooms(out or pack.envir, rooms_of_each_map())
     totals = f"{counted(sum(room_counts.values()), 'room')} of {counted(len(room_counts), 'map')}"
     say(f"Wrote {totals} to {ROOM_FILE} and {DOOR_FILE} in {out or pack.envir}.")

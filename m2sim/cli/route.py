@@ -24,7 +24,7 @@ from m2sim.maptools.render import GREEN, PURPLE, RED, Picture
 from m2sim.maptools.terminal import counted, say
 from m2sim.paths import LayeredRouter, Route, Router
 from m2sim.paths.route import checked_ends
-from m2sim.paths.uninformed import BreadthFirstRouter, DijkstraRouter
+from m2sim.paths.router import BreadthFirstRouter, DijkstraRouter
 from m2sim.runtime.logs import configure_logging
 from m2sim.terrain import Cell, Grid
 
@@ -79,7 +79,7 @@ def route(
 ) -> None:
     """Find a route on a map, and compare the searches. Exits with 1 if there is no route."""
     settings = settings_from(config, overrides, world=world)
-    configure_logging(settings.log)
+    configure_logging(settings.log.level, settings.log.format)
     path, grid, _, map_id = open_map(name, settings)
     map_id = map_id or path.stem
     for door in grid.doors if open_doors else ():

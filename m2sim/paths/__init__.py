@@ -1,10 +1,16 @@
-"""Searches over terrain. They need no server, do no I/O and read no clock."""
+"""Searches over terrain. They need no server, do no I/O and read no clock.
 
-from m2sim.paths.distances import DistanceTable
-from m2sim.paths.layered import LayeredRouter
-from m2sim.paths.nearby import nearest
+Each line imports only from those below it:
+
+router.py                         `Router`, for the cheapest route
+precomputed/                      its tables, and `LayeredRouter`
+astar.py window.py distances.py   the searches: over a map, for a chase, from every cell
+route.py alt.py kernel.py         results, estimates, and the open list
+"""
+
+from m2sim.paths.distances import DistanceTable, nearest
+from m2sim.paths.precomputed.layered import LayeredRouter
 from m2sim.paths.route import CellError, Route
-from m2sim.paths.router import Router
-from m2sim.paths.warming import warm_up
+from m2sim.paths.router import Router, warm_up
 
 __all__ = ["CellError", "DistanceTable", "LayeredRouter", "Route", "Router", "nearest", "warm_up"]

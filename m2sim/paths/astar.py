@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from m2sim.paths.alt import NO_PIVOTS, lower_bound, new_goal_range, set_goal_range
 from m2sim.paths.kernel import (
     ALL_DIRECTIONS,
     COST,
@@ -13,21 +14,24 @@ from m2sim.paths.kernel import (
     DY,
     MARK,
     SLOW_COST,
+    STAMP_STRIDE,
     STRAIGHT_COST,
     STRAIGHT_DIRECTIONS,
     clear,
     lowest,
+    new_nodes,
     push,
     remove,
 )
-from m2sim.paths.landmarks import NO_LANDMARKS, aim, lower_bound
 from m2sim.paths.route import Route
-from m2sim.paths.workspace import Workspace
 from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts, jit
+from m2sim.terrain import Grid
 
-POCKET_CELLS = 256  # the largest enclosure that `is_shut_in` recognises
+POCKET_CELLS = 256  # the largest enclosure that `is_enclosed` recognises
+_LAST_STAMP = 2**31 - 2 * STAMP_STRIDE
 _AVOIDED = -1  # as a node's cost: no route can improve on it, so none enters
-# By direction of arrival. A turn sharper than a right angle leads where the parent could step.
+# The directions worth trying, by direction of arrival. A turn sharper than a right angle leads
+# to a cell that the previous cell reaches directly.
 _ONWARD = np.array([sum(1 << (d + turn) % 8 for turn in range(-2, 3)) for d in range(8)], np.uint8)
 
 
@@ -48,6 +52,38 @@ DIJKSTRA = Metric(per_longer_axis=0, per_shorter_axis=0)
 BREADTH_FIRST = DIJKSTRA._replace(straight=1, diagonal=1, slow=0)
 
 
+class Workspace:
+    """The memory that a router's searches reuse, without clearing it in between.
+
+    `nodes` has a row for every cell. A kernel writes its route to the end of `trail`, goal first.
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        self.width = grid.width
+        self.slow = grid.slow.ravel()
+        self.nodes = new_nodes(grid.slow.size)
+        self.trail = np.empty(grid.slow.size, np.int32)
+        self.goal_range = new_goal_range()
+        self._stamp = 0
+
+    def next_stamp(self) -> int:
+        if self._stamp >= _LAST_STAMP:
+            self.nodes[:, MARK] = self._stamp = 0
+        self._stamp += STAMP_STRIDE
+        return self._stamp
+
+    def route(self, cost: int, first: int, expanded: int) -> Route | None:
+        """A kernel's result as a route. A negative cost means that it found none."""
+        return None if cost < 0 else Route(cost, self.trail[first:].copy(), self.width, expanded)
+
+    def explored(self, searches: int = 1) -> Flags:
+        """The cells that the last few searches reached, indexed `[y, x]`."""
+        nodes = self.nodes[: len(self.trail)]
+        recent = nodes[:, MARK] >= max(self._stamp - (searches - 1) * STAMP_STRIDE, STAMP_STRIDE)
+        explored: Flags = recent & (nodes[:, COST] >= 0)  # an avoided cell's cost is negative
+        return explored.reshape(-1, self.width)
+
+
 class AStar:
     """Cells are numbered `y * width + x`, and the caller makes sure that they are on the map."""
 
@@ -61,13 +97,13 @@ class AStar:
         start: int,
         goals: Sequence[int],
         avoid: Collection[int] = (),
-        landmarks: Shorts = NO_LANDMARKS,
+        pivots: Shorts = NO_PIVOTS,
     ) -> Route | None:
-        return self._space.route(*self._run(exits, start, goals, avoid, landmarks, exits.size))
+        return self._space.route(*self._run(exits, start, goals, avoid, pivots, exits.size))
 
-    def is_shut_in(self, exits: Bytes, cell: int, outside: int, avoid: Collection[int]) -> bool:
+    def is_enclosed(self, exits: Bytes, cell: int, outside: int, avoid: Collection[int]) -> bool:
         """Whether a short search shows that `cell` lies in a pocket that `outside` is not in."""
-        cost, _, expanded = self._run(exits, cell, [outside], avoid, NO_LANDMARKS, POCKET_CELLS)
+        cost, _, expanded = self._run(exits, cell, [outside], avoid, NO_PIVOTS, POCKET_CELLS)
         return cost < 0 and expanded < POCKET_CELLS
 
     def _run(
@@ -76,7 +112,7 @@ class AStar:
         start: int,
         goals: Sequence[int],
         avoid: Collection[int],
-        landmarks: Shorts,
+        pivots: Shorts,
         limit: int,
     ) -> tuple[int, int, int]:
         space = self._space
@@ -84,7 +120,7 @@ class AStar:
         if avoid:
             space.nodes[list(avoid)] = stamp, _AVOIDED, 0, 0
         return _search(
-            exits.ravel(), space.slow, space.width, self._metric, landmarks, space.span,
+            exits.ravel(), space.slow, space.width, self._metric, pivots, space.goal_range,
             start, np.array(goals, np.int32), limit, space.nodes, stamp, space.trail,
         )  # fmt: skip
 
@@ -95,8 +131,8 @@ def _search(
     slow: Flags,
     width: int,
     metric: tuple[int, ...],
-    landmarks: Shorts,
-    span: Shorts,
+    pivots: Shorts,
+    goal_range: Shorts,
     start: int,
     goals: Ints,
     limit: int,
@@ -107,10 +143,10 @@ def _search(
     """The cost or -1, where the route begins in `trail`, and the number of cells expanded."""
     directions, straight, diagonal, slow_cost, per_longer, per_shorter = metric
     box = _box_around(goals, width)
-    aim(landmarks, slow, goals, span)
+    set_goal_range(pivots, slow, goals, goal_range)
     f = max(
         _estimate(start % width, start // width, box, per_longer, per_shorter),
-        lower_bound(landmarks, span, start, slow[start]),
+        lower_bound(pivots, goal_range, start, slow[start]),
     )
     clear(nodes)
     nodes[start, MARK], nodes[start, COST] = stamp, 0
@@ -139,7 +175,7 @@ def _search(
                 remove(nodes, near)
             nodes[near, MARK], nodes[near, COST] = stamp + direction, cost
             rest = _estimate(x + DX[direction], y + DY[direction], box, per_longer, per_shorter)
-            push(nodes, near, cost + max(rest, lower_bound(landmarks, span, near, slow[near])))
+            push(nodes, near, cost + max(rest, lower_bound(pivots, goal_range, near, slow[near])))
     return -1, 0, limit
 
 

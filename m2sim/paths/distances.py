@@ -1,6 +1,6 @@
-"""Dijkstra over a whole map: how far every cell is from the nearest of some sources."""
+"""Distances without a route: Dijkstra over a whole map, and breadth-first search nearby."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 
 import numpy as np
 
@@ -19,9 +19,9 @@ from m2sim.paths.kernel import (
     push,
     remove,
 )
-from m2sim.paths.route import require_on_map
+from m2sim.paths.route import require_on_map, require_start
 from m2sim.runtime.jit import Bytes, Flags, Ints, jit
-from m2sim.terrain import Cell, Grid
+from m2sim.terrain import OFFSETS, Cell, Grid
 
 UNREACHED = -1
 MAX_SOURCE_STEPS = 10**8  # keeps costs within 32 bits
@@ -69,12 +69,12 @@ def flood(
 def _flood(
     exits: Bytes, slow: Flags, width: int, directions: int, sources: Ints, nodes: Ints
 ) -> None:
-    """Spreads against the direction of travel. MARK holds the steps, as no stamp is needed."""
+    """Searches from the sources outwards, for routes towards them. MARK holds the steps."""
     clear(nodes)
     reached, waiting = 0, 0
     while True:
         node, cost_here = lowest(nodes, reached)
-        # A source may lie beyond the ring of buckets, so it joins only when its turn has come.
+        # A source's cost may be too high for the buckets, so it is added when that cost is reached.
         if waiting < len(sources) and (
             node < 0 or sources[waiting, 1] * STRAIGHT_COST <= cost_here
         ):
@@ -102,3 +102,30 @@ def _flood(
                 remove(nodes, near)
             nodes[near, MARK], nodes[near, COST] = nodes[node, MARK] + 1, cost
             push(nodes, near, cost)
+
+
+def nearest(
+    grid: Grid,
+    start: Cell,
+    targets: Callable[[Cell], bool] | Container[Cell],
+    radius: int,
+    corner_cutting: bool = False,
+) -> Cell | None:
+    """The target that the fewest legal steps lead to, if `radius` steps are enough.
+
+    `targets` is a collection of cells or a test for one. The start itself may be the answer.
+    """
+    require_start(grid, start)
+    is_target = targets if callable(targets) else targets.__contains__
+    exits = grid.exits(corner_cutting)
+    queue, seen = [(start, 0)], {start}
+    for (x, y), steps in queue:
+        if is_target((x, y)):
+            return x, y
+        legal = exits.item(y, x) if steps < radius else 0
+        for direction in (0, 2, 4, 6, 1, 3, 5, 7):  # a straight neighbour is the nearer one
+            cell = x + OFFSETS[direction][0], y + OFFSETS[direction][1]
+            if legal >> direction & 1 and cell not in seen:
+                seen.add(cell)
+                queue.append((cell, steps + 1))
+    return None

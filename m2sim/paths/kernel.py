@@ -1,7 +1,7 @@
 """What the compiled searches share: step costs, the estimate, and the open list.
 
 Kernels number cells `y * width + x` and move only along `Grid.exits`, which never leads off the
-map. numba's cache watches a kernel's own file only: after editing a helper, delete `__pycache__`.
+map.
 
 The open list is a ring of buckets, one for each value of F. It works because costs are small
 integers and every estimate is consistent: F never falls, and one step raises it by less than

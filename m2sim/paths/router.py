@@ -4,14 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from m2sim.paths.astar import MANHATTAN, OCTILE, AStar, Metric
-from m2sim.paths.jumps import JumpSearch
-from m2sim.paths.landmarks import MOST_LANDMARKS, landmark_table
-from m2sim.paths.regions import Regions
-from m2sim.paths.route import Route, checked_ends, goal_choices
-from m2sim.paths.skeleton import Skeleton
-from m2sim.paths.workspace import Workspace
-from m2sim.runtime.jit import Bytes, Flags
+from m2sim.paths.astar import BREADTH_FIRST, DIJKSTRA, MANHATTAN, OCTILE, AStar, Workspace
+from m2sim.paths.distances import DistanceTable
+from m2sim.paths.precomputed.tables import RouteTables
+from m2sim.paths.route import Route, checked_ends, cost_of, goal_choices
+from m2sim.paths.window import MAX_STEPS, search_windows
+from m2sim.runtime.jit import Flags
 from m2sim.terrain import Cell, Grid
 
 
@@ -37,7 +35,9 @@ class Router:
         metric = OCTILE if directions == 8 else MANHATTAN
         self._space = Workspace(grid)
         self._astar = AStar(self._space, metric)
-        self._tables = _Tables(grid, corner_cutting, metric, self._space) if precompute else None
+        self._tables = (
+            RouteTables(grid, corner_cutting, metric, self._space) if precompute else None
+        )
         self._doorless: tuple[int, Grid] | None = None
 
     def find(
@@ -70,54 +70,53 @@ class Router:
                 return None
             if route := tables.jump(exits, start, goals, avoid):
                 return route
-        # Regions know nothing of a goal that is hemmed in by avoided cells.
+        # The tables do not know the avoided cells, which may enclose the goal.
         unsure = avoid or not tables
-        if unsure and all(self._astar.is_shut_in(exits, goal, start, avoid) for goal in goals):
+        if unsure and all(self._astar.is_enclosed(exits, goal, start, avoid) for goal in goals):
             return None
         if tables:
-            return self._astar.search(exits, start, goals, avoid, tables.landmarks)
+            return self._astar.search(exits, start, goals, avoid, tables.pivots)
         return self._astar.search(exits, start, goals, avoid)
 
     def _without_doors(self) -> Grid:
-        revision, twin = self._doorless or (self.grid.revision, Grid(self.grid.blocked))
+        revision, doorless = self._doorless or (self.grid.revision, Grid(self.grid.blocked))
         if revision != self.grid.revision:
-            for cell in np.flatnonzero(twin.blocked != self.grid.blocked).tolist():
-                y, x = divmod(cell, twin.width)
-                twin.set_blocked([(x, y)], blocked=self.grid.blocked.item(cell))
-        self._doorless = self.grid.revision, twin
-        return twin
+            for cell in np.flatnonzero(doorless.blocked != self.grid.blocked).tolist():
+                y, x = divmod(cell, doorless.width)
+                doorless.set_blocked([(x, y)], blocked=self.grid.blocked.item(cell))
+        self._doorless = self.grid.revision, doorless
+        return doorless
 
 
-class _Tables:
-    """All that is precomputed. Landmarks and jumps last until a wall falls for the first time."""
+class DijkstraRouter(Router):
+    """Finds the cheapest route, by spreading evenly in cost."""
 
-    def __init__(self, grid: Grid, corner_cutting: bool, metric: Metric, space: Workspace) -> None:
-        self._skeleton = Skeleton(grid, corner_cutting, metric.directions)
-        self._regions = Regions(self._skeleton)
-        self._metric = metric
-        self._space = space
-        self._build()
+    def __init__(self, grid: Grid, corner_cutting: bool = False) -> None:
+        super().__init__(grid, corner_cutting, precompute=False)
+        self._astar = AStar(self._space, DIJKSTRA)
 
-    def _build(self) -> None:
-        skeleton = self._skeleton
-        self._walls = skeleton.walls
-        exits, slow = skeleton.open_exits(), skeleton.grid.slow
-        regions = skeleton.pieces(through_gates=True)
-        uniform = self._metric == OCTILE and not slow.any()
-        self._jumps = JumpSearch(self._space, exits, skeleton.corner_cutting) if uniform else None
-        # Jumping leaves so few cells to estimate that the second half would not repay its memory.
-        count = MOST_LANDMARKS // 2 if uniform else MOST_LANDMARKS
-        self.landmarks = landmark_table(exits, slow, self._metric.directions, regions, count)
 
-    def reachable(self, grid: Grid, start: int, goals: list[int]) -> list[int]:
-        self._skeleton.refresh()
-        if self._walls is not self._skeleton.walls:
-            self._build()
-        return self._regions.reachable(grid, start, goals)
+class BreadthFirstRouter(Router):
+    """Finds the route with the fewest steps, whatever they cost."""
 
-    def jump(self, exits: Bytes, start: int, goals: list[int], avoid: set[int]) -> Route | None:
-        """The route by jump point search, where that applies and nothing is in its way."""
-        if not self._jumps or len(goals) > 1:
-            return None
-        route = self._jumps.search(exits, start, goals[0], self.landmarks)
-        return None if route and avoid and not avoid.isdisjoint(route.trail.tolist()) else route
+    def __init__(self, grid: Grid, corner_cutting: bool = False) -> None:
+        super().__init__(grid, corner_cutting, precompute=False)
+        self._astar = AStar(self._space, BREADTH_FIRST)
+
+    def find(
+        self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = (), through_doors: bool = False
+    ) -> Route | None:
+        route = super().find(start, goal, avoid=avoid, through_doors=through_doors)
+        if route:
+            route.cost = cost_of(self.grid, route.trail)
+        return route
+
+
+def warm_up() -> None:
+    """Compile, or load from the cache, what a server needs: windows, plain A* and Dijkstra."""
+    grid = Grid([[False, False]])
+    crowd, queries = np.zeros((1, 2), np.int32), np.zeros((1, 4), np.int32)
+    steps, lengths = np.empty((1, MAX_STEPS), np.uint8), np.empty(1, np.int32)
+    search_windows(grid.exits(False), grid.slow, crowd, queries, steps, lengths)
+    Router(grid, precompute=False).find((0, 0), (1, 0))
+    DistanceTable(grid, {(0, 0): 0})

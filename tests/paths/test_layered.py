@@ -3,7 +3,7 @@ import pytest
 
 from m2sim.formats import grid_from_rows
 from m2sim.paths import LayeredRouter
-from m2sim.paths.rooms import find_rooms
+from m2sim.paths.precomputed.rooms import find_rooms
 from m2sim.terrain import Grid
 from tests.paths.oracle import Oracle, ends_for, free_cells, random_grid, shake
 

@@ -5,7 +5,8 @@ import pytest
 
 from m2sim.errors import UserError
 from m2sim.formats import grid_from_rows
-from m2sim.paths import Router, router, workspace
+from m2sim.paths import Router, astar
+from m2sim.paths.precomputed import tables
 from m2sim.terrain import Grid
 from tests.paths.oracle import Oracle, ends_for, free_cells, random_grid, shake
 
@@ -102,8 +103,8 @@ def test_a_goal_hemmed_in_by_a_crowd_is_refused_without_flooding_the_map(precomp
 
 def test_tables_are_rebuilt_once_for_a_falling_gate_and_never_for_a_door(monkeypatch):
     grid = grid_from_rows("..1.. ..@.. ..@..")
-    subject, builds, build = Router(grid), [], router.landmark_table
-    monkeypatch.setattr(router, "landmark_table", lambda *given: builds.append(1) or build(*given))
+    subject, builds, build = Router(grid), [], tables.pivot_table
+    monkeypatch.setattr(tables, "pivot_table", lambda *given: builds.append(1) or build(*given))
     for is_open in (True, False, True):
         grid.set_door(grid.doors[0], is_open=is_open)
         assert bool(subject.find((0, 2), (4, 2))) == is_open
@@ -116,7 +117,7 @@ def test_tables_are_rebuilt_once_for_a_falling_gate_and_never_for_a_door(monkeyp
 
 @both_ways
 def test_a_router_outlasts_its_stamps(precompute, monkeypatch):
-    monkeypatch.setattr(workspace, "_LAST_STAMP", 24)
+    monkeypatch.setattr(astar, "_LAST_STAMP", 24)
     subject = Router(grid_from_rows("....."), precompute=precompute)
     for x in [4, 1, 3, 2] * 3:
         assert subject.find((x, 0), (0, 0)).cost == 10 * x

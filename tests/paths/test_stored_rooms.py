@@ -7,8 +7,9 @@ import pytest
 
 from m2sim.formats import load_map
 from m2sim.formats.rooms import MapRooms, load_rooms, write_rooms
-from m2sim.paths import LayeredRouter, layered
-from m2sim.paths.rooms import find_rooms
+from m2sim.paths import LayeredRouter
+from m2sim.paths.precomputed import layered
+from m2sim.paths.precomputed.rooms import find_rooms
 from tests.paths.oracle import Oracle, random_grid
 
 VERSION_1 = Path(__file__).with_name("rooms_v1")  # never regenerate: it stands for users' files
@@ -55,7 +56,7 @@ def test_precomputed_rooms_are_used_instead_of_being_found_again(cli, world, mon
     without = layered_route(cli, world)
     assert without.err == ""
     assert "9 rooms of 1 map" in cli("map", "precompute", "--world", world).out
-    monkeypatch.delattr(layered, "survey_rooms")
+    monkeypatch.delattr(layered, "build_rooms")
     stored = layered_route(cli, world)
     assert "using the 9 rooms of yard" in stored.err
     assert json.loads(stored.out)["cells"] == json.loads(without.out)["cells"]

@@ -9,17 +9,17 @@ from functools import cache
 
 import numpy as np
 
+from m2sim.paths.alt import lower_bound, set_goal_range
+from m2sim.paths.astar import Workspace
 from m2sim.paths.kernel import CLOSED, COST, DX, DY, MARK, NEXT, PREVIOUS, STEP_COST, octile
-from m2sim.paths.landmarks import aim, lower_bound
 from m2sim.paths.route import Route
-from m2sim.paths.workspace import Workspace
 from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts, jit
 
 _LONGEST_JUMP = np.iinfo(np.int16).max
 
 
 class JumpSearch:
-    """Jumps are measured once, with every gate open, and each route is checked as it is traced."""
+    """Jumps are measured once, with every door open, and each route is checked as it is traced."""
 
     def __init__(self, workspace: Workspace, open_exits: Bytes, corner_cutting: bool) -> None:
         self._space = workspace
@@ -28,14 +28,14 @@ class JumpSearch:
         self._jumps = np.zeros((open_exits.size, 8), np.int16)
         _measure(self._open_exits, workspace.width, forced, self._jumps)
 
-    def search(self, exits: Bytes, start: int, goal: int, landmarks: Shorts) -> Route | None:
-        """The best route with every gate open, if `exits` allows it: then none can be better."""
+    def search(self, exits: Bytes, start: int, goal: int, pivots: Shorts) -> Route | None:
+        """The best route with every door open, if `exits` allows it: then none can be better."""
         space = self._space
         stamp = space.next_stamp()
-        aim_at = np.array([goal], np.int32)
+        goals = np.array([goal], np.int32)
         return space.route(*_search(
             self._open_exits, exits.ravel(), space.slow, space.width, self._onward, self._jumps,
-            landmarks, space.span, start, aim_at, space.nodes, stamp, space.trail,
+            pivots, space.goal_range, start, goals, space.nodes, stamp, space.trail,
         ))  # fmt: skip
 
 
@@ -99,8 +99,8 @@ def _search(
     width: int,
     onward: Bytes,
     jumps: Shorts,
-    landmarks: Shorts,
-    span: Shorts,
+    pivots: Shorts,
+    goal_range: Shorts,
     start: int,
     goals: Ints,
     nodes: Ints,
@@ -109,7 +109,7 @@ def _search(
 ) -> tuple[int, int, int]:
     """Jumps raise F too far for the buckets, so this uses a heap. PREVIOUS holds the parent."""
     goal = goals[0]
-    aim(landmarks, slow, goals, span)
+    set_goal_range(pivots, slow, goals, goal_range)
     nodes[start, MARK], nodes[start, COST], nodes[start, NEXT] = stamp, 0, 0
     heap, expanded = [(0, start)], 0
     while heap:
@@ -138,7 +138,7 @@ def _search(
             nodes[near, MARK], nodes[near, COST] = stamp + direction, cost
             nodes[near, NEXT], nodes[near, PREVIOUS] = 0, node
             rest = octile(abs(dx - length * DX[direction]), abs(dy - length * DY[direction]))
-            rest = max(rest, lower_bound(landmarks, span, near, slow[near]))
+            rest = max(rest, lower_bound(pivots, goal_range, near, slow[near]))
             heapq.heappush(heap, ((cost + rest << 32) + rest, near))  # ties go to the nearer
     return -1, 0, expanded
 

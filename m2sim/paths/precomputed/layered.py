@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from m2sim.paths.astar import OCTILE, AStar
+from m2sim.paths.astar import OCTILE, AStar, Workspace
 from m2sim.paths.kernel import octile
-from m2sim.paths.regions import Regions
-from m2sim.paths.rooms import TILE, Rooms, survey_rooms
+from m2sim.paths.precomputed.reachability import Reachability
+from m2sim.paths.precomputed.rooms import TILE, Rooms, build_rooms
+from m2sim.paths.precomputed.static_map import NO_PIECE, StaticMap
 from m2sim.paths.route import Route, checked_ends, cost_of, goal_choices
-from m2sim.paths.skeleton import NO_PIECE, Skeleton
-from m2sim.paths.workspace import Workspace
 from m2sim.runtime.jit import Flags, Ints, jit
 from m2sim.terrain import Cell, Grid
 
@@ -31,9 +30,9 @@ class LayeredRouter:
     ) -> None:
         self.grid = grid
         self.corner_cutting = corner_cutting
-        self._skeleton = Skeleton(grid, corner_cutting)
-        self._regions = Regions(self._skeleton)
-        self._graph = _RoomGraph(self._skeleton, rooms)
+        self._static_map = StaticMap(grid, corner_cutting)
+        self._reachability = Reachability(self._static_map)
+        self._graph = _RoomGraph(self._static_map, rooms)
         self._space = Workspace(grid)
         self._astar = AStar(self._space, OCTILE)
         self._leg_count = 1
@@ -48,8 +47,8 @@ class LayeredRouter:
         goals = self._goals(origin, target)
         if not goals:
             return None
-        if self._graph.gates is not self._skeleton.gates:
-            self._graph = _RoomGraph(self._skeleton)
+        if self._graph.dynamic is not self._static_map.dynamic:
+            self._graph = _RoomGraph(self._static_map)
         return self._refine(origin, target, *self._graph.plan(origin, goals))
 
     def find(self, start: Cell, goal: Cell) -> Route | None:
@@ -71,10 +70,10 @@ class LayeredRouter:
         return next(filter(None, (self._reachable(here, cells) for cells in choices)), [])
 
     def _reachable(self, here: int, cells: list[int]) -> list[int]:
-        self._skeleton.refresh()
+        self._static_map.refresh()
         solid = self.grid.solid.item
         free = [] if solid(here) else [cell for cell in cells if not solid(cell)]
-        return self._regions.reachable(self.grid, here, free)
+        return self._reachability.reachable(self.grid, here, free)
 
     def _refine(self, here: int, target: int, anchors: list[int], expanded: int) -> Iterator[Route]:
         grid, exits = self.grid, self.grid.exits(self.corner_cutting)
@@ -87,13 +86,13 @@ class LayeredRouter:
 
 
 class _RoomGraph:
-    def __init__(self, skeleton: Skeleton, rooms: Rooms | None = None) -> None:
-        self.gates = skeleton.gates
-        self._grid = grid = skeleton.grid
-        self._pieces = skeleton.pieces(TILE)
+    def __init__(self, static_map: StaticMap, rooms: Rooms | None = None) -> None:
+        self.dynamic = static_map.dynamic
+        self._grid = grid = static_map.grid
+        self._pieces = static_map.pieces(TILE)
         anchors, links = (
             np.array(table, np.int32, order="C")
-            for table in rooms or survey_rooms(skeleton, self._pieces)
+            for table in rooms or build_rooms(static_map, self._pieces)
         )
         if not _fits(anchors, links, self._pieces.reshape(grid.slow.shape)):
             raise ValueError("these rooms are not this map's, or were found by another corner rule")

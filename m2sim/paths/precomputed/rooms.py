@@ -1,8 +1,8 @@
 """The coarse layer: a map cut into 10x10 super tiles, and each tile into connected rooms.
 
 A room is known by its anchor, the cell nearest its middle. A link joins two anchors in the same or
-neighbouring tiles, at the cost of a real route. Every gate cell is a room to itself, and no link
-passes through one, so closing it takes away that room and leaves the rest true.
+neighbouring tiles, at the cost of a real route. Every dynamic cell, such as a door, is a room to
+itself, and no link passes through one, so closing it removes that room and changes no other.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ from m2sim.paths.kernel import (
     push,
     remove,
 )
-from m2sim.paths.skeleton import NO_PIECE, Skeleton
+from m2sim.paths.precomputed.static_map import NO_PIECE, StaticMap
 from m2sim.runtime.jit import Bytes, Flags, Ints, jit
 from m2sim.terrain import Grid
 
@@ -33,20 +33,20 @@ Rooms = tuple[Ints, Ints]
 
 def find_rooms(grid: Grid, corner_cutting: bool = False) -> Rooms:
     """The rooms of a map and their links, for a `LayeredRouter` to start from."""
-    skeleton = Skeleton(grid, corner_cutting)
-    return survey_rooms(skeleton, skeleton.pieces(TILE))
+    static_map = StaticMap(grid, corner_cutting)
+    return build_rooms(static_map, static_map.pieces(TILE))
 
 
-def survey_rooms(skeleton: Skeleton, pieces: Ints) -> Rooms:
-    grid = skeleton.grid
+def build_rooms(static_map: StaticMap, pieces: Ints) -> Rooms:
+    grid = static_map.grid
     anchors = _anchors(pieces, grid.width)
     room_at = np.full(grid.slow.shape, NO_PIECE, np.int32)
     room_at[anchors[:, 1], anchors[:, 0]] = np.arange(len(anchors))
-    exits, nodes = skeleton.sure_exits(), new_nodes(_BLOCK**2)
+    exits, nodes = static_map.sure_exits(), new_nodes(_BLOCK**2)
     found = np.empty((_BLOCK**2, 3), np.int32)
     links = [found[:0]]
     for x, y in anchors.tolist():
-        count = _link(exits, grid.slow, skeleton.gates, room_at, x, y, nodes, found)
+        count = _link(exits, grid.slow, static_map.dynamic, room_at, x, y, nodes, found)
         links.append(found[:count].copy())
     return anchors, np.concatenate(links)
 
@@ -69,7 +69,7 @@ def _corner(coordinate: int) -> int:
 def _link(
     exits: Bytes,
     slow: Flags,
-    gates: Flags,
+    dynamic: Flags,
     room_at: Ints,
     anchor_x: int,
     anchor_y: int,
@@ -92,7 +92,7 @@ def _link(
         if node != start and room_at[y, x] != NO_PIECE:
             found[count, 0], found[count, 1], found[count, 2] = room, room_at[y, x], cost_here
             count += 1
-            if gates[y, x]:
+            if dynamic[y, x]:
                 continue
         for direction in range(8):
             to_x, to_y = x + DX[direction], y + DY[direction]
