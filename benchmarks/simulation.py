@@ -1,4 +1,4 @@
-"""M2's CPU with sockets aside: the hub on a virtual clock, writing to a gate that discards all.
+"""M2's CPU without sockets: the game server on a virtual clock, and a gate that discards all.
 
 python -m benchmarks.simulation
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 from random import Random
 
 from m2sim.bench.field import Field, side_for
+from m2sim.definitions import Place
 from m2sim.formats import load_world
 from m2sim.protocol import CLASSIC, CM, Message, frame, link
 from m2sim.protocol.records import cell_recog
@@ -18,7 +19,7 @@ from m2sim.server.directory import GuestDirectory
 from m2sim.server.game_server import GameServer
 from m2sim.settings import Settings
 from m2sim.terrain.directions import ahead
-from m2sim.world.monsters.chase import Mode
+from m2sim.world.queries import Mode
 from m2sim.world.world import World
 
 TICK_MS, STEP_MS = 5, 600
@@ -33,7 +34,7 @@ class NullGate:
         return 0
 
 
-class Simulation:
+class Crowd:
     def __init__(self, field):
         with tempfile.TemporaryDirectory() as folder:
             self.world = World(load_world(field.write(Path(folder))).definition, Settings())
@@ -44,13 +45,13 @@ class Simulation:
                 hello = link.pack_open(number, 0, "") + link.pack(link.GM.DATA, number, 0, 0, line)
                 self.game.receive(self.gate, hello, 0)
         self.random = Random(1)
-        self.headings = dict.fromkeys(self.world.players, 3)
+        self.headings = {player.id: 3 for player in self.world.query.players()}
         self.now_ms = 0
         gc.freeze()
 
     def run(self, seconds):
-        """The share of a core that the hub took."""
-        players, spent_s = list(self.world.players.values()), 0
+        """The share of a core that the game server took."""
+        players, spent_s = list(self.headings), 0
         for _ in range(seconds * 1000 // TICK_MS):
             self.now_ms += TICK_MS
             turn = players[self.now_ms % STEP_MS // TICK_MS :: STEP_MS // TICK_MS]
@@ -61,17 +62,17 @@ class Simulation:
             spent_s += time.process_time() - started_s
         return spent_s / seconds
 
-    def _move(self, player):
+    def _move(self, player_id):
+        player = self.world.query.player(player_id)
         target = ahead(player.cell, self.headings[player.id])
-        while not player.occupancy.is_vacant(target) and self.random.random() < 0.9:
+        while self._is_taken(Place(player.map, target)) and self.random.random() < 0.9:
             self.headings[player.id] = self.random.randrange(8)
             target = ahead(player.cell, self.headings[player.id])
         target = target if min(target) >= 0 else player.cell
         return link.pack_message(player.id, 0, Message(CM.WALK, cell_recog(*target)))
 
-    def modes(self):
-        (region,) = self.world.maps.regions.values()
-        return region.ai.count_by_mode()
+    def _is_taken(self, place):
+        return self.world.query.is_solid(place) or self.world.query.occupant(place)
 
 
 def main():
@@ -79,10 +80,10 @@ def main():
     for players in (1000, 3000):
         side, cores = side_for(players, 20_000, 20 * players / 3000), {}
         for monsters in (0, 20_000):
-            simulation = Simulation(Field(players, monsters, side))
-            simulation.run(3)
-            cores[monsters] = simulation.run(10)
-        modes = simulation.modes()
+            crowd = Crowd(Field(players, monsters, side))
+            crowd.run(3)
+            cores[monsters] = crowd.run(10)
+        modes = crowd.world.query.stats().monsters
         print(
             f"{players:,} walking players on {side}x{side}: {cores[0]:.2f} cores alone, "
             f"{cores[20_000]:.2f} with 20,000 monsters, which so take "

@@ -5,15 +5,13 @@ Every `map` field holds a key of `WorldDef.maps`, spelled as the map was declare
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from m2sim.anticheat.speed import STOCK_STEP_MS
+from m2sim.settings.rules import MovementSettings
 from m2sim.terrain import Cell, Grid
 
-if TYPE_CHECKING:
-    from m2sim.settings.rules import MovementSettings
-
 VIEW = 12  # how far a player sees, on both axes
-STOCK_STEP_MS = 600  # the pace of the stock client, whatever a server asks for
 
 
 class Place(NamedTuple):
@@ -90,7 +88,7 @@ class PackRules:
     run_through: frozenset[str] = frozenset()  # of "players", "monsters", "npcs", "guards"
 
 
-def step_times_ms(movement: "MovementSettings", pack: PackRules) -> tuple[int, int]:
+def step_times_ms(movement: MovementSettings, pack: PackRules) -> tuple[int, int]:
     """How long a walk and a run take."""
     own_ms = movement.step_ms
     return own_ms or pack.walk_ms or STOCK_STEP_MS, own_ms or pack.run_ms or STOCK_STEP_MS

@@ -14,7 +14,7 @@ from m2sim.lab.network import PROFILES
 from m2sim.paths import DistanceTable
 from m2sim.settings import load_settings
 from m2sim.world.commands import Relocate
-from m2sim.world.monsters.chase import Mode
+from m2sim.world.queries import Mode
 from tests.client.walking import Traveller, finish, travel
 
 CAVE_MOUTH = (151, 362)
@@ -32,13 +32,13 @@ def cave_world(pack, folder, monsters):
     return folder
 
 
-def stage_for(folder, *overrides):
+def cluster_for(folder, *overrides):
     settings = load_settings(overrides=overrides, environ={})
     cluster = SimulatedCluster(load_world(folder).definition, settings, Random(1))
     return cluster, Invariants(cluster, 500)
 
 
-def seat_on(cluster, invariants, name, profile=PROFILES["lan"]):
+def client_on(cluster, invariants, name, profile=PROFILES["lan"]):
     client = SimulatedClient(cluster, name, profile)
     client.on_event = lambda event: (
         hasattr(event, "accepted") and invariants.answer_arrived(client, accepted=event.accepted)
@@ -56,15 +56,15 @@ def disagreements(cluster, invariants, clients):
 
 
 def test_50_bots_play_a_minute_among_200_monsters_and_only_the_cheats_are_kicked(pack, tmp_path):
-    cluster, invariants = stage_for(cave_world(pack, tmp_path, 200))
-    honest = [seat_on(cluster, invariants, f"h{n}", PROFILES["broadband"]) for n in range(50)]
-    cheats = {kind: seat_on(cluster, invariants, kind) for kind in ("speed", "teleport", "wall")}
+    cluster, invariants = cluster_for(cave_world(pack, tmp_path, 200))
+    honest = [client_on(cluster, invariants, f"h{n}", PROFILES["broadband"]) for n in range(50)]
+    cheats = {kind: client_on(cluster, invariants, kind) for kind in ("speed", "teleport", "wall")}
     for number, client in enumerate(honest):
         client.bot = (Bot, StockBot)[number % 2](client.state, Random(number))
     for kind, client in cheats.items():
         client.bot = KINDS[kind](client.state, Random(kind), 600)
     cluster.clock.run(60_000)
-    modes = cluster.world.maps.region("D001").ai.count_by_mode()
+    modes = cluster.world.query.stats().monsters
     for client in honest:
         client.bot = None
     cluster.clock.run(3000)
@@ -81,7 +81,7 @@ def test_50_bots_play_a_minute_among_200_monsters_and_only_the_cheats_are_kicked
 
 
 def test_100_bots_sent_across_a_cave_at_once_arrive_or_name_who_blocks_them(pack, tmp_path):
-    cluster, invariants = stage_for(cave_world(pack, tmp_path, 0))
+    cluster, invariants = cluster_for(cave_world(pack, tmp_path, 0))
     grid = load_map(tmp_path / "Map/D001.map")
     table = DistanceTable(grid, {CAVE_MOUTH: 0}, corner_cutting=True)
     far = [
@@ -89,7 +89,7 @@ def test_100_bots_sent_across_a_cave_at_once_arrive_or_name_who_blocks_them(pack
         for y, x in np.argwhere(~grid.blocked).tolist()
         if (table.steps_from((x, y)) or 0) > 200
     ]
-    clients = [seat_on(cluster, invariants, f"b{n}") for n in range(100)]
+    clients = [client_on(cluster, invariants, f"b{n}") for n in range(100)]
     cluster.clock.run(100)
     goals = Random(1).sample(far, 100)
     trips = [
@@ -106,8 +106,8 @@ def test_100_bots_sent_across_a_cave_at_once_arrive_or_name_who_blocks_them(pack
 
 def test_a_client_goes_through_three_portals_of_a_real_pack_and_back(pack):
     # Monsters that notice would surround a traveller who does not fight; these only wander.
-    cluster, invariants = stage_for(pack("mirserver-1.76"), "monsters.sight=0")
-    ann = seat_on(cluster, invariants, "ann")
+    cluster, invariants = cluster_for(pack("mirserver-1.76"), "monsters.sight=0")
+    ann = client_on(cluster, invariants, "ann")
     cluster.clock.run(100)
     world = cluster.world.definition
     cluster.submit(Relocate(ann.state.id, "D001", *CAVE_MOUTH))

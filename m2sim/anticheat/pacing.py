@@ -1,4 +1,4 @@
-"""Slowing a player down. Nothing here accuses anyone; that is `speed_check`.
+"""Slowing a player down. Nothing here accuses anyone; that is `speed`.
 
 The promise: over any stretch, nobody gets more than 5 steps ahead of a clock that runs 3% fast.
 """

@@ -8,11 +8,11 @@ expires. A client that is steadily fast is never silent, and one that saves up r
 
 from collections import deque
 
-from m2sim.definitions import STOCK_STEP_MS
 from m2sim.settings.rules import AnticheatSettings
 
+STOCK_STEP_MS = 600  # the pace of the stock client, whatever a server asks for
 COST_PERCENT = 97  # forgives a clock that is up to 3% fast
-THAW_CREDIT_LIFE_MS = 25_000  # outlasts a network stall that begins as our own freeze ends
+FREEZE_CREDIT_LIFE_MS = 25_000  # outlasts a network stall that begins as our own freeze ends
 
 
 class SpeedCheck:
@@ -22,8 +22,8 @@ class SpeedCheck:
         self._lead_ms = 0
         self._credits: deque[list[int]] = deque()  # [earned at, amount], oldest first
         self.credit_ms = 0
-        self._thaw_credit_ms = 0
-        self._thawed_ms = 0
+        self._freeze_credit_ms = 0
+        self._freeze_ended_ms = 0
 
     def lead_ms(self, now_ms: int) -> int:
         return max(self._lead_ms - (now_ms - self.last_move_ms), 0)
@@ -37,17 +37,17 @@ class SpeedCheck:
         owed_ms = step_ms * COST_PERCENT // 100
         if 2 * gap_ms <= step_ms:
             owed_ms = self._pay(owed_ms)
-        owed_ms = self._pay_from_thaw(now_ms, owed_ms)
+        owed_ms = self._pay_from_freeze(now_ms, owed_ms)
         lead_ms = self.lead_ms(now_ms) + owed_ms
         # The cap lets an offender who is not kicked recover as soon as they slow down.
         self._lead_ms = min(lead_ms, self._rules.max_lead_ms)
         self.last_move_ms = now_ms
         return lead_ms
 
-    def excuse(self, now_ms: int, frozen_ms: int) -> None:
+    def credit_freeze(self, now_ms: int, frozen_ms: int) -> None:
         """The time that we stood still is owed to the player in full, however long it was."""
-        self._thaw_credit_ms = self._thaw_credit_at(now_ms) + frozen_ms
-        self._thawed_ms = now_ms
+        self._freeze_credit_ms = self._freeze_credit_at(now_ms) + frozen_ms
+        self._freeze_ended_ms = now_ms
 
     def _earn(self, now_ms: int, silence_ms: int) -> None:
         credits = self._credits
@@ -74,10 +74,12 @@ class SpeedCheck:
             del self._credits[index]
         return spent_ms
 
-    def _thaw_credit_at(self, now_ms: int) -> int:
-        return self._thaw_credit_ms if now_ms - self._thawed_ms <= THAW_CREDIT_LIFE_MS else 0
+    def _freeze_credit_at(self, now_ms: int) -> int:
+        return (
+            self._freeze_credit_ms if now_ms - self._freeze_ended_ms <= FREEZE_CREDIT_LIFE_MS else 0
+        )
 
-    def _pay_from_thaw(self, now_ms: int, owed_ms: int) -> int:
-        paid_ms = min(self._thaw_credit_at(now_ms), owed_ms)
-        self._thaw_credit_ms -= paid_ms
+    def _pay_from_freeze(self, now_ms: int, owed_ms: int) -> int:
+        paid_ms = min(self._freeze_credit_at(now_ms), owed_ms)
+        self._freeze_credit_ms -= paid_ms
         return owed_ms - paid_ms

@@ -25,7 +25,7 @@ async def serve(
     loaded = load_world(folder, settings.world.slow_front_images)
     async with AsyncExitStack() as parts:
         world = World(loaded.definition, settings)
-        store = await parts.enter_async_context(open_store(settings.storage, world.players))
+        store = await parts.enter_async_context(open_store(settings.storage, world.query.players))
         login = LoginPorts(world, store)
         m2 = M2(world, login.directory)
         addresses = {name: _address(listener) for name, listener in listeners.items()}

@@ -22,7 +22,7 @@ LISTENERS = {
 
 def launch(settings: Settings, folder: Path, gate_count: int, *, spare_ports: bool) -> None:
     """Serve until stopped. With `spare_ports`, a busy port that nobody asked for is replaced."""
-    configure_logging(settings.log)
+    configure_logging(settings.log.level, settings.log.format)
     gc.disable()  # until M2 is assembled: collecting during imports only slows the start
     with ExitStack() as stack:
         listeners = {

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from m2sim.console import requests
 from m2sim.console.bots import Bots
-from m2sim.console.details import describe_actor, find_actor, summarise
+from m2sim.console.details import describe_actor, summarise
 from m2sim.console.feed import MAX_KICKS, Feed
 from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.requests import Problem
@@ -16,8 +16,8 @@ from m2sim.definitions import MapDef
 from m2sim.errors import UserError
 from m2sim.server.m2 import M2
 from m2sim.world import commands
-from m2sim.world.actors import Player
 from m2sim.world.events import Spawned
+from m2sim.world.queries import ActorInfo
 
 
 class Api:
@@ -78,14 +78,16 @@ class Api:
         return web.json_response(terrain)
 
     async def _get_players(self, request: web.Request) -> web.Response:
-        page, players = requests.Page.parse(request.query), self._world.players
-        chosen = islice(players.values(), page.offset, page.offset + page.limit)
-        return web.json_response({"total": len(players), "players": list(map(summarise, chosen))})
+        page, query = requests.Page.parse(request.query), self._world.query
+        chosen = islice(query.players(), page.offset, page.offset + page.limit)
+        return web.json_response(
+            {"total": query.player_count, "players": list(map(summarise, chosen))}
+        )
 
     async def _get_actor(self, request: web.Request) -> web.Response:
         id = requests.ById.parse(request.match_info).id
-        if actor := find_actor(self._world, id):
-            return web.json_response(describe_actor(self._world, actor, self._m2.now_ms()))
+        if actor := self._world.query.actor(id):
+            return web.json_response(describe_actor(self._world.query, actor, self._m2.now_ms()))
         raise Problem(404, f"there is no actor {id}", "id")
 
     async def _get_kicks(self, request: web.Request) -> web.Response:
@@ -108,13 +110,13 @@ class Api:
         body = requests.MoveRequest.parse(await request.read())
         player = self._player(body.player)
         self._m2.submit(commands.Relocate(player.id, self._map(body.map).id, body.x, body.y))
-        return web.json_response(summarise(player))
+        return self._summary(player.id)
 
     async def _spawn(self, request: web.Request) -> web.Response:
         body = requests.SpawnRequest.parse(await request.read())
         command = commands.SpawnMonster(body.kind, self._map(body.map).id, body.x, body.y)
         spawned = next(event for event in self._m2.submit(command) if isinstance(event, Spawned))
-        return web.json_response(summarise(spawned.monster))
+        return self._summary(spawned.monster)
 
     async def _set_door(self, request: web.Request) -> web.Response:
         body = requests.DoorRequest.parse(await request.read())
@@ -133,9 +135,13 @@ class Api:
     async def _stop_bots(self, request: web.Request) -> web.Response:
         return web.json_response({"stopped": await self._bots.stop()})
 
-    def _player(self, who: int | str) -> Player:
-        world = self._world
-        if player := world.players.get(who) if isinstance(who, int) else world.player_named(who):
+    def _summary(self, actor_id: int) -> web.Response:
+        actor = self._world.query.actor(actor_id)
+        return web.json_response(actor and summarise(actor))
+
+    def _player(self, who: int | str) -> ActorInfo:
+        query = self._world.query
+        if player := query.player(who) if isinstance(who, int) else query.player_named(who):
             return player
         raise Problem(404, f"there is no player {who!r}", "player")
 

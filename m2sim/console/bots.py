@@ -7,8 +7,8 @@ import logging
 from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.requests import MAX_BOTS, BotsRequest
 from m2sim.errors import UserError
-from m2sim.world.actors import Player
 from m2sim.world.commands import Refused
+from m2sim.world.queries import ActorInfo
 from m2sim.world.world import World
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class Bots:
         self._numbers = {kind: itertools.count(1) for kind in _NAMES}
         self._playing: set[asyncio.Task[str | None]] = set()
 
-    async def start(self, body: BotsRequest) -> tuple[list[str], Player | None]:
+    async def start(self, body: BotsRequest) -> tuple[list[str], ActorInfo | None]:
         """Their names and the first of them, once that one is in. Raises Refused."""
         if len(self._playing) + body.count > MAX_BOTS:
             raise Refused(f"{len(self._playing)} bots are playing, and {MAX_BOTS} is the most")
@@ -39,12 +39,12 @@ class Bots:
         for task in tasks:
             task.add_done_callback(self._playing.discard)
         first = tasks[0]
-        while not first.done() and not self._world.player_named(names[0]):
+        while not first.done() and not self._world.query.player_named(names[0]):
             await asyncio.wait([first], timeout=POLL_S)
         if first.done() and not first.cancelled() and (failure := first.result()):
             await _cancel(tasks)
             raise Refused(failure)
-        return names, self._world.player_named(names[0])
+        return names, self._world.query.player_named(names[0])
 
     async def stop(self) -> int:
         tasks = list(self._playing)
@@ -53,7 +53,7 @@ class Bots:
 
     def _new_name(self, kind: str) -> str:
         names = (f"{_NAMES[kind]}{number}" for number in self._numbers[kind])
-        return next(name for name in names if not self._world.player_named(name))
+        return next(name for name in names if not self._world.query.player_named(name))
 
     async def _play(self, body: BotsRequest, name: str, wait_s: float) -> str | None:
         """Why the bot could not get in, if it could not."""

@@ -6,7 +6,6 @@ from itertools import takewhile
 from operator import itemgetter
 
 from m2sim.console.requests import Json
-from m2sim.world.actors import Actor
 from m2sim.world.commands import Command
 from m2sim.world.events import OFFENCES, Accused, Answered, Event, Spoke, Verdict
 from m2sim.world.evidence import Evidence
@@ -31,21 +30,22 @@ class Feed:
             elif not self.viewer_count:
                 continue
             elif type(event) is Answered and event.verdict not in _NOT_ROLLBACKS:
-                entry = self._entry("rollback", now_ms, event.player)
-                entry.update(cell=event.cell, target=event.action.target)
-                self._others.append(entry | {"reason": event.verdict, "verb": event.action.verb})
+                entry = self._entry("rollback", now_ms, event.player, event.name, event.map)
+                entry.update(cell=event.cell, target=event.target)
+                self._others.append(entry | {"reason": event.verdict, "verb": event.verb})
             elif type(event) is Spoke:
-                entry = self._entry("chat", now_ms, event.speaker)
+                entry = self._entry("chat", now_ms, event.player, event.name, event.map)
                 self._others.append(entry | {"text": event.text})
 
-    def _note_offence(self, player: Actor, evidence: Evidence) -> None:
-        entry = self._entry("kick" if evidence.kicked else "offence", evidence.at_ms, player)
-        entry.update(map=evidence.map, cell=evidence.cell, target=evidence.target)
+    def _note_offence(self, player_id: int, evidence: Evidence) -> None:
+        type = "kick" if evidence.kicked else "offence"
+        entry = self._entry(type, evidence.at_ms, player_id, evidence.player, evidence.map)
+        entry.update(cell=evidence.cell, target=evidence.target)
         self._kicks.append((entry | {"reason": evidence.reason, "rule": evidence.rule}, evidence))
 
-    def _entry(self, type: str, at_ms: int, actor: Actor) -> Json:
+    def _entry(self, type: str, at_ms: int, player_id: int, name: str, map_id: str) -> Json:
         self.last_id += 1
-        who = {"player": actor.name, "player_id": actor.id, "map": actor.occupancy.spec.id}
+        who = {"player": name, "player_id": player_id, "map": map_id}
         return {"id": self.last_id, "type": type, "at_ms": at_ms, **who}
 
     def since(self, last_id: int) -> list[Json]:

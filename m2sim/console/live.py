@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from aiohttp import WSMsgType, web
 
-from m2sim.console.details import describe_actor, find_actor
+from m2sim.console.details import describe_actor
 from m2sim.console.feed import Feed
 from m2sim.console.frames import MapFrame, take_frame
 from m2sim.console.gate_endpoint import GateEndpoint
@@ -39,7 +39,7 @@ class Live:
         self._feed = feed
         self._endpoint = endpoint
         self._transports: set[asyncio.Transport] = set()
-        self._scenes: dict[str, MapFrame] = {}
+        self._map_frames: dict[str, MapFrame] = {}
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES, compress=False)
@@ -48,7 +48,7 @@ class Live:
             raise Problem(400, "this path takes a WebSocket", "Upgrade")
         if len(self._transports) >= MAX_VIEWERS:
             raise Problem(429, f"{MAX_VIEWERS} browsers are open already")
-        viewer = _Viewer(self._m2, self._feed, self._endpoint, self._scene)
+        viewer = _Viewer(self._m2, self._feed, self._endpoint, self._map_frame)
         self._transports.add(transport)
         self._feed.viewer_count += 1
         try:
@@ -69,12 +69,12 @@ class Live:
         for transport in self._transports:
             transport.abort()
 
-    def _scene(self, map_id: str) -> MapFrame:
+    def _map_frame(self, map_id: str) -> MapFrame:
         """Browsers get their frames on the same beat, and share the work for half a beat."""
-        if map_id not in self._scenes:
-            self._scenes[map_id] = take_frame(self._m2.world, map_id)
-            asyncio.get_running_loop().call_later(FRAME_S / 2, self._scenes.pop, map_id)
-        return self._scenes[map_id]
+        if map_id not in self._map_frames:
+            self._map_frames[map_id] = take_frame(self._m2.world, map_id)
+            asyncio.get_running_loop().call_later(FRAME_S / 2, self._map_frames.pop, map_id)
+        return self._map_frames[map_id]
 
 
 async def _converse(socket: web.WebSocketResponse, viewer: "_Viewer") -> None:
@@ -98,14 +98,14 @@ class _Viewer:
     """One browser: what it has been sent so far, and its player."""
 
     def __init__(
-        self, m2: M2, feed: Feed, endpoint: GateEndpoint, scene_of: Callable[[str], MapFrame]
+        self, m2: M2, feed: Feed, endpoint: GateEndpoint, frame_of: Callable[[str], MapFrame]
     ) -> None:
         self._m2 = m2
         self._feed = feed
         self._endpoint = endpoint
-        self._scene_of = scene_of
+        self._frame_of = frame_of
         self._map_id = ""
-        self._scene = MapFrame({}, {})
+        self._map_frame = MapFrame({}, {})
         self._last_entry_id = 0
         self._notices: deque[str] = deque(maxlen=MAX_NOTICES)
         self._avatar: Avatar | None = None
@@ -142,21 +142,21 @@ class _Viewer:
             raise Problem(400, "a name has no slash, and only characters that GBK has", "join")
         if self._avatar:
             raise Refused("you are playing already")
-        if self._m2.world.player_named(name):  # the login would throw that player out
+        if self._m2.world.query.player_named(name):  # the login would throw that player out
             raise Refused(f"someone called {name} is playing already")
         self._avatar = Avatar(client_config, name, self._notices.append)
 
     def _frame(self, map_id: str, selected_id: int) -> Json:
-        world, now_ms = self._m2.world, self._m2.now_ms()
-        selected = find_actor(world, selected_id)
+        query, now_ms = self._m2.world.query, self._m2.now_ms()
+        selected = query.actor(selected_id)
         frame = {
             "now_ms": now_ms,
             "map": map_id,
-            "players": len(world.players),
+            "players": query.player_count,
             "gates": len(self._m2.game.links),
-            "inhabited": {id: it.occupancy.player_count for id, it in world.maps.inhabited.items()},
+            "inhabited": query.players_by_map(),
             "select": selected_id,
-            "selected": selected and describe_actor(world, selected, now_ms),
+            "selected": selected and describe_actor(query, selected, now_ms),
             "you": self._avatar and self._avatar.describe(),
             "feed": self._feed.since(self._last_entry_id),
             "notices": list(self._notices),
@@ -167,10 +167,10 @@ class _Viewer:
         return frame
 
     def _changes(self, map_id: str) -> Json:
-        """The parts of the scene that differ from the last frame's, and newcomers' names."""
-        old = self._scene if map_id == self._map_id else MapFrame({}, {})
-        new = self._scene = self._scene_of(map_id)
+        """The parts of the map that differ from the last frame's, and newcomers' names."""
+        old = self._map_frame if map_id == self._map_id else MapFrame({}, {})
+        new = self._map_frame = self._frame_of(map_id)
         self._map_id = map_id
-        newcomers = (new.actors[id] for id in new.actors.keys() - old.actors.keys())
+        newcomers = [(id, *new.labels[id]) for id in new.labels.keys() - old.labels.keys()]
         changes = {name: part for name, part in new.parts.items() if part != old.parts.get(name)}
-        return changes | {"newcomers": [(it.id, it.name, it.group) for it in newcomers]}
+        return changes | {"newcomers": newcomers}

@@ -55,7 +55,9 @@ async def serving(m2: M2, listener: socket.socket, gate: str | None) -> AsyncIte
         return web.FileResponse(STATIC / "index.html")
 
     async def healthz(request: web.Request) -> web.Response:
-        return web.json_response({"gates": len(m2.game.links), "players": len(m2.world.players)})
+        return web.json_response(
+            {"gates": len(m2.game.links), "players": m2.world.query.player_count}
+        )
 
     async def metrics(request: web.Request) -> web.Response:
         body = await m2.render_metrics()

@@ -3,15 +3,13 @@
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
-import numpy as np
-
+from m2sim.definitions import Place
 from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.terrain import Cell, chebyshev
 from m2sim.world import events
-from m2sim.world.actors import Actor, Player
-from m2sim.world.commands import Act, Command, Tick, Verb
+from m2sim.world.commands import Act, ActBatch, Command, Tick, Verb
 from m2sim.world.events import Event, Verdict
-from m2sim.world.maps.occupancy import Occupancy
+from m2sim.world.queries import ActorInfo, MapInfo
 
 VIEW = 12
 MAX_STEPS_AHEAD = 5
@@ -37,10 +35,13 @@ class Odometer:
 class Invariants:
     def __init__(self, cluster: SimulatedCluster, step_ms: int) -> None:
         self._cluster = cluster
+        self._query = cluster.world.query
         self._cells: dict[int, Cell] = {}
+        self._run_through: dict[str, frozenset[str]] = {}  # by map
         self._unanswered: dict[int, deque[Act]] = defaultdict(deque)
         self._in_transit: dict[int, deque[bool]] = defaultdict(deque)  # answers: accepted or not
         self._odometers: dict[str, Odometer] = defaultdict(lambda: Odometer(step_ms / FAST_CLOCK))
+        self._last_answer: events.Answered | None = None
         self.broken: list[str] = []
         cluster.game.observers.append(self._observe)
         self._take_census()
@@ -52,72 +53,74 @@ class Invariants:
     # On the server, command by command
 
     def _observe(self, now_ms: int, command: Command, happened: Sequence[Event]) -> None:
-        if isinstance(command, Act):
-            self._unanswered[command.player].append(command)
+        for act in command.acts if isinstance(command, ActBatch) else ():
+            self._unanswered[act.player].append(act)
         for event in happened:
             match event:
                 case events.Answered():
                     self._check_order(event)
-                    # A portal or a later part of the tick may have changed what was there.
+                    # A portal, a later move or the rest of the tick may have changed the cells.
                     is_fresh = not isinstance(command, Tick) and len(happened) == 1
                     self._check_move(event, now_ms, is_fresh=is_fresh)
-                case events.Entered(player, _, cell):
-                    self._cells[player.id] = cell
-                case events.Crashed(player, error):
-                    self.fail(f"serving {player.name} raised {error!r}")
+                case events.Entered():
+                    self._cells[event.player] = event.cell
+                    self._run_through[event.map] = event.run_through
+                case events.Crashed(_, name, traceback):
+                    self.fail(f"serving {name} raised {traceback.splitlines()[-1]}")
 
     def _check_order(self, answer: events.Answered) -> None:
-        player, action = answer.player, answer.action
-        self._in_transit[player.id].append(answer.verdict is Verdict.ACCEPTED)
-        if not self._unanswered[player.id]:
-            self.fail(f"{player.name} got an answer to nothing")
+        self._in_transit[answer.player].append(answer.verdict is Verdict.ACCEPTED)
+        if not self._unanswered[answer.player]:
+            self.fail(f"{answer.name} got an answer to nothing")
             return
-        oldest = self._unanswered[player.id].popleft()
-        if action.answers == 1 and (oldest.verb, (oldest.x, oldest.y)) != (
-            action.verb,
-            action.target,
-        ):
-            self.fail(f"{player.name} was answered out of order")
+        oldest = self._unanswered[answer.player].popleft()
+        is_its_own = (oldest.verb, (oldest.x, oldest.y)) == (answer.verb, answer.target)
+        # Actions that found the queue full are only counted, so their answers repeat the last.
+        is_repeat = answer.verdict is Verdict.OVERFLOW and answer == self._last_answer
+        if not (is_its_own or is_repeat):
+            self.fail(f"{answer.name} was answered out of order")
+        self._last_answer = answer
 
     def _check_move(self, answer: events.Answered, now_ms: int, *, is_fresh: bool) -> None:
-        player, action, verdict, cell, _ = answer
-        origin, self._cells[player.id] = self._cells[player.id], cell
-        if verdict is not Verdict.ACCEPTED or action.verb not in (Verb.WALK, Verb.RUN):
+        name, verb, cell = answer.name, answer.verb, answer.cell
+        origin, self._cells[answer.player] = self._cells[answer.player], cell
+        if answer.verdict is not Verdict.ACCEPTED or verb not in (Verb.WALK, Verb.RUN):
             if cell != origin:
-                self.fail(f"{player.name} moved from {origin} to {cell} without an accepted move")
+                self.fail(f"{name} moved from {origin} to {cell} without an accepted move")
             return
         dx, dy, length = cell[0] - origin[0], cell[1] - origin[1], chebyshev(origin, cell)
-        if not 0 < length <= 1 + (action.verb is Verb.RUN) or {abs(dx), abs(dy)} - {0, length}:
-            self.fail(f"{player.name} was allowed a {action.verb} from {origin} to {cell}")
+        if not 0 < length <= 1 + (verb is Verb.RUN) or {abs(dx), abs(dy)} - {0, length}:
+            self.fail(f"{name} was allowed a {verb} from {origin} to {cell}")
         elif is_fresh:
-            self._check_passage(player, (origin[0] + dx // length, origin[1] + dy // length))
-        odometer = self._odometers[player.name]
+            first = origin[0] + dx // length, origin[1] + dy // length
+            self._check_passage(name, Place(answer.map, first))
+        odometer = self._odometers[name]
         odometer.step(now_ms)
         if odometer.most_ahead > MAX_STEPS_AHEAD + 1e-9:
-            self.fail(f"{player.name} got {odometer.most_ahead:.1f} steps ahead of a fast clock")
+            self.fail(f"{name} got {odometer.most_ahead:.1f} steps ahead of a fast clock")
 
-    def _check_passage(self, player: Player, first: Cell) -> None:
-        if player.occupancy.grid.solid[first[1], first[0]]:
-            self.fail(f"{player.name} passed through the wall or door at {first}")
-        other, passable = (
-            player.occupancy.occupant(first),
-            self._cluster.world.maps.region_of(player),
-        )
-        if other and other is not player and other.group not in passable.run_through:
-            self.fail(f"{player.name} passed through {other.name} at {first}")
+    def _check_passage(self, name: str, first: Place) -> None:
+        if self._query.is_solid(first):
+            self.fail(f"{name} passed through the wall or door at {first.cell}")
+        other = self._query.occupant(first)
+        if other and other.name != name and other.group not in self._run_through[first.map]:
+            self.fail(f"{name} passed through {other.name} at {first.cell}")
 
     def _take_census(self) -> None:
-        for region in self._cluster.world.maps.inhabited.values():
-            self._check_cells(region.occupancy, {rampart.row for rampart in region.ramparts})
+        for map_id in self._query.players_by_map():
+            if info := self._query.map(map_id):
+                self._check_cells(map_id, info)
+        if self._cluster.game.dispatcher.fault_count:
+            self.fail("the encoder or an observer raised an exception; see the log")
         self._cluster.clock.after(CENSUS_MS, self._take_census)
 
-    def _check_cells(self, occupancy: Occupancy, ramparts: set[int]) -> None:
-        rows = [row for row, actor in occupancy.actors.items() if actor.hp and row not in ramparts]
-        xs, ys = occupancy.bodies["x"][rows], occupancy.bodies["y"][rows]
-        if len(np.unique(ys * occupancy.grid.width + xs)) < len(rows):
-            self.fail(f"two actors share a cell on {occupancy.spec.id}")
-        if occupancy.grid.solid[ys, xs].any():
-            self.fail(f"an actor is in a wall or a closed door on {occupancy.spec.id}")
+    def _check_cells(self, map_id: str, info: MapInfo) -> None:
+        rows = info.positions[["id", "x", "y", "is_dead"]].tolist()
+        cells = [(x, y) for id, x, y, dead in rows if not dead and info.labels[id][1] != "castle"]
+        if len(set(cells)) < len(cells):
+            self.fail(f"two actors share a cell on {map_id}")
+        if any(self._query.is_solid(Place(map_id, cell)) for cell in cells):
+            self.fail(f"an actor is in a wall or a closed door on {map_id}")
 
     # On the clients
 
@@ -128,7 +131,7 @@ class Invariants:
 
     def check_agreement(self, client: SimulatedClient) -> None:
         """Call it once nothing is in flight."""
-        state, player = client.state, self._cluster.world.players.get(client.state.id)
+        state, player = client.state, self._query.player(client.state.id)
         if player is None:
             self.fail(f"{client.name} believes that it is playing, but is not in the world")
         elif state.unanswered or self._in_transit[player.id]:
@@ -137,10 +140,11 @@ class Invariants:
             self.fail(f"{client.name} believes {state.map} {state.cell}, the server {player.place}")
         else:
             seen = {actor.id: actor.cell for actor in state.view.actors.values()}
-            if seen != {other.id: other.cell for other in _in_view(player)}:
+            if seen != self._cells_in_view(player):
                 self.fail(f"{client.name} sees other actors than there are around it")
 
-
-def _in_view(player: Player) -> list[Actor]:
-    others = (actor for actor in player.occupancy.actors.values() if actor is not player)
-    return [actor for actor in others if chebyshev(actor.cell, player.cell) <= VIEW]
+    def _cells_in_view(self, player: ActorInfo) -> dict[int, Cell]:
+        info = self._query.map(player.map)
+        rows = info.positions[["id", "x", "y"]].tolist() if info else ()
+        others = ((id, (x, y)) for id, x, y in rows if id != player.id)
+        return {id: cell for id, cell in others if chebyshev(cell, player.cell) <= VIEW}

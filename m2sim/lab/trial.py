@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.client.bots.behaviours import BotFactory
-from m2sim.definitions import STOCK_STEP_MS, Place, WorldDef, step_times_ms
+from m2sim.definitions import Place, WorldDef, step_times_ms
 from m2sim.lab.cheats import CHEATS, HONEST
 from m2sim.lab.clock import Process
 from m2sim.lab.cluster import SimulatedCluster
@@ -18,9 +19,8 @@ from m2sim.lab.network import Profile
 from m2sim.lab.player import SimulatedPlayer
 from m2sim.lab.tally import Tally
 from m2sim.settings import Settings
-from m2sim.world.commands import Command, Refused, Relocate
+from m2sim.world.commands import MOVES, Command, Refused, Relocate
 from m2sim.world.events import Accused, Answered, Event, Verdict
-from m2sim.world.movement.action_queue import MOVES
 
 HONEST_PLAYERS = 8
 ROUND_MS = 150_000  # each round has one cheat of each kind, who stays until caught or it ends
@@ -58,7 +58,9 @@ class _Trial:
         self._honest_ms = min(max(intervals_ms), STOCK_STEP_MS)
         self._cheat_ms = min(*intervals_ms, STOCK_STEP_MS)
         self._invariants = Invariants(self._cluster, min(intervals_ms))
-        self._cast: dict[str, tuple[str, SimulatedPlayer]] = {}  # behaviour and character, by name
+        self._players: dict[
+            str, tuple[str, SimulatedPlayer]
+        ] = {}  # behaviour and character, by name
         self._honest_kicks: list[str] = []
         self._end_ms = plan.rounds * ROUND_MS
         self._hot_spots = _hot_spots(self._cluster)
@@ -81,41 +83,41 @@ class _Trial:
                 cheat.leave()
         self._settle()
         tallies: dict[str, Tally] = defaultdict(Tally)
-        for behaviour, character in self._cast.values():
+        for behaviour, character in self._players.values():
             tallies[behaviour].add(character.tally)
         return Outcome(dict(tallies), self._honest_kicks, self._invariants.broken)
 
     def _add(self, behaviour: str, factory: BotFactory) -> SimulatedPlayer:
-        name, profile = f"{behaviour}-{len(self._cast)}", self._plan.profile
+        name, profile = f"{behaviour}-{len(self._players)}", self._plan.profile
         step_ms = self._honest_ms if behaviour in HONEST else self._cheat_ms
         character = SimulatedPlayer(
             self._cluster, self._invariants, profile, name, factory, step_ms
         )
-        self._cast[name] = behaviour, character
+        self._players[name] = behaviour, character
         return character
 
     def _count_a_second(self) -> None:
-        for player in self._cluster.world.players.values():
-            self._cast[player.name][1].tally.played_ms += 1000
+        for player in self._cluster.world.query.players():
+            self._players[player.name][1].tally.played_ms += 1000
 
     def _observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
         for event in events:
-            if isinstance(event, Answered) and event.action.verb in MOVES:
-                character = self._cast[event.player.name][1]
+            if isinstance(event, Answered) and event.verb in MOVES:
+                character = self._players[event.name][1]
                 character.tally.moves += 1
                 if event.verdict is Verdict.ACCEPTED:
                     character.odometer.step(now_ms)
                 else:
                     character.tally.rollbacks += 1
             elif isinstance(event, Accused):
-                character, proof = self._cast[event.player.name][1], event.evidence
+                character, proof = self._players[event.evidence.player][1], event.evidence
                 if character.is_honest:
                     self._honest_kicks.append(f"at {now_ms} ms: {proof.player}: {proof.rule}")
                 character.accused(now_ms)
 
     def _relocate_someone(self) -> None:
         def relocate(now_ms: int) -> None:
-            if players := list(cluster.world.players):
+            if players := [player.id for player in cluster.world.query.players()]:
                 map_id, (x, y) = self._random.choice(self._hot_spots)
                 with contextlib.suppress(Refused):
                     cluster.submit(Relocate(self._random.choice(players), map_id, x + 1, y))
@@ -139,7 +141,7 @@ class _Trial:
 
     def _settle(self) -> None:
         """Stop all faults and actions, let everything arrive, and compare both ends."""
-        cluster, characters = self._cluster, [character for _, character in self._cast.values()]
+        cluster, characters = self._cluster, [character for _, character in self._players.values()]
         for character in characters:
             character.rest()
         cluster.clock.run(SETTLE_MS)

@@ -1,8 +1,10 @@
 """A playing client's messages, as the world's commands."""
 
 from m2sim.protocol import CM, Dialect, Message
+from m2sim.protocol.link import GM, Packet
+from m2sim.protocol.messages import HEADER
 from m2sim.protocol.records import recog_cell
-from m2sim.world.commands import Act, OpenDoor, PlayerCommand, Say, Verb
+from m2sim.world.commands import Act, OpenDoor, Say, Verb
 
 _BLOWS = (CM.HIT, CM.HEAVYHIT, CM.BIGHIT, CM.POWERHIT, CM.LONGHIT, CM.WIDEHIT, CM.FIREHIT)
 _VERBS: dict[int, Verb] = {
@@ -16,11 +18,19 @@ _VERBS: dict[int, Verb] = {
 }
 
 
-def command_for(player_id: int, message: Message, dialect: Dialect) -> PlayerCommand | None:
+def decode_act(player_id: int, packet: Packet) -> Act | None:
+    """None for a packet that holds no action. Nearly all do, so it reads only the header."""
+    if packet.ident != GM.DATA or len(packet.payload) < HEADER.size:
+        return None
+    recog, ident, _, direction, _ = HEADER.unpack_from(packet.payload)
+    if verb := _VERBS.get(ident):
+        x, y = recog_cell(recog)
+        return Act(player_id, verb, _signed(x), _signed(y), direction)
+    return None
+
+
+def decode_command(player_id: int, message: Message, dialect: Dialect) -> OpenDoor | Say | None:
     """None for a message that the world has no use for."""
-    if verb := _VERBS.get(message.ident):
-        x, y = recog_cell(message.recog)
-        return Act(player_id, verb, _signed(x), _signed(y), message.tag)
     if message.ident == CM.OPENDOOR:
         return OpenDoor(player_id, message.param, message.tag)
     if message.ident == CM.SAY and (text := dialect.decode_text(message.body)):

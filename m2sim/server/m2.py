@@ -12,8 +12,8 @@ from m2sim.runtime.process import format_address
 from m2sim.server.directory import CharacterDirectory
 from m2sim.server.event_log import log_events
 from m2sim.server.game_server import GameServer
+from m2sim.server.links import GateLink
 from m2sim.server.metrics import Metrics
-from m2sim.server.sessions import GateLink
 from m2sim.world.commands import Command
 from m2sim.world.events import Event
 from m2sim.world.world import World

@@ -19,7 +19,6 @@ from prometheus_client.registry import Collector
 from m2sim.server.game_server import GameServer
 from m2sim.world.commands import Command, Verb
 from m2sim.world.events import OFFENCES, Accused, Answered, Event, Verdict
-from m2sim.world.monsters.chase import Mode
 
 _BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 
@@ -60,7 +59,7 @@ class _Histogram:
 
 
 class Metrics(Collector):
-    """Counts as the hub's observer, and reads everything else only when it is scraped."""
+    """Counts as an observer, and reads everything else only when it is scraped."""
 
     def __init__(self, game: GameServer, clock_ms: Callable[[], float]) -> None:
         self._game = game
@@ -70,7 +69,7 @@ class Metrics(Collector):
         self._registry = CollectorRegistry()
         self._registry.register(self)
         self._tick_seconds = _Histogram("tick", "Time that one tick takes.")
-        self._news_seconds = _Histogram("news_wait", "How long news might wait, at each tick.")
+        self._broadcast_seconds = _Histogram("news_wait", "How long a broadcast might wait.")
         self._answer_seconds = _Histogram(
             "answer", "Time from an action's arrival at M2 to its answer, pacing included."
         )
@@ -80,44 +79,42 @@ class Metrics(Collector):
 
     def observe_tick(self, took_s: float) -> None:
         self._tick_seconds.observe(took_s)
-        self._news_seconds.observe(self._game.tick_rate.broadcast_ms / 1000)
+        self._broadcast_seconds.observe(self._game.tick_rate.broadcast_ms / 1000)
 
     def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
         for event in events:
             if isinstance(event, Answered):
-                self._verdicts[event.action.verb, event.verdict] += 1
-                self._answer_seconds.observe((self._clock_ms() - event.action.arrived_ms) / 1000)
+                self._verdicts[event.verb, event.verdict] += 1
+                self._answer_seconds.observe((self._clock_ms() - event.arrived_ms) / 1000)
             elif isinstance(event, Accused) and event.evidence.kicked:
                 self._kicks[event.evidence.reason] += 1
 
     def collect(self) -> Iterator[Metric]:
-        for histogram in (self._tick_seconds, self._news_seconds, self._answer_seconds):
+        for histogram in (self._tick_seconds, self._broadcast_seconds, self._answer_seconds):
             yield histogram.family()
         yield from self._world_metrics()
         yield from self._link_metrics()
 
     def _world_metrics(self) -> Iterator[Metric]:
-        world = self._game.world
-        herds = [region.ai for region in world.maps.regions.values()]
-        modes: Counter[Mode] = Counter({mode: 0 for mode in Mode if mode is not Mode.ABSENT})
-        for ai in herds:
-            modes.update(ai.count_by_mode())
+        query = self._game.world.query
+        stats = query.stats()
         moves: Counter[tuple[str, ...]] = Counter({(Verdict.ACCEPTED,): 0})
         others: Counter[tuple[str, ...]] = Counter()
         for (verb, verdict), count in self._verdicts.items():
             (moves if verb in (Verb.WALK, Verb.RUN) else others)[verdict,] += count
-        waiting = sum(len(player.waiting) for player in world.players.values())
-        by_mode = {(mode.name.lower(),): count for mode, count in modes.items()}
+        by_mode = {(mode.name.lower(),): count for mode, count in stats.monsters.items()}
         kicks = {(reason,): count for reason, count in self._kicks.items()}
 
-        yield _gauge("players", "Players in the world.", len(world.players))
-        yield _gauge("maps_loaded", "Maps that have been opened.", len(herds))
-        yield _gauge("waiting_actions", "Actions that wait for their answer.", waiting)
+        yield _gauge("players", "Players in the world.", query.player_count)
+        yield _gauge("maps_loaded", "Maps that have been opened.", stats.maps_loaded)
+        yield _gauge(
+            "waiting_actions", "Actions that wait for their answer.", stats.waiting_actions
+        )
         yield _gauge("monsters", "Living monsters on loaded maps.", by_mode, "mode")
         yield _counter("moves", "Walks and runs answered.", moves, "verdict")
         yield _counter("other_actions", "Turns, blows and spells answered.", others, "verdict")
         yield _counter("kicks", "Players kicked.", kicks, "reason")
-        yield _counter("searches", "Monsters' A* searches.", sum(h.search_count for h in herds))
+        yield _counter("searches", "Monsters' A* searches.", stats.searches)
         yield _counter("cpu_seconds", "CPU time of the M2 process.", time.process_time())
 
     def _link_metrics(self) -> Iterator[Metric]:

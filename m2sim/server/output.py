@@ -1,7 +1,7 @@
 """What waits to go to each client.
 
-The gate pays a system call for every packet, so news of others waits in a mailbox to share one,
-until the oldest of it has waited long enough. An answer goes at once, and takes along whatever was
+The gate pays a system call for every packet, so broadcasts wait in a send buffer to share one,
+until the oldest has waited long enough. An answer goes at once, and takes along whatever was
 waiting, so each client's order is kept.
 """
 
@@ -10,8 +10,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from m2sim.protocol.link import pack_frames
+from m2sim.server.links import GateLink
 from m2sim.server.send_buffers import SendBuffers
-from m2sim.server.sessions import GateLink, Session
+from m2sim.server.session import Session
 
 
 class Output:
@@ -19,7 +20,7 @@ class Output:
         self.sessions: dict[int, Session] = {}  # by player id
         self._buffers = SendBuffers(on_full=lambda id: self.answer(self.sessions[id]))
         self.post = self._buffers.post
-        self._urgent: dict[Session, list[bytes]] = {}  # payloads, all older than the mailbox's
+        self._urgent: dict[Session, list[bytes]] = {}  # payloads, all older than the send buffer's
         self._unsent: dict[GateLink, list[bytes]] = {}  # packets
 
     def add(self, session: Session) -> None:
@@ -42,8 +43,8 @@ class Output:
 
     def answer(self, session: Session, *payloads: bytes) -> None:
         urgent = self._urgent.setdefault(session, [])
-        if news := self._buffers.take(session.player_id):
-            urgent.append(news)
+        if broadcasts := self._buffers.take(session.player_id):
+            urgent.append(broadcasts)
         urgent += payloads
 
     def control(self, link: GateLink, packet: bytes) -> None:
@@ -53,7 +54,7 @@ class Output:
         self._buffers.now_ms = now_ms
 
     def flush_broadcasts(self, links: Iterable[GateLink], wait_ms: int) -> None:
-        """Flush, and add the news that has waited so long."""
+        """Flush, and add the broadcasts that have waited so long."""
         self._pack_urgent()
         for link in links:
             if packets := self._buffers.pack(link.number, wait_ms):
@@ -69,7 +70,7 @@ class Output:
 
     def _pack_urgent(self) -> None:
         for session, payloads in self._urgent.items():
-            if news := self._buffers.take(session.player_id):
-                payloads.append(news)
+            if broadcasts := self._buffers.take(session.player_id):
+                payloads.append(broadcasts)
             self.control(session.link, pack_frames(session.socket, session.slot, payloads))
         self._urgent.clear()

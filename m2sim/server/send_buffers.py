@@ -1,7 +1,13 @@
-"""A fixed buffer for each player's news, filled and emptied by kernels.
+"""A fixed send buffer for each player, in which broadcasts wait to share a packet.
 
-A crowd makes hundreds of thousands of deliveries a second, which is more than Python can append.
-A player's box is the low 16 bits of their id. It holds frame payloads, each followed by `!#`.
+A crowd makes hundreds of thousands of deliveries a second, which is more than Python can append,
+so kernels fill and empty the buffers. Nothing is dropped or reordered: a buffer that has no room
+is sent first.
+
+The buffers are the rows of one array, and a player's row is the low 16 bits of their id, which is
+why ids are handed out here. A row holds frame payloads, each followed by `!#`. The gate adds the
+first `#` and the last `!`. Beside each row are its fill, the time of its oldest payload, its gate
+and the start of its link header.
 """
 
 from collections.abc import Callable
@@ -11,75 +17,75 @@ from numpy.typing import NDArray
 
 from m2sim.protocol import link
 from m2sim.runtime.jit import Bytes, Ints, jit
-from m2sim.world.actors import FIRST_WORLD_ID
+from m2sim.world.events import FIRST_WORLD_ID
 
-BOX_COUNT = 1 << 16
-BOX_BYTES = 1984  # more than any payload; not a power of two, so boxes spread over the CPU cache
+BUFFER_COUNT = 1 << 16
+BUFFER_BYTES = 1984  # not a power of two, so that rows spread over the CPU cache
 _ADDRESS_BYTES = 16  # the part of a link header that comes before the length
-_PACKET_BYTES = _ADDRESS_BYTES + 4 + BOX_BYTES
+_PACKET_BYTES = _ADDRESS_BYTES + 4 + BUFFER_BYTES
 _HASH = ord("#")
 
 
 class SendBuffers:
     def __init__(self, on_full: Callable[[int], None]) -> None:
-        """`on_full(player_id)` must `take` that player's news."""
+        """`on_full(player_id)` must `take` what waits for that player."""
         self._on_full = on_full
         self._free_ids: list[int] = []
-        self._box_count = 1  # 0 ends a list of viewers, so it is nobody's id
-        # Untouched pages cost nothing, and freed boxes are used again first.
-        self._boxes = np.empty((BOX_COUNT, BOX_BYTES), np.uint8)
-        self._fills = np.zeros(BOX_COUNT, np.int32)
-        self._since_ms = np.zeros(BOX_COUNT, np.int64)  # when each box ceased to be empty
+        self._buffer_count = 1  # 0 ends a list of viewers, so it is nobody's id
+        # Untouched pages cost nothing, and freed buffers are used again first.
+        self._buffers = np.empty((BUFFER_COUNT, BUFFER_BYTES), np.uint8)
+        self._fills = np.zeros(BUFFER_COUNT, np.int32)
+        self._since_ms = np.zeros(BUFFER_COUNT, np.int64)  # when each buffer ceased to be empty
         self.now_ms = 0
-        self._gates = np.zeros(BOX_COUNT, np.int32)
-        self._addresses = np.empty((BOX_COUNT, _ADDRESS_BYTES), np.uint8)
-        self._packets = np.empty(BOX_COUNT * _PACKET_BYTES, np.uint8)
+        self._gates = np.zeros(BUFFER_COUNT, np.int32)
+        self._addresses = np.empty((BUFFER_COUNT, _ADDRESS_BYTES), np.uint8)
+        self._packets = np.empty(BUFFER_COUNT * _PACKET_BYTES, np.uint8)
         # Compile now, and not in the first tick.
         self.post(np.empty(0, np.uint8), np.zeros(1, np.int32))
         self.pack(0, 0)
 
     def open(self, gate: int, socket: int, slot: int) -> int:
-        """A player id whose box is addressed to that client."""
+        """A player id whose buffer is addressed to that client."""
         if not self._free_ids:
-            self._free_ids.append(self._box_count)
-            self._box_count += 1
+            self._free_ids.append(self._buffer_count)
+            self._buffer_count += 1
         player_id = self._free_ids.pop()
-        box = player_id % BOX_COUNT
-        self._gates[box] = gate
+        buffer = player_id % BUFFER_COUNT
+        self._gates[buffer] = gate
         header = link.pack_text(socket, slot, b"")
-        self._addresses[box] = tuple(header[:_ADDRESS_BYTES])
+        self._addresses[buffer] = tuple(header[:_ADDRESS_BYTES])
         return player_id
 
     def close(self, player_id: int) -> None:
-        self._fills[player_id % BOX_COUNT] = 0
-        # The box's next owner gets another id, so that nobody mistakes them for the last.
-        self._free_ids.append((player_id + BOX_COUNT) % FIRST_WORLD_ID)
+        self._fills[player_id % BUFFER_COUNT] = 0
+        # The buffer's next owner gets another id, so that nobody mistakes them for the last.
+        self._free_ids.append((player_id + BUFFER_COUNT) % FIRST_WORLD_ID)
 
     def post(self, text: Bytes, viewers: Ints) -> None:
         """Give each payload of `text`, with its `!#`, to its run of `viewers`, which a 0 ends."""
-        boxes = self._boxes, self._fills, self._since_ms
+        buffers = self._buffers, self._fills, self._since_ms
         at = next_viewer = 0
         while True:
-            at, next_viewer = _post(text, at, viewers, next_viewer, self.now_ms, *boxes)
+            at, next_viewer = _post(text, at, viewers, next_viewer, self.now_ms, *buffers)
             if at == len(text):
                 return
             self._on_full(viewers.item(next_viewer))
 
     def take(self, player_id: int) -> bytes:
         """The payloads that wait, joined by `!#`."""
-        box = player_id % BOX_COUNT
-        fill = self._fills.item(box)
+        buffer = player_id % BUFFER_COUNT
+        fill = self._fills.item(buffer)
         if not fill:
             return b""
-        self._fills[box] = 0
-        return self._boxes[box, : fill - 2].tobytes()
+        self._fills[buffer] = 0
+        return self._buffers[buffer, : fill - 2].tobytes()
 
     def pack(self, gate: int, wait_ms: int) -> bytes:
-        """Empty into link packets those of a gate's boxes whose oldest news has waited so long."""
-        used = slice(self._box_count)
+        """Empty into link packets a gate's buffers whose oldest payload has waited so long."""
+        used = slice(self._buffer_count)
         has_waited = self._since_ms[used] <= self.now_ms - wait_ms
         due = np.flatnonzero(has_waited & (self._fills[used] > 0) & (self._gates[used] == gate))
-        size = _pack(due, self._boxes, self._fills, self._addresses, self._packets)
+        size = _pack(due, self._buffers, self._fills, self._addresses, self._packets)
         return self._packets[:size].tobytes()
 
 
@@ -90,44 +96,44 @@ def _post(
     viewers: Ints,
     next_viewer: int,
     now_ms: int,
-    boxes: Bytes,
+    buffers: Bytes,
     fills: Ints,
     since_ms: NDArray[np.int64],
 ) -> tuple[int, int]:
-    """Returns where it stopped in `text` and `viewers`: at the end, or at a box that is full."""
+    """Returns where it stopped in `text` and `viewers`: at the end, or at a buffer that is full."""
     while at < len(text):
         size = 1
         while text[at + size - 1] != _HASH:
             size += 1
         while viewers[next_viewer]:
-            box = viewers[next_viewer] % BOX_COUNT
-            fill = fills[box]
-            if fill + size > BOX_BYTES:
+            buffer = viewers[next_viewer] % BUFFER_COUNT
+            fill = fills[buffer]
+            if fill + size > BUFFER_BYTES:
                 return at, next_viewer
-            source, target = text[at : at + size], boxes[box, fill : fill + size]
+            source, target = text[at : at + size], buffers[buffer, fill : fill + size]
             for index in range(size):
                 target[index] = source[index]
-            fills[box] = fill + size
+            fills[buffer] = fill + size
             if not fill:
-                since_ms[box] = now_ms
+                since_ms[buffer] = now_ms
             next_viewer += 1
         at, next_viewer = at + size, next_viewer + 1
     return at, next_viewer
 
 
 @jit
-def _pack(due: NDArray[np.intp], boxes: Bytes, fills: Ints, addresses: Bytes, out: Bytes) -> int:
+def _pack(due: NDArray[np.intp], buffers: Bytes, fills: Ints, addresses: Bytes, out: Bytes) -> int:
     """Writes what `link.pack_text` would: address, negative length, text, NUL."""
     used = 0
-    for box in due:
-        length, packet = fills[box] - 1, out[used:]  # a NUL replaces the last `!#`
+    for buffer in due:
+        length, packet = fills[buffer] - 1, out[used:]  # a NUL replaces the last `!#`
         for index in range(_ADDRESS_BYTES):
-            packet[index] = addresses[box, index]
+            packet[index] = addresses[buffer, index]
         for index in range(4):
             packet[_ADDRESS_BYTES + index] = -length >> 8 * index & 0xFF
         text = packet[_ADDRESS_BYTES + 4 :]
         for index in range(length - 1):
-            text[index] = boxes[box, index]
-        text[length - 1] = fills[box] = 0
+            text[index] = buffers[buffer, index]
+        text[length - 1] = fills[buffer] = 0
         used += _ADDRESS_BYTES + 4 + length
     return used

@@ -1,42 +1,166 @@
-"""The gates that are connected, and the clients behind each."""
+"""Where sessions begin and end. `session` draws the states.
 
-from dataclasses import dataclass, field
+Whatever ends one (the gate, a kick, a second login, a lost link), it goes through `close`, and its
+player leaves the world exactly once.
+"""
 
-from m2sim.protocol.link import LinkReader
-from m2sim.protocol.records import LoginLine
-from m2sim.protocol.stats import GateStats
-from m2sim.relay import Peer
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from m2sim.protocol import CM, Dialect, link
+from m2sim.protocol.link import GM, MAX_SLOTS, Packet
+from m2sim.protocol.records import LoginLine, wants_old_ability
+from m2sim.server.directory import Character, CharacterDirectory
+from m2sim.server.dispatcher import Dispatcher
+from m2sim.server.encoder import Encoder
+from m2sim.server.event_log import log_login
+from m2sim.server.links import GateLink
+from m2sim.server.output import Output
+from m2sim.server.session import Session, SessionState
+from m2sim.server.visibility_encoder import MAX_NAME_CHARACTERS
+from m2sim.world.commands import Command, Join, Leave, Refused
+from m2sim.world.events import Accused, Answered, Crashed, Entered, Event, Left, Replaced
+
+log = logging.getLogger(__name__)
+
+NOTICE_MS = 120_000  # to read the notice and click OK
+CRASH_TEXT = "The server failed while serving you. Please log in again."
 
 
-@dataclass(eq=False, slots=True)
-class GateLink:
-    number: int
-    peer: Peer
-    address: str
-    heard_ms: int
-    heartbeat_due_ms: int | None = None
-    reader: LinkReader = field(default_factory=LinkReader)
-    sessions: dict[int, "Session"] = field(default_factory=dict)  # by socket id
-    stats: GateStats | None = None  # its last answer to `GameServer.ask_gates_for_stats`
-    is_up: bool = True
+class Sessions:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        directory: CharacterDirectory,
+        dialect: Dialect,
+        encoder: Encoder,
+        output: Output,
+        refusals: Counter[str],
+    ) -> None:
+        self._dispatcher = dispatcher
+        self._world = dispatcher.world
+        self._settings = dispatcher.world.settings
+        self._directory = directory
+        self._dialect = dialect
+        self._encoder = encoder
+        self._output = output
+        self._refusals = refusals
+        self._notice_deadlines_ms: dict[Session, int] = {}  # earliest first
+        self.by_gate: dict[GateLink, dict[int, Session]] = defaultdict(dict)  # then by socket id
 
-    def write(self, data: bytes) -> None:
-        if self.is_up and data:
-            self.peer.write(data)
+    # Beginning
 
-    def player_ids(self) -> tuple[int, ...]:
-        return tuple(session.player_id for session in self.sessions.values() if session.player_id)
+    def open(self, gate: GateLink, packet: Packet) -> None:
+        sessions = self.by_gate[gate]
+        if earlier := sessions.get(packet.socket):
+            self.close(earlier, tell_gate=False)
+        address = link.unpack_address(packet.payload)
+        session = Session(gate, packet.socket, packet.slot, address, self._dispatcher.now_ms)
+        sessions[packet.socket] = session
+        user_index = packet.slot % 0xFFFF + 1  # only a hint; we go by the socket id
+        reply = link.pack(GM.SERVERUSERINDEX, packet.socket, packet.slot, user_index)
+        self._output.control(gate, reply)
+        if len(sessions) > MAX_SLOTS:
+            self.turn_away(session, "full", "The server is full.")
 
+    def receive_before_play(self, session: Session, payload: bytes) -> None:
+        """Raises ProtocolError."""
+        if session.login is None:
+            line = self._dialect.decode_text(link.unpack_login(payload))
+            self._log_in(session, LoginLine.parse(line))
+        elif (message := link.unpack_message(payload)).ident == CM.LOGINNOTICEOK:
+            del self._notice_deadlines_ms[session]
+            self._enter(session, session.login, message.recog)
 
-@dataclass(eq=False, slots=True)
-class Session:
-    link: GateLink
-    socket: int
-    slot: int
-    address: str
-    opened_ms: int
-    login: LoginLine | None = None
-    old_ability: bool = False
-    job: int = 0
-    run_through: frozenset[str] | None = None  # whom the client believes it may run through
-    player_id: int = 0  # 0 until it has entered the world
+    def _log_in(self, session: Session, login: LoginLine) -> None:
+        session.login = login
+        if len(login.character) > MAX_NAME_CHARACTERS:
+            self.turn_away(session, "name", f"A name has {MAX_NAME_CHARACTERS} letters at most.")
+        elif not self._settings.login.notice:
+            self._enter(session, login)
+        elif self._admit(session, login):
+            session.become(SessionState.READING_NOTICE)
+            self._notice_deadlines_ms[session] = self._dispatcher.now_ms + NOTICE_MS
+            self._encoder.send_notice(session, self._settings.login.notice)
+
+    def _admit(self, session: Session, login: LoginLine) -> Character | None:
+        try:
+            return self._directory.admit(login)
+        except Refused as refusal:
+            self.turn_away(session, "not_admitted", str(refusal))
+            return None
+
+    def _enter(self, session: Session, login: LoginLine, notice_recog: int = 0) -> None:
+        character, query = self._admit(session, login), self._world.query
+        if character is None:
+            return
+        is_full = query.player_count >= self._settings.m2.max_players
+        if is_full and not query.player_named(character.name):
+            self.turn_away(session, "full", "The server is full.")
+            return
+        name, sex, hair, place, session.job = character
+        map_id, (x, y) = place or ("", (0, 0))
+        session.old_ability = wants_old_ability(login.version, notice_recog)
+        self._output.add(session)
+        try:
+            events = self._dispatcher.submit(Join(session.player_id, name, sex, hair, map_id, x, y))
+        except Refused as refusal:
+            self.turn_away(session, "no_room", f"You cannot enter now: {refusal}.")
+        else:
+            session.become(SessionState.PLAYING)
+            log_login(next(event for event in events if type(event) is Entered), session.address)
+
+    # Ending
+
+    def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
+        """Closes the sessions of players whom the world has removed."""
+        for event in events:
+            if type(event) is Answered:
+                continue  # nearly every event is one
+            match event:
+                case Left(_, name, place):
+                    self._directory.remember(name, place)
+                case Accused(player_id, evidence) if evidence.kicked:
+                    self._close_player(player_id, f"Kicked ({evidence.reason}). {evidence.rule}")
+                case Replaced(player_id):
+                    self._close_player(player_id, "You have logged in from elsewhere.")
+                case Crashed(player_id):
+                    self._close_player(player_id, CRASH_TEXT)
+
+    def expire_notices(self, now_ms: int) -> None:
+        deadlines_ms = self._notice_deadlines_ms
+        while (first := next(iter(deadlines_ms), None)) and deadlines_ms[first] < now_ms:
+            self.turn_away(first, "notice_timeout", "The notice was not confirmed in time.")
+
+    def extend_deadlines(self, by_ms: int) -> None:
+        for session in self._notice_deadlines_ms:
+            self._notice_deadlines_ms[session] += by_ms
+
+    def turn_away(self, session: Session, reason: str, text: str) -> None:
+        log.info("closing %s (%s): %s", session.address, reason, text)
+        self._refusals[reason] += 1
+        self.close(session, text)
+
+    def close_all_of(self, gate: GateLink, farewell: str = "") -> None:
+        for session in list(self.by_gate[gate].values()):
+            self.close(session, farewell)
+        del self.by_gate[gate]
+
+    def _close_player(self, player_id: int, farewell: str) -> None:
+        if session := self._output.sessions.get(player_id):
+            self.close(session, farewell)
+
+    def close(self, session: Session, farewell: str = "", *, tell_gate: bool = True) -> None:
+        """Without `tell_gate` the client is gone already, and is sent nothing."""
+        if session.state is SessionState.CLOSED:
+            return
+        session.become(SessionState.CLOSED)
+        del self.by_gate[session.link][session.socket]
+        self._notice_deadlines_ms.pop(session, None)
+        if self._world.query.player(session.player_id):
+            self._dispatcher.run(Leave(session.player_id))
+        last_words = self._dialect.farewell(farewell) if farewell else []
+        self._output.remove(session, last_words if tell_gate else None)
+        if tell_gate:
+            self._output.control(session.link, link.pack(GM.CLOSE, session.socket, session.slot))

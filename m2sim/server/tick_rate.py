@@ -1,8 +1,8 @@
-"""How often M2 ticks, and how long news may wait to share a packet.
+"""How often M2 ticks, and how long a broadcast may wait to share a packet.
 
-A crowd's work is cut into finer ticks, so that no answer waits behind much of it. If those ticks
-run late, the machine is short of CPU, most of which goes on the gate's writes. News then waits
-longer, which makes fewer writes, so that answers stay prompt.
+With many players the work is cut into finer ticks, so that no answer waits behind much of it. If
+those ticks run late, the machine is short of CPU, most of which goes on the gate's writes.
+Broadcasts then wait longer, which makes fewer writes, so that answers stay prompt.
 """
 
 from m2sim.settings.model import M2Settings

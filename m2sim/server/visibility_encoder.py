@@ -1,6 +1,6 @@
-"""What players saw, as frame payloads. Nearly all traffic is made here, so a kernel does it.
+"""Visibility updates, as frame payloads. Nearly all traffic is made here, so a kernel does it.
 
-The kernel knows no dialect. Bodies are encoded once for each badge, and headers through tables
+The kernel knows no dialect. Bodies are encoded once for each appearance, and headers through tables
 that are read off the dialect's own encoder.
 """
 
@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from m2sim.protocol import SM, Dialect, records
 from m2sim.runtime.jit import Bytes, Ints, jit
-from m2sim.world.actors import Look
-from m2sim.world.events import UpdateKind
+from m2sim.world.events import Look, UpdateKind
 
 WHITE = 255  # in the client's palette
 MAX_NAME_CHARACTERS = 32
@@ -42,7 +41,7 @@ class VisibilityEncoder:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._code = _code_tables(dialect)
-        self._bodies = np.zeros((64, 4, _BODY_BYTES), np.uint8)  # by badge and kind of body
+        self._bodies = np.zeros((64, 4, _BODY_BYTES), np.uint8)  # by appearance and kind of body
         self._text = np.empty(0, np.uint8)
         self.encode(np.empty((0, 6), np.int32))  # compiles now, and not in the first tick
 
@@ -56,7 +55,7 @@ class VisibilityEncoder:
             self._bodies[appearance, kind, : 1 + len(body)] = (len(body), *body)
 
     def encode(self, updates: Ints) -> Bytes:
-        """A payload and `!#` for each sight. The result is good until the next call."""
+        """A payload and `!#` for each update. The result is good until the next call."""
         if len(self._text) < len(updates) * _FRAME_BYTES:
             self._text = np.empty(2 * len(updates) * _FRAME_BYTES, np.uint8)
         return self._text[: _encode(updates, self._code, self._bodies, self._text)]

@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import json
 import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -62,6 +63,16 @@ def load_settings(
             f"{origins.get(key, 'settings')}: {key} cannot be {problem['input']!r}. "
             f"{problem['msg']}."
         ) from None
+
+
+def settings_from_values(values: Mapping[str, object]) -> Settings:
+    """From a program's own values by name, such as "movement.step_ms". It reads nothing else."""
+
+    def as_text(value: object) -> str:
+        return value if isinstance(value, str) else json.dumps(value, separators=(",", "="))
+
+    overrides = [f"{key}={as_text(value)}" for key, value in values.items()]
+    return load_settings(overrides=overrides, environ={})
 
 
 def _from_file(file: Path) -> Iterator[_Entry]:

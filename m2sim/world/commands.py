@@ -1,8 +1,9 @@
 """Everything that can happen to the world from outside.
 
-Journals store commands by class name and field order, so those may only ever be added to.
+Journals store a command's fields in order, so a new field goes last and has a default.
 """
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ class Verb(StrEnum):
     # These two lock a client until they are answered, but are not simulated.
     RIDE = "ride"
     OTHER = "other"
+
+
+MOVES = (Verb.WALK, Verb.RUN)
 
 
 class Tick(NamedTuple):
@@ -44,11 +48,19 @@ class Leave(NamedTuple):
 
 
 class Act(NamedTuple):
+    """One action. A move gives the cell that it asks for; a turn or blow, where it is made."""
+
     player: int
     verb: Verb
     x: int
     y: int
     direction: int = 0
+
+
+class ActBatch(NamedTuple):
+    """Actions that reached us together, in order of arrival."""
+
+    acts: Sequence[Act]
 
 
 class OpenDoor(NamedTuple):
@@ -104,6 +116,5 @@ class SetCastleGate(NamedTuple):
     is_open: bool
 
 
-PlayerCommand = Leave | Act | OpenDoor | Say
-WorldCommand = Tick | Join | CreditFreeze | Kick | Relocate | SpawnMonster | SetDoor | SetCastleGate
-Command = PlayerCommand | WorldCommand
+OperatorCommand = Kick | Relocate | SpawnMonster | SetDoor | SetCastleGate
+Command = Tick | Join | Leave | ActBatch | OpenDoor | Say | CreditFreeze | OperatorCommand

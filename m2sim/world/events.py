@@ -1,19 +1,21 @@
-"""Everything that the world reports. `viewers` are the ids of the players who are to be told."""
+"""Everything that the world reports, as plain values that stay true when the world moves on.
 
-from collections.abc import Callable, Sequence
+`player` is a player's id and `map` a map's. `viewers` are the ids of the players to be told.
+"""
+
+from collections.abc import Callable
 from enum import IntEnum, StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from m2sim.definitions import MapDef, Place
+from m2sim.definitions import Place
 from m2sim.terrain import Cell
+from m2sim.world.commands import Verb
+from m2sim.world.evidence import Evidence
 
-if TYPE_CHECKING:
-    from m2sim.world.actors import Actor, Look, Player
-    from m2sim.world.evidence import Evidence
-    from m2sim.world.movement.action_queue import Action
+FIRST_WORLD_ID = 1 << 30  # players' ids lie below, everyone else's from here up
 
 
 class Verdict(StrEnum):
@@ -36,6 +38,8 @@ OFFENCES = (Verdict.DISTANCE, Verdict.CONTINUITY, Verdict.SPEED)
 
 
 class UpdateKind(IntEnum):
+    """What a visibility update shows an actor doing."""
+
     APPEAR = 0
     VANISH = 1
     TURN = 2
@@ -49,85 +53,112 @@ class UpdateKind(IntEnum):
     CLOSE = 10
 
 
+class Look(NamedTuple):
+    """Players have a sex and hair; everyone else has a race image and an appearance."""
+
+    race_image: int | None = None
+    appearance: int = 0
+    sex: int = 0
+    hair: int = 0
+
+
 class Answered(NamedTuple):
     """The one answer to an action. `cell` is where the player truly stands after it."""
 
-    player: "Player"
-    action: "Action"
+    player: int
+    name: str
+    verb: Verb
+    target: Cell
     verdict: Verdict
+    map: str
     cell: Cell
     facing: int
+    arrived_ms: int
+    lead_ms: int
 
 
 class Accused(NamedTuple):
     """An offence. If `evidence.kicked`, `Left` follows and the action gets no other answer."""
 
-    player: "Player"
-    evidence: "Evidence"
+    player: int
+    evidence: Evidence
 
 
 class Entered(NamedTuple):
     """The player is on a map with nothing in view yet: at login, by portal or by relocation."""
 
-    player: "Player"
-    map: MapDef
+    player: int
+    name: str
+    look: Look
+    map: str
     cell: Cell
     facing: int
     at_login: bool
     run_through: frozenset[str]
 
 
+class Replaced(NamedTuple):
+    """The character has logged in again, under another id. `Left` follows for this one."""
+
+    player: int
+
+
 class Left(NamedTuple):
-    player: "Player"
+    player: int
+    name: str
     place: Place
 
 
 class VisibilityUpdates(NamedTuple):
-    """A batch of what players saw, as `sight` lays it out."""
+    """A batch of what players see happen, as `maps.aoi` lays it out."""
 
     updates: NDArray[np.int32]
     viewers: NDArray[np.int32]
 
 
 class AppearanceDefined(NamedTuple):
-    """From here on, sights with this badge are of someone with this name and look."""
+    """From here on, updates with this appearance are of someone with this name and look."""
 
-    badge: int
+    appearance: int
     name: str
-    look: "Look"
+    look: Look
 
 
 class Damaged(NamedTuple):
-    victim: "Actor"
-    attacker: "Actor"
+    victim: int
+    look: Look
+    attacker: int
     damage: int
     hp_left: int
-    viewers: Sequence[int]
+    max_hp: int
+    viewers: tuple[int, ...]
 
 
-class DoorSeen(NamedTuple):
+class DoorToggled(NamedTuple):
     cell: Cell
     is_open: bool
-    viewers: Sequence[int]
+    viewers: tuple[int, ...]
 
 
 class Spoke(NamedTuple):
-    speaker: "Actor"
+    player: int
+    name: str
+    map: str
     text: str
-    viewers: Sequence[int]
+    viewers: tuple[int, ...]
 
 
 class Told(NamedTuple):
     """A word from the server to one player."""
 
-    player: "Player"
+    player: int
     text: str
 
 
 class Spawned(NamedTuple):
-    """The monster that an operator asked for."""
+    """The id of the monster that an operator asked for."""
 
-    monster: "Actor"
+    monster: int
 
 
 class MapOpened(NamedTuple):
@@ -140,27 +171,36 @@ class MapFailed(NamedTuple):
     cause: str
 
 
-class Crashed(NamedTuple):
-    """Our own fault, met while handling this player, who is removed so that the rest play on."""
+class CommandRefused(NamedTuple):
+    """The last event of a command that could not be carried out."""
 
-    player: "Player"
-    error: Exception
+    cause: str
+
+
+class Crashed(NamedTuple):
+    """Our own fault, met while serving this player, who is removed so that the rest play on."""
+
+    player: int
+    name: str
+    traceback: str
 
 
 Event = (
     Answered
     | Accused
     | Entered
+    | Replaced
     | Left
     | VisibilityUpdates
     | AppearanceDefined
     | Damaged
-    | DoorSeen
+    | DoorToggled
     | Spoke
     | Told
     | Spawned
     | MapOpened
     | MapFailed
+    | CommandRefused
     | Crashed
 )
 Emit = Callable[[Event], None]

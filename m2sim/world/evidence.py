@@ -3,14 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
-from m2sim.settings.rules import AnticheatSettings
-from m2sim.terrain import Cell, manhattan
-from m2sim.world.actors import Player
-from m2sim.world.events import Verdict
-from m2sim.world.movement.action_queue import Action
-from m2sim.world.movement.validation import MAX_DISTANCE
+from m2sim.terrain import Cell
 
-SKETCH_REACH = (10, 5)
 SKETCH_LEGEND = "P player  X asked for  # wall  D closed door  ~ slow  o someone else  > portal"
 
 
@@ -48,79 +42,3 @@ class Evidence:
         cells = {name: tuple(fields[name]) for name in ("cell", "target")}
         recent = [PastAction(**action) for action in fields["recent"]]
         return cls(**{**fields, **cells, "recent": recent})
-
-
-def recent_actions(player: Player) -> list[PastAction]:
-    return [
-        PastAction(
-            action.arrived_ms,
-            action.verb.value,
-            *action.target,
-            action.verdict.value if action.verdict else "waiting",
-            action.lead_ms,
-            action.credit_ms,
-        )
-        for action in player.recent
-    ]
-
-
-def gather(player: Player, move: Action | None, rules: AnticheatSettings, now_ms: int) -> Evidence:
-    """The evidence against `move`. Without one, an operator has asked for the kick."""
-    reason = move.verdict if move and move.verdict else Verdict.OPERATOR
-    target = move.target if move else player.cell
-    rule, figures = _broken_rule(player, move, rules) if move else ("An operator asked for it.", {})
-    return Evidence(
-        at_ms=now_ms,
-        player=player.name,
-        reason=reason.value,
-        kicked=rules.kick or move is None,
-        map=player.occupancy.spec.id,
-        cell=player.cell,
-        target=target,
-        rule=rule,
-        figures=figures,
-        recent=recent_actions(player),
-        sketch=_sketch(player, target),
-    )
-
-
-def _broken_rule(
-    player: Player, move: Action, rules: AnticheatSettings
-) -> tuple[str, dict[str, int]]:
-    if move.verdict is Verdict.SPEED:
-        return (
-            f"Moves arrived {move.lead_ms} ms ahead of the clock, and {rules.max_lead_ms} ms is "
-            "the most that is allowed.",
-            {"lead_ms": move.lead_ms, "limit_ms": rules.max_lead_ms, "credit_ms": move.credit_ms},
-        )
-    (x, y), (to_x, to_y) = player.cell, move.target
-    distance = manhattan(player.cell, move.target)
-    fault = (
-        f"covers {distance} cells (Manhattan), more than {MAX_DISTANCE}"
-        if move.verdict is Verdict.DISTANCE
-        else "is not one step: a walk is 1 cell and a run is 2 in a line"
-    )
-    return (
-        f"A {move.verb} from {x},{y} to {to_x},{to_y} {fault}, and no rollback explains it.",
-        {"dx": to_x - x, "dy": to_y - y, "distance": distance},
-    )
-
-
-def _sketch(player: Player, target: Cell) -> list[str]:
-    occupancy, (x, y), (across, down) = player.occupancy, player.cell, SKETCH_REACH
-
-    def symbol(cell: Cell) -> str:
-        if cell in ((x, y), target):
-            return "P" if cell == (x, y) else "X"
-        if not occupancy.grid.contains(cell):
-            return " "
-        if not occupancy.grid.is_free(cell):
-            return "#" if occupancy.grid.blocked[cell[1], cell[0]] else "D"
-        if not occupancy.is_vacant(cell):
-            return "o" if occupancy.occupant(cell) else ">"
-        return "~" if occupancy.grid.is_slow(cell) else "."
-
-    return [
-        "".join(symbol((x + dx, y + dy)) for dx in range(-across, across + 1))
-        for dy in range(-down, down + 1)
-    ]

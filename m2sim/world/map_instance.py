@@ -1,24 +1,35 @@
-"""One map, alive. All of a map's state is here, and regions never touch one another."""
+"""One running map. It owns all of that map's state, and never touches another map's."""
 
-from collections.abc import Iterator
+import itertools
 from random import Random
+from typing import NamedTuple
 
-from m2sim.definitions import MapDef, Npc, WorldDef
+from m2sim.definitions import MapDef, MonsterKind, Npc, WorldDef
 from m2sim.paths import Router
 from m2sim.settings import Settings
+from m2sim.terrain import Cell, chebyshev
 from m2sim.terrain.directions import ahead
-from m2sim.world.actors import Actor, Look, Monster, Player
-from m2sim.world.events import Damaged, Emit, UpdateKind
+from m2sim.world.commands import Refused
+from m2sim.world.events import Damaged, Emit, Entered, Look, UpdateKind
 from m2sim.world.maps.appearances import AppearanceTable
 from m2sim.world.maps.castle import CastleStructure
 from m2sim.world.maps.doors import Doors
-from m2sim.world.maps.occupancy import Occupancy
-from m2sim.world.monsters.ai import MonsterAI
+from m2sim.world.maps.occupancy import Actor, Occupancy
+from m2sim.world.monsters.ai import Monster, MonsterAI
 from m2sim.world.monsters.patrol import Patrol
 from m2sim.world.monsters.spawner import Spawner
 from m2sim.world.timers import Timers
 
 _RUN_FLAGS = {"RUNHUMAN": "players", "RUNMON": "monsters"}
+
+
+class PlayerSnapshot(NamedTuple):
+    """All that a player takes from one map to the next."""
+
+    id: int
+    name: str
+    look: Look
+    facing: int
 
 
 class MapInstance:
@@ -27,81 +38,151 @@ class MapInstance:
         spec: MapDef,
         world: WorldDef,
         settings: Settings,
-        timers: Timers,
-        ids: Iterator[int],
-        badges: AppearanceTable,
+        ids: range,
+        appearances: AppearanceTable,
         emit: Emit,
+        now_ms: int,
     ) -> None:
+        """`ids` are for its monsters, NPCs and castle. Raises UserError if it cannot be read."""
         grid = world.load_grid(spec.id)
-        self.fingerprint = grid.fingerprint()  # of the file, before the castle rewrites it
         portals = {p.source.cell: p.target for p in world.portals if p.source.map == spec.id}
         corner_cutting = settings.movement.cuts_corners(spec.id, is_binary=grid.is_binary)
-        self._timers = timers
-        self._damage = settings.world.hit_damage
+        self.id = spec.id
+        self.spec = spec
+        self.fingerprint = grid.fingerprint()  # of the file, before the castle rewrites it
         self.run_through = _run_through(spec, world, settings)
-        self.occupancy = Occupancy(spec, grid, portals, corner_cutting, badges, emit)
-        self.doors = Doors(self.occupancy, timers, settings.world.door_open_ms)
+        self._rules = settings.world
+        self._emit = emit
+        self._timers = Timers()
+        self._ids = itertools.chain.from_iterable(itertools.repeat(ids))
+        self._id_count = len(ids)
+        self.occupancy = Occupancy(grid, portals, corner_cutting, appearances, emit)
+        self.doors = Doors(self.occupancy, self._timers, settings.world.door_open_ms)
         self.ai = MonsterAI(self.occupancy, settings.monsters)
-        self.spawner = Spawner(
+        self._spawner = Spawner(
             self.occupancy,
             self.ai,
-            timers,
-            ids,
+            self._timers,
+            self._new_id,
             Random(f"{settings.world.seed}/{spec.id}"),
             {start.cell for start in world.start_points if start.map == spec.id},
         )
-        self.ramparts: list[CastleStructure] = []
+        self.castle: list[CastleStructure] = []
         self._patrols: list[Patrol] = []
-        self._settle(world, ids)
+        self._populate(world, now_ms)
 
-    def _settle(self, world: WorldDef, ids: Iterator[int]) -> None:
-        occupancy, here = self.occupancy, self.occupancy.spec.id
+    def _populate(self, world: WorldDef, now_ms: int) -> None:
         for spec in world.fortifications:
             cell = spec.place.cell
-            taken = any(rampart.cell == cell for rampart in self.ramparts)
-            if spec.place.map == here and occupancy.grid.contains(cell) and not taken:
-                self.ramparts.append(CastleStructure(next(ids), spec, occupancy))
+            taken = any(structure.cell == cell for structure in self.castle)
+            if spec.place.map == self.id and self.occupancy.grid.contains(cell) and not taken:
+                self.castle.append(CastleStructure(self._new_id(), spec, self.occupancy))
         for npc in world.npcs:
-            if npc.place.map == here:
-                self._add_npc(next(ids), npc)
+            if npc.place.map == self.id:
+                self._add_npc(npc)
         for spawn in world.spawns:
-            if spawn.place.map == here:
-                self.spawner.spawn_batch(spawn, spawn.count)
+            if spawn.place.map == self.id:
+                self._spawner.spawn_batch(spawn, spawn.count, now_ms)
 
-    def _add_npc(self, id: int, npc: Npc) -> None:
+    def _add_npc(self, npc: Npc) -> None:
         occupancy = self.occupancy
         if cell := occupancy.vacant_near(npc.place.cell):
             look = Look(npc.race_image, npc.appearance)
-            actor = Actor(id, npc.name, look, "guards" if npc.is_guard else "npcs")
+            actor = Actor(self._new_id(), npc.name, look, "guards" if npc.is_guard else "npcs")
             occupancy.add(actor, cell, npc.facing % 8)
             if npc.waypoints:
                 router = Router(occupancy.grid, occupancy.corner_cutting, precompute=False)
                 self._patrols.append(Patrol(actor, npc.waypoints, router))
 
-    def tick(self) -> None:
-        self.ai.tick(self._timers.now_ms)
-        for patrol in self._patrols:
-            patrol.tick(self._timers.now_ms)
+    def _new_id(self) -> int:
+        """Ids go round in order, so that one is not used again soon after its owner is gone."""
+        for id in itertools.islice(self._ids, self._id_count):
+            if id not in self.occupancy.by_id:
+                return id
+        raise Refused(f"map {self.id} holds {self._id_count} actors, which is the most")
 
-    def strike(self, player: Player, direction: int) -> None:
+    @property
+    def is_idle(self) -> bool:
+        """Whether a tick would do nothing."""
+        return not self.occupancy.player_count and not self._timers
+
+    def tick(self, now_ms: int) -> None:
+        self._timers.run_due(now_ms)
+        if self.occupancy.player_count:
+            self.ai.tick(now_ms)
+            for patrol in self._patrols:
+                patrol.tick(now_ms)
+
+    # Players
+
+    def add_player(self, player: PlayerSnapshot, cell: Cell, *, at_login: bool) -> Actor:
+        id, name, look, facing = player
+        self._emit(Entered(id, name, look, self.id, cell, facing, at_login, self.run_through))
+        actor = Actor(id, name, look, "players")
+        self.occupancy.add(actor, cell, facing)
+        self.doors.tell_newcomer(id, cell)
+        return actor
+
+    def remove_player(self, actor: Actor) -> PlayerSnapshot:
+        snapshot = PlayerSnapshot(actor.id, actor.name, actor.look, actor.facing)
+        self.doors.forget(actor.id)
+        self.occupancy.remove(actor)
+        return snapshot
+
+    def knock(self, player: Actor, cell: Cell, now_ms: int) -> None:
+        """Opens the door on that cell, if there is one within the player's reach."""
+        in_reach = chebyshev(player.cell, cell) <= self._rules.door_reach
+        if in_reach and (door := self.occupancy.grid.door_at(cell)):
+            self.doors.open(door, cell, now_ms)
+
+    def strike(self, player: Actor, direction: int, now_ms: int) -> None:
         """A blow at the cell ahead. Only monsters and the castle can be hurt."""
-        occupancy, cell = self.occupancy, ahead(player.cell, direction)
-        occupancy.show(player, UpdateKind.HIT, direction)
-        victim = occupancy.occupant(cell) or next(
-            (r for r in self.ramparts if r.covers(cell)), None
+        occupancy, cell, damage = (
+            self.occupancy,
+            ahead(player.cell, direction),
+            self._rules.hit_damage,
         )
+        occupancy.show(player, UpdateKind.HIT, direction)
+        victim = occupancy.occupant(cell) or next((s for s in self.castle if s.covers(cell)), None)
         if not isinstance(victim, Monster | CastleStructure):
             return
-        victim.hp = max(victim.hp - self._damage, 0)
-        occupancy.emit(
-            Damaged(victim, player, self._damage, victim.hp, occupancy.viewers_of(victim.cell))
+        victim.hp = max(victim.hp - damage, 0)
+        viewers = tuple(occupancy.viewers_of(victim.cell))
+        self._emit(
+            Damaged(victim.id, victim.look, player.id, damage, victim.hp, victim.max_hp, viewers)
         )
         if isinstance(victim, CastleStructure):
             victim.show_damage()
         elif victim.hp:
-            self.ai.provoke(victim, player, self._timers.now_ms)
+            self.ai.provoke(victim, player, now_ms)
         else:
-            self.spawner.kill(victim)
+            self._spawner.kill(victim, now_ms)
+
+    # What an operator can do. Each raises Refused if it cannot be done.
+
+    def spawn_monster(self, kind: MonsterKind, near: Cell, now_ms: int) -> int:
+        cell = self.occupancy.vacant_near(near)
+        if cell is None:
+            raise Refused(f"there is no free cell near {near[0]},{near[1]} on map {self.id}")
+        return self._spawner.add(kind, cell, now_ms).id
+
+    def set_door(self, cell: Cell, now_ms: int, *, is_open: bool) -> None:
+        door = self.occupancy.grid.door_at(cell)
+        if door is None:
+            raise Refused(f"there is no door at {cell[0]},{cell[1]} on map {self.id}")
+        if is_open:
+            self.doors.open(door, cell, now_ms, for_good=True)
+        elif not self.doors.close(door):
+            raise Refused("someone stands in the doorway")
+
+    def set_castle_gate(self, *, is_open: bool) -> None:
+        castle_gate = next((structure for structure in self.castle if structure.is_gate), None)
+        if castle_gate is None:
+            raise Refused(f"there is no castle gate on map {self.id}")
+        if is_open:
+            castle_gate.open()
+        else:
+            castle_gate.close()
 
 
 def _run_through(spec: MapDef, world: WorldDef, settings: Settings) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""The world's time, which only commands move, and what is due to happen in it."""
+"""Things to do at a later time."""
 
 import heapq
 import itertools
@@ -6,22 +6,19 @@ from collections.abc import Callable
 
 
 class Timers:
-    """Holds at most one entry per waiting player, open door, corpse and pending respawn."""
+    """Each owner sets at most one per waiting player, open door, corpse or pending respawn."""
 
     def __init__(self) -> None:
-        self.now_ms = 0
-        self._due: list[tuple[int, int, Callable[[], None]]] = []
+        self._due: list[tuple[int, int, Callable[[int], None]]] = []
         self._order = itertools.count()
 
     def __len__(self) -> int:
         return len(self._due)
 
-    def at(self, due_ms: int, call: Callable[[], None]) -> None:
+    def at(self, due_ms: int, call: Callable[[int], None]) -> None:
+        """`call` is given the time of the tick that runs it."""
         heapq.heappush(self._due, (due_ms, next(self._order), call))
 
-    def after(self, delay_ms: int, call: Callable[[], None]) -> None:
-        self.at(self.now_ms + delay_ms, call)
-
-    def run_due(self) -> None:
-        while self._due and self._due[0][0] <= self.now_ms:
-            heapq.heappop(self._due)[2]()
+    def run_due(self, now_ms: int) -> None:
+        while self._due and self._due[0][0] <= now_ms:
+            heapq.heappop(self._due)[2](now_ms)

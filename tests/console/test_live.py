@@ -102,7 +102,7 @@ async def test_a_browser_that_stops_asking_is_dropped_and_others_go_on(in_proces
 
 async def test_a_browser_that_asks_but_never_reads_is_dropped(in_process, monkeypatch, caplog):
     monkeypatch.setattr(live, "PATIENCE_S", 0.5)
-    monkeypatch.setattr(live, "WISH_GAP_S", 0)
+    monkeypatch.setattr(live, "MESSAGE_GAP_S", 0)
     caplog.set_level("INFO", "m2sim")
     async with in_process.watching() as deaf, asyncio.timeout(20):
         with pytest.raises(ConnectionError):

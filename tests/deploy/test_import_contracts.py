@@ -9,12 +9,12 @@ from pathlib import Path
 from tests.deploy.image import ROOT
 
 OFFENCES = {
-    "gate/server.py": ("m2sim.bundled", "The gate imports only"),
     "m2sim/protocol/sixbit.py": ("numpy", "The gate loads no numpy"),
     "m2sim/cli/config.py": ("gate.cli", "m2sim never imports the gate"),
     "m2sim/formats/ini.py": ("m2sim.maptools", "Packages import downwards"),
-    "m2sim/terrain/steps.py": ("time", "The protocol, terrain, paths and world do no I/O"),
-    "m2sim/world/movement/validation.py": ("construct", "The world knows nothing of the wire"),
+    "m2sim/terrain/steps.py": ("time", "What decides does no I/O"),
+    "m2sim/world/timers.py": ("construct", "The world knows nothing of the wire"),
+    "m2sim/console/feed.py": ("m2sim.world.map_instance", "Only the world holds its live objects"),
 }
 
 
@@ -28,7 +28,8 @@ def test_every_contract_can_be_broken(tmp_path):
     command = linter, "--no-cache", "--config", ROOT / ".importlinter"
     report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
 
-    assert f"0 kept, {len(OFFENCES)} broken" in report
+    # Those that import upwards break the contract against cycles too.
+    assert f"0 kept, {len(OFFENCES) + 1} broken" in report
     words = " ".join(report.partition("Broken contracts")[2].split())
     for file, (module, contract) in OFFENCES.items():
         importer = file.removesuffix(".py").replace("/", ".")

@@ -135,8 +135,9 @@ def test_a_full_disk_stops_the_journal_and_not_the_server(tmp_path, caplog, monk
 
     monkeypatch.setattr(journal_module.Journal, "_write", full)
     cluster, _ = record(tmp_path, seconds=5, each_second=lambda journal: journal._thread.join())
+    query = cluster.world.query
     assert "has stopped, and the server goes on: No space left" in caplog.text
-    assert cluster.world.player_named("ann").recent[-1].arrived_ms > 4000
+    assert query.speed(query.player_named("ann").id, 5000).recent[-1].arrived_ms > 4000
 
 
 def test_at_its_disk_bound_it_deletes_older_journals_then_keeps_only_kicks(cli, tmp_path):
@@ -162,3 +163,16 @@ def test_a_version_1_journal_still_opens_whole(cli, tmp_path):
     assert (result["verdicts"], result["kicks"], result["cut_short"]) == (106, 1, False)
     assert result["differences"] == []
     assert "'tele' was kicked for distance" in cli("explain", copy).out
+
+
+def test_a_replay_that_gives_the_same_verdict_on_another_cell_is_a_difference(cli, tmp_path):
+    path = record(tmp_path, seconds=5)[1]
+    lines = list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines()))
+    rows = (row for line in lines[1:] if line[1:2] == ["outcomes"] for row in line[2])
+    accepted = next(row for row in rows if row[1] == "accepted")
+    _, _, _, x, y = accepted
+    accepted[3] += 1
+    path.write_bytes(gzip.compress("".join(json.dumps(line) + "\n" for line in lines).encode()))
+    (difference,) = replayed(cli, path)["differences"]
+    assert difference["recorded"] == f"accepted at {x + 1},{y} on test"
+    assert difference["replayed"] == f"accepted at {x},{y} on test"

@@ -59,17 +59,17 @@ def test_an_unknown_profile_is_named(cli):
 
 
 def no_middle_cell_check(monkeypatch):
-    judge = processor.validate_move
+    validate = processor.validate_move
 
-    def lenient(player, move, run_through):
-        verdict, occupancy = judge(player, move, run_through), player.occupancy
+    def lenient(player, move):
+        verdict, occupancy = validate(player, move), player.map.occupancy
         is_run = ahead(player.cell, direction_towards(player.cell, move.target), 2) == move.target
         refused = verdict in (Verdict.BLOCKED, Verdict.OCCUPIED)
         return (
             Verdict.ACCEPTED if refused and is_run and occupancy.is_vacant(move.target) else verdict
         )
 
-    monkeypatch.setattr(processor, "judge_move", lenient)
+    monkeypatch.setattr(processor, "validate_move", lenient)
 
 
 def no_idle_credit(monkeypatch):
@@ -81,7 +81,7 @@ def no_stale_rule(monkeypatch):
 
 
 def no_excuse_for_freezes(monkeypatch):
-    monkeypatch.setattr(SpeedCheck, "excuse", lambda *_: None)
+    monkeypatch.setattr(SpeedCheck, "credit_freeze", lambda *_: None)
 
 
 def no_pacing(monkeypatch):

@@ -31,7 +31,7 @@ def login_ports(*overrides):
     rig, stop = SimpleNamespace(addresses=addresses, refusals=Counter()), threading.Event()
 
     async def serve():
-        async with open_store(settings.storage, {}) as store:
+        async with open_store(settings.storage, list) as store:
             ports = LoginPorts(SimpleNamespace(settings=settings, player_named={}.get), store)
             async with ports.serving(*listeners.values(), GATE_PORT, rig.refusals):
                 await asyncio.to_thread(stop.wait)

@@ -135,17 +135,17 @@ async def eventually(condition):
 async def test_the_longest_idle_guests_are_forgotten_but_never_an_accounts_character(tmp_path):
     settings = StorageSettings(folder=str(tmp_path), max_guests=2)
     for names in (["Own", "A", "B"], ["C"]):
-        async with open_store(settings, {}) as store:
+        async with open_store(settings, list) as store:
             create = CreateCharacter(CharacterRow("own", "Own", "owner"))
             await AccountService(LoginSettings(), store, int).perform(create, "127.0.0.1")
             for name in names:
                 store.characters.move(name, HERE)
-    async with open_store(settings, {}) as store:
+    async with open_store(settings, list) as store:
         assert await saved_names(store) == ["Own", "B", "C"]
 
 
 async def test_a_logout_is_saved_without_waiting_for_the_interval():
-    async with open_store(StorageSettings(save_ms=600_000), {}) as store:
+    async with open_store(StorageSettings(save_ms=600_000), list) as store:
         await asyncio.sleep(0.01)  # lets the first regular save pass
         directory = StoredDirectory(store, Certs(1, int, bool), required=False)
         directory.remember("Ann", HERE)
@@ -154,7 +154,7 @@ async def test_a_logout_is_saved_without_waiting_for_the_interval():
 
 async def test_without_a_folder_nothing_touches_the_disk(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    async with open_store(StorageSettings(), {}) as store:
+    async with open_store(StorageSettings(), list) as store:
         files = await store.call(lambda db: db._sql.execute("PRAGMA database_list").fetchall())
     assert {file for _, _, file in files} == {""}
     assert not list(tmp_path.iterdir())
@@ -167,11 +167,11 @@ async def test_a_full_disk_is_logged_once_and_saving_resumes_after_it(tmp_path, 
     async def has_failed():
         return "disk is full" in caplog.text
 
-    players = {}
-    async with open_store(StorageSettings(folder=str(tmp_path), save_ms=50), players) as store:
+    players = []
+    async with open_store(StorageSettings(folder=str(tmp_path), save_ms=50), players.copy) as store:
         await allow_pages(1)
         for number in range(500):
-            players[number] = SimpleNamespace(name=f"Guest{number}", place=HERE, is_present=True)
+            players.append(SimpleNamespace(name=f"Guest{number}", place=HERE))
         await eventually(has_failed)
         players.clear()
         await allow_pages(1000)
@@ -182,7 +182,7 @@ async def test_a_full_disk_is_logged_once_and_saving_resumes_after_it(tmp_path, 
 
 async def test_what_cannot_be_written_is_not_acknowledged(tmp_path):
     requests = [CheckPassword("ann", "secret"), CreateCharacter(CharacterRow("ann", "Ann", "ann"))]
-    async with open_store(StorageSettings(folder=str(tmp_path)), {}) as store:
+    async with open_store(StorageSettings(folder=str(tmp_path)), list) as store:
         registrar = AccountService(LoginSettings(), store, int)
         with closing(sqlite3.connect(tmp_path / FILE_NAME)) as reader:
             reader.executescript("BEGIN; SELECT count(*) FROM accounts")

@@ -18,7 +18,8 @@ from m2sim.server.metrics import Metrics
 from m2sim.server.send_buffers import SendBuffers
 from m2sim.server.visibility_encoder import VisibilityEncoder
 from m2sim.settings import load_settings
-from m2sim.world.actors import Look
+from m2sim.world.commands import ActBatch, Leave, SetDoor, Tick
+from m2sim.world.events import CommandRefused, Look, MapOpened
 from m2sim.world.world import World
 from tests.world.scene import Scene
 
@@ -72,7 +73,7 @@ def with_two_players(*overrides):
     return gate
 
 
-def test_an_answer_goes_at_once_and_news_of_others_within_50_ms():
+def test_an_answer_goes_at_once_and_broadcasts_within_50_ms():
     gate = with_two_players()
     gate.walk(1, 2, 2, 50)
     assert (gate.take(1), gate.take(2)) == ([True], [])
@@ -82,7 +83,7 @@ def test_an_answer_goes_at_once_and_news_of_others_within_50_ms():
     assert gate.take(2) == [SM.WALK]
 
 
-def test_an_answer_does_not_overtake_the_news_before_it():
+def test_an_answer_does_not_overtake_the_broadcasts_before_it():
     gate = with_two_players()
     gate.walk(1, 2, 1, 50)
     gate.walk(2, 2, 1, 50)
@@ -105,7 +106,7 @@ def test_a_gate_that_stops_reading_or_falls_silent_is_dropped():
     silent, game = Gate(stuck.game), stuck.game
     stuck.backlog = 1 << 30
     game.tick(50)
-    assert (stuck.is_aborted, silent.is_aborted, game.world.players) == (True, False, {})
+    assert (stuck.is_aborted, silent.is_aborted, game.world.query.player_count) == (True, False, 0)
     for now_ms in range(100, 3200, 100):
         game.tick(now_ms)
     assert silent.is_aborted
@@ -127,7 +128,7 @@ def test_a_move_before_login_or_a_short_message_closes_only_its_sender():
     gate.walk(3, 1, 1, 50)
     gate.game.receive(gate.link, link.pack(GM.DATA, 2, 0, 1, b"abc"), 50)
     assert gate.closed() == [3, 2]
-    assert [player.name for player in gate.game.world.players.values()] == ["ann"]
+    assert [player.name for player in gate.game.world.query.players()] == ["ann"]
 
 
 def test_an_unconfirmed_notice_does_not_hold_a_session_for_ever():
@@ -158,7 +159,7 @@ def test_kicks_and_rollbacks_are_logged_in_one_line_each_and_counted(caplog):
     assert "m2sim_players 1.0" in lines
 
 
-def test_more_news_than_a_mailbox_holds_arrives_whole_and_in_order():
+def test_more_than_a_send_buffer_holds_arrives_whole_and_in_order():
     scene = Scene(start=(30, 30))
     wolves = [scene.spawn(x, y) for x in range(19, 42) for y in range(19, 29)]
     ann = scene.join()
@@ -199,3 +200,28 @@ def test_the_kernel_encodes_what_the_protocol_would(dialect, numbers):
     body = dialect.encode(bytes([19, 0, 100, 0, 0, 0, 0, 0])) + dialect.encode_text(f"{name}/255")
     expected = (Message(SM.TURN, actor_id, x, y, facing, body), Message(SM.DISAPPEAR, actor_id))
     assert encoder.encode(sights).tobytes() == b"".join(dialect.pack(m) + b"!#" for m in expected)
+
+
+def test_an_observer_that_raises_costs_the_sender_and_the_other_observers_nothing(caplog):
+    gate, heard = with_two_players(), []
+    gate.game.observers += [lambda *_: 1 / 0, lambda _, command, events: heard.extend(events)]
+    gate.walk(1, 2, 2, 50)
+    assert (gate.take(1), gate.closed(), len(heard)) == ([True], [], 1)
+    assert "ZeroDivisionError" in caplog.text
+
+
+def test_a_refused_command_keeps_its_events_to_itself():
+    world = new_game().world
+    refused = world.handle(SetDoor("a", 5, 5, True), 0)
+    assert [type(event) for event in refused] == [MapOpened, CommandRefused]
+    assert world.handle(Tick(), 20) == []
+
+
+def test_the_moves_of_one_read_are_one_batch_and_keep_their_place_among_other_packets():
+    gate, given = with_two_players(), []
+    gate.game.observers.append(lambda _, command, events: given.append(command))
+    ann, bob = (link.pack_message(n, 0, Message(CM.WALK, cell_recog(2, 1))) for n in (1, 2))
+    gate.game.receive(gate.link, ann + bob + link.pack(GM.CLOSE, 1) + ann + bob, 50)
+    assert [type(command) for command in given] == [ActBatch, Leave, ActBatch]
+    assert [len(batch.acts) for batch in given[::2]] == [2, 1]
+    assert [answer for answer in gate.take(2) if isinstance(answer, bool)] == [False, True]

@@ -30,7 +30,7 @@ class Scene(SimulatedCluster):
 
     def join(self, name="ann", at=None, map="a", profile=LAN):
         if at:
-            self.game._directory.remember(name, Place(map, at))
+            self.game.sessions._directory.remember(name, Place(map, at))
         client = SimulatedClient(self, name, profile)
         self.run(2 * profile.round_trip_ms + 2 * profile.jitter_ms + 60)
         return client
@@ -52,9 +52,9 @@ class Scene(SimulatedCluster):
     def verdicts(self, client):
         found = []
         for event in self.happened:
-            if isinstance(event, events.Answered) and event.player.name == client.name:
+            if isinstance(event, events.Answered) and event.name == client.name:
                 found.append(event.verdict.value)
-            elif isinstance(event, events.Accused) and event.player.name == client.name:
+            elif isinstance(event, events.Accused) and event.evidence.player == client.name:
                 found += [f"kick:{event.evidence.reason}"] * event.evidence.kicked
         return found
 
@@ -62,17 +62,18 @@ class Scene(SimulatedCluster):
         return [verdict for verdict in self.verdicts(client) if verdict.startswith("kick")]
 
     def player(self, client):
-        return self.world.player_named(client.name)
+        return self.world._players.named(client.name)
 
     def region(self, map="a"):
-        return self.world.maps.region(map)
+        return self.world._maps.open(map, self.clock.now_ms)
 
     def spawn(self, x, y, kind="Wolf", map="a"):
         self.submit(commands.SpawnMonster(kind, map, x, y))
-        return next(e.monster for e in reversed(self.happened) if isinstance(e, events.Spawned))
+        id = next(e.monster for e in reversed(self.happened) if isinstance(e, events.Spawned))
+        return self.region(map).occupancy.by_id[id]
 
     def mode(self, monster):
-        return self.region(monster.occupancy.spec.id).ai.mode_of(monster).name
+        return self.world.query.pursuit(monster.id).mode.name
 
     def trail(self, monster, ms):
         """Each cell that it stands on over that time, with its mode on getting there."""
@@ -91,8 +92,8 @@ class Scene(SimulatedCluster):
         me = self.player(client)
         truth = {
             actor.id: (actor.name, actor.cell)
-            for actor in me.occupancy.actors.values()
-            if actor is not me
+            for actor in me.map.occupancy.actors.values()
+            if actor.id != me.id
             and max(abs(actor.cell[0] - me.cell[0]), abs(actor.cell[1] - me.cell[1])) <= 12
         }
         view = {actor.id: (actor.name, actor.cell) for actor in client.state.view.actors.values()}

@@ -90,7 +90,7 @@ def test_it_gives_up_beyond_its_range(distance, goes_on):
     bob, wolf = scene.join("bob", at=(50, 30)), scene.spawn(51, 30)
     scene.run(1500)
     player = scene.player(bob)
-    player.occupancy.move(player, (51 - distance, 30), 0, 3)
+    player.map.occupancy.move(player.actor, (51 - distance, 30), 0, 3)
     scene.run(250)
     assert (scene.mode(wolf) in CHASING) == goes_on
 

@@ -213,7 +213,7 @@ def test_a_second_login_replaces_the_first_on_its_cell():
     assert "elsewhere" in first.state.dismissal
     assert second.state.cell == (2, 2)
     assert scene.sees_the_truth(bob)
-    assert len(scene.world.players) == 2
+    assert scene.world.query.player_count == 2
 
 
 def test_a_crowd_of_logins_spreads_out_and_a_full_map_refuses_with_a_reason():
@@ -252,10 +252,10 @@ def test_our_own_fault_in_one_players_move_costs_that_player_alone(monkeypatch):
 
     judge = processor.validate_move
 
-    def faulty(player, move, run_through):
-        return 1 / 0 if move.target == (3, 1) else judge(player, move, run_through)
+    def faulty(player, move):
+        return 1 / 0 if move.target == (3, 1) else judge(player, move)
 
-    monkeypatch.setattr(processor, "judge_move", faulty)
+    monkeypatch.setattr(processor, "validate_move", faulty)
     scene = Scene()
     ann, bob, cat = scene.join(), scene.join("bob", at=(4, 1)), scene.join("cat", at=(9, 9))
     bob.state.move((3, 1), run=False)  # fails on arrival

@@ -1,4 +1,4 @@
-"""The journal file, version 1: gzip-compressed lines of JSON, laid out in docs/lab.md."""
+"""The journal file: gzip-compressed lines of JSON, laid out in docs/lab.md."""
 
 import hashlib
 import json
@@ -6,17 +6,18 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
 from m2sim.world import commands
-from m2sim.world.commands import Act, Command, Say, Tick, Verb
-from m2sim.world.events import Accused, Answered, Event, MapOpened
+from m2sim.world.commands import Act, ActBatch, Command, Say, Tick, Verb
+from m2sim.world.events import Accused, Answered, Entered, Event, MapOpened
 from m2sim.world.world import World
 
 FORMAT = "m2sim-journal"
-VERSION = 1
+VERSION = 2
+READABLE_VERSIONS = (1, 2)
 SUFFIX = ".jsonl.gz"
 RULE_SECTIONS = {"world", "movement", "anticheat", "monsters"}  # no secret is in any of these
 MAX_LINE_BYTES = 1 << 20
@@ -26,7 +27,7 @@ Record = Any
 _COMMANDS: dict[str, type[Command]] = {
     "Join": commands.Join,
     "Leave": commands.Leave,
-    "Act": commands.Act,
+    "Acts": commands.ActBatch,
     "OpenDoor": commands.OpenDoor,
     "Thaw": commands.CreditFreeze,
     "Kick": commands.Kick,
@@ -37,6 +38,19 @@ _COMMANDS: dict[str, type[Command]] = {
 }
 _TAGS = {command: tag for tag, command in _COMMANDS.items()}
 _encode_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+ENTERED = "entered"
+
+
+class RecordedOutcome(NamedTuple):
+    """A verdict, a kick or an arrival on a map, and where it left the player."""
+
+    player: int
+    what: str  # a verdict, "kick:" and its reason, or ENTERED
+    map: str | None = None  # version 1 has no place
+    x: int = 0
+    y: int = 0
 
 
 class JournalError(UserError):
@@ -105,19 +119,23 @@ def records_of(now_ms: int, command: Command, events: Sequence[Event]) -> Iterat
         yield (now_ms,)
     elif not isinstance(command, Say):  # speech decides nothing, and is the players' own
         yield (now_ms, _TAGS[type(command)], *command)
+    yield from ((now_ms, "map", *event) for event in events if type(event) is MapOpened)
+    if outcomes := outcomes_of(events):
+        yield (now_ms, "outcomes", outcomes)
+
+
+def outcomes_of(events: Sequence[Event]) -> list[RecordedOutcome]:
+    outcomes = []
     for event in events:
-        if isinstance(event, MapOpened):
-            yield (now_ms, "map", *event)
-        elif verdict := verdict_in(event):
-            yield (now_ms, "verdict", *verdict)
-
-
-def verdict_in(event: Event) -> tuple[int, str] | None:
-    if isinstance(event, Answered):
-        return event.player.id, event.verdict.value
-    if isinstance(event, Accused) and event.evidence.kicked:
-        return event.player.id, f"kick:{event.evidence.reason}"
-    return None
+        if type(event) is Answered:
+            outcomes.append(RecordedOutcome(event.player, event.verdict, event.map, *event.cell))
+        elif type(event) is Entered:
+            outcomes.append(RecordedOutcome(event.player, ENTERED, event.map, *event.cell))
+        elif type(event) is Accused and (kick := event.evidence).kicked:
+            outcomes.append(
+                RecordedOutcome(event.player, f"kick:{kick.reason}", kick.map, *kick.cell)
+            )
+    return outcomes
 
 
 def evidence_of(now_ms: int, events: Sequence[Event]) -> list[Record]:
@@ -136,12 +154,23 @@ def encode(records: Iterable[Record]) -> bytes:
 
 
 def command_in(record: Record) -> Command | None:
-    if len(record) == 1:
-        return Tick()
-    if record[1] not in _COMMANDS:
-        return None
-    command: Command = _COMMANDS[record[1]](*record[2:])
-    return command._replace(verb=Verb(command.verb)) if isinstance(command, Act) else command
+    match record:
+        case [_]:
+            return Tick()
+        case [_, "Acts", rows]:
+            return ActBatch([Act(player, Verb(verb), *rest) for player, verb, *rest in rows])
+        case [at_ms, "Act", *row]:  # version 1
+            return command_in([at_ms, "Acts", [row]])
+    return _COMMANDS[record[1]](*record[2:]) if record[1] in _COMMANDS else None
+
+
+def outcomes_in(record: Record) -> list[RecordedOutcome]:
+    match record:
+        case [_, "outcomes", rows]:
+            return [RecordedOutcome(*row) for row in rows]
+        case [_, "verdict", player, verdict]:  # version 1
+            return [RecordedOutcome(player, verdict)]
+    return []
 
 
 class JournalReader:
@@ -160,10 +189,10 @@ class JournalReader:
         header = next(self._records, None)
         if not isinstance(header, dict) or header.get("format") != FORMAT:
             raise JournalError(f"{path} is not an m2sim journal, or ends before its first record.")
-        if header.get("version") != VERSION:
+        if header.get("version") not in READABLE_VERSIONS:
             raise JournalError(
                 f"{path} has journal version {header.get('version')!r}, and this m2sim reads "
-                f"version {VERSION}. Use the release that wrote it, or a later one."
+                f"up to {VERSION}. Use the release that wrote it, or a later one."
             )
         self.header: dict[str, Any] = header
 

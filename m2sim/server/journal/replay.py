@@ -6,15 +6,18 @@ from typing import NamedTuple
 
 from m2sim.definitions import WorldDef
 from m2sim.server.journal.records import (
+    ENTERED,
     JournalError,
     JournalReader,
     Record,
+    RecordedOutcome,
     command_in,
     list_fingerprints,
-    verdict_in,
+    outcomes_in,
+    outcomes_of,
 )
 from m2sim.settings import Settings
-from m2sim.world.commands import Command, Join, Refused
+from m2sim.world.commands import Command, Join
 from m2sim.world.world import World
 
 MAX_LISTED = 1000
@@ -52,15 +55,16 @@ def replay(journal: JournalReader, definition: WorldDef, settings: Settings) -> 
 
 
 class _Replay:
-    """Pairs each player's n-th recorded verdict with their n-th replayed one."""
+    """Pairs each player's n-th recorded outcome with their n-th replayed one."""
 
     def __init__(self, journal: JournalReader, definition: WorldDef, settings: Settings) -> None:
         self._journal = journal
         self._definition = definition
         self._world = World(definition, settings)
         self._names: dict[int, str] = {}
-        self._recorded: dict[int, deque[tuple[int, str]]] = defaultdict(deque)
-        self._replayed: dict[int, deque[tuple[int, str]]] = defaultdict(deque)
+        self._recorded: dict[int, deque[tuple[int, RecordedOutcome]]] = defaultdict(deque)
+        self._replayed: dict[int, deque[tuple[int, RecordedOutcome]]] = defaultdict(deque)
+        self._has_places = journal.header["version"] > 1
         self._result = Comparison()
 
     def run(self) -> Comparison:
@@ -76,12 +80,12 @@ class _Replay:
         return self._result
 
     def _take(self, record: Record) -> None:
+        for outcome in outcomes_in(record):
+            self._result.verdicts += outcome.what != ENTERED
+            self._result.kicks += outcome.what.startswith("kick")
+            self._recorded[outcome.player].append((record[0], outcome))
+            self._compare(outcome.player)
         match command_in(record), record:
-            case None, [at_ms, "verdict", player_id, verdict]:
-                self._result.verdicts += 1
-                self._result.kicks += verdict.startswith("kick")
-                self._recorded[player_id].append((at_ms, verdict))
-                self._compare(player_id)
             case None, [_, "map", map_id, fingerprint]:
                 self._check_map(map_id, fingerprint)
             case None, [_, "stop", cause]:
@@ -94,13 +98,10 @@ class _Replay:
         self._result.last_ms = at_ms
         if isinstance(command, Join):
             self._names[command.player] = command.name
-        try:
-            events = self._world.handle(command, at_ms)
-        except Refused:
-            return
-        for player_id, verdict in filter(None, map(verdict_in, events)):
-            self._replayed[player_id].append((at_ms, verdict))
-            self._compare(player_id)
+        for outcome in outcomes_of(self._world.handle(command, at_ms)):
+            if self._has_places or outcome.what != ENTERED:
+                self._replayed[outcome.player].append((at_ms, outcome))
+                self._compare(outcome.player)
 
     def _check_map(self, map_id: str, fingerprint: str) -> None:
         known = map_id in self._definition.maps
@@ -114,20 +115,31 @@ class _Replay:
         recorded, replayed = self._recorded[player_id], self._replayed[player_id]
         while recorded and replayed:
             (at_ms, then), (_, now) = recorded.popleft(), replayed.popleft()
-            if then != now:
-                self._differ(at_ms, player_id, then, now)
+            if then.what != now.what:
+                self._differ(at_ms, player_id, then.what, now.what)
+            elif self._has_places and then != now:
+                self._differ(at_ms, player_id, then.what, f"{now.what} elsewhere", (then, now))
 
     def _settle(self, player_id: int) -> None:
-        for at_ms, verdict in self._recorded[player_id]:
-            self._differ(at_ms, player_id, verdict, NOTHING)
-        for at_ms, verdict in self._replayed[player_id]:
+        for at_ms, outcome in self._recorded[player_id]:
+            self._differ(at_ms, player_id, outcome.what, NOTHING)
+        for at_ms, outcome in self._replayed[player_id]:
             # A crash can fall between the last input and the verdicts that it led to.
             if not (self._journal.is_cut_short and at_ms == self._result.last_ms):
-                self._differ(at_ms, player_id, NOTHING, verdict)
+                self._differ(at_ms, player_id, NOTHING, outcome.what)
 
-    def _differ(self, at_ms: int, player_id: int, recorded: str, replayed: str) -> None:
+    def _differ(
+        self,
+        at_ms: int,
+        player_id: int,
+        recorded: str,
+        replayed: str,
+        places: tuple[RecordedOutcome, ...] = (),
+    ) -> None:
         result = self._result
         result.difference_count += 1
         result.changes[recorded, replayed] += 1
         if len(result.differences) < MAX_LISTED:
+            if places:
+                recorded, replayed = (f"{it.what} at {it.x},{it.y} on {it.map}" for it in places)
             result.differences.append(Difference(at_ms, self._names[player_id], recorded, replayed))

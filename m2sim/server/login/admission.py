@@ -1,4 +1,4 @@
-"""Certs, and the roster that holds the game gate's login line against them.
+"""Certs, and the directory that holds the game gate's login line against them.
 
 A cert is not used up: the stock client shows the same one again after a notice, and after a logout
 to character selection hours later. So it lasts while its character plays, and a lifetime beyond

@@ -35,13 +35,13 @@ class _Dismissal(Exception):
 
 
 class LoginPorts:
-    """Give `directory` to the hub, then enter `serving`."""
+    """Give `directory` to the game server, then enter `serving`."""
 
     def __init__(self, world: World, store: Store) -> None:
         self._settings = settings = world.settings.login
         self._dialect = DIALECTS[world.settings.protocol.dialect]
         self._characters = store.characters
-        self._certs = Certs(settings.cert_ms, _now_ms, world.player_named)
+        self._certs = Certs(settings.cert_ms, _now_ms, world.query.player_named)
         self._accounts = AccountService(settings, store, _now_ms)
         self.directory = StoredDirectory(store, self._certs, required=settings.required)
         self._visits: set[asyncio.Task[None]] = set()
@@ -111,7 +111,7 @@ class LoginPorts:
         writer: asyncio.StreamWriter,
     ) -> None:
         try:
-            with self._seat(address):
+            with self._counted(address):
                 async with contextlib.aclosing(self._messages(reader)) as messages:
                     async for message in messages:
                         if reply := await self._answer(exchange, message, address):
@@ -132,7 +132,7 @@ class LoginPorts:
             writer.close()
 
     @contextlib.contextmanager
-    def _seat(self, address: str) -> Iterator[None]:
+    def _counted(self, address: str) -> Iterator[None]:
         settings = self._settings
         if self._by_address.total() >= settings.max_connections:
             raise _Dismissal("login_full", "Too many clients (login.max_connections).")

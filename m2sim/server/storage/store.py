@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
@@ -12,11 +12,12 @@ from typing import TypeVar
 from m2sim.server.storage.characters import Characters
 from m2sim.server.storage.database import Database, StorageError, sole_server
 from m2sim.settings.login import StorageSettings
-from m2sim.world.actors import Player
+from m2sim.world.queries import ActorInfo
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Online = Callable[[], Iterable[ActorInfo]]  # who is playing, as `Queries.players` gives them
 
 PLAYERS_PER_TURN = 200  # of the event loop: about a millisecond
 
@@ -40,7 +41,7 @@ class Store:
             self._save_wanted.set()
 
     @asynccontextmanager
-    async def saving(self, players: Mapping[int, Player], save_ms: int) -> AsyncIterator[None]:
+    async def saving(self, players: Online, save_ms: int) -> AsyncIterator[None]:
         """Save where `players` are at every interval. On leaving, save what is left."""
         noting = asyncio.create_task(self._note_places_forever(players, save_ms / 1000))
         saving = asyncio.create_task(self._save_until_closed())
@@ -55,12 +56,11 @@ class Store:
             if unsaved := len(self.characters.unsaved):
                 log.error("stopping with the places of %d characters unsaved", unsaved)
 
-    async def _note_places_forever(self, players: Mapping[int, Player], interval_s: float) -> None:
+    async def _note_places_forever(self, players: Online, interval_s: float) -> None:
         while True:
             due_s = time.monotonic() + interval_s
-            for count, player in enumerate(list(players.values()), 1):
-                if player.is_present:
-                    self.characters.move(player.name, player.place)
+            for count, player in enumerate(players(), 1):
+                self.characters.move(player.name, player.place)
                 if count % PLAYERS_PER_TURN == 0:
                     await asyncio.sleep(0)
             self._save_wanted.set()
@@ -89,9 +89,7 @@ class Store:
 
 
 @asynccontextmanager
-async def open_store(
-    settings: StorageSettings, players: Mapping[int, Player]
-) -> AsyncIterator[Store]:
+async def open_store(settings: StorageSettings, players: Online) -> AsyncIterator[Store]:
     """Raises StorageError if the database is locked, corrupt or newer."""
     folder = Path(settings.folder) if settings.folder else None
     with ExitStack() as stack:

@@ -3,10 +3,9 @@
 from m2sim.definitions import Fortification
 from m2sim.terrain import Cell
 from m2sim.terrain.castle import GATE_RACE_IMAGE, WALL_RACE_IMAGE, Stance, footprint, fortify
-from m2sim.world.actors import Actor, Look
 from m2sim.world.commands import Refused
-from m2sim.world.events import UpdateKind
-from m2sim.world.maps.occupancy import Occupancy
+from m2sim.world.events import Look, UpdateKind
+from m2sim.world.maps.occupancy import Actor, Occupancy
 
 OPEN_FACING = 7  # clients read the direction field as the damage stage, 0 to 2, or as "open"
 

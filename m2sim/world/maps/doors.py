@@ -1,9 +1,10 @@
 """The open doors of one map: who has been told of each, and when it closes."""
 
+from functools import partial
+
 from m2sim.definitions import VIEW
 from m2sim.terrain import Cell, Door
-from m2sim.world.actors import Player
-from m2sim.world.events import DoorSeen
+from m2sim.world.events import DoorToggled
 from m2sim.world.maps.occupancy import Occupancy
 from m2sim.world.timers import Timers
 
@@ -11,8 +12,8 @@ RETRY_MS = 500  # while someone stands in the doorway
 
 
 class _Opening:
-    def __init__(self, door: Door, handle: Cell, told: set[int]) -> None:
-        self.handle = handle  # the cell that clients are told; they find the rest themselves
+    def __init__(self, door: Door, named_cell: Cell, told: set[int]) -> None:
+        self.named_cell = named_cell  # clients are told this one, and find the rest themselves
         self.told = told
         xs, ys = zip(*door.cells, strict=True)
         self._sight = [range(min(axis) - VIEW, max(axis) + VIEW + 1) for axis in (xs, ys)]
@@ -28,16 +29,16 @@ class Doors:
         self._open_ms = open_ms
         self._open: dict[Door, _Opening] = {}
 
-    def open(self, door: Door, handle: Cell, *, for_good: bool = False) -> None:
+    def open(self, door: Door, named_cell: Cell, now_ms: int, *, for_good: bool = False) -> None:
         if door in self._open and not for_good:
             return
         told = self._open[door].told if door in self._open else set()
-        opening = self._open[door] = _Opening(door, handle, told)
+        opening = self._open[door] = _Opening(door, named_cell, told)
         self._occupancy.grid.set_door(door, is_open=True)
-        for cell in (handle, door.cells[0], door.cells[-1]):
+        for cell in (named_cell, door.cells[0], door.cells[-1]):
             self._tell(opening, self._occupancy.viewers_of(cell))
         if not for_good:
-            self._timers.after(self._open_ms, lambda: self._close_when_clear(door, opening))
+            self._timers.at(now_ms + self._open_ms, partial(self._close_when_clear, door, opening))
 
     def close(self, door: Door) -> bool:
         """False if someone stands in the doorway."""
@@ -48,24 +49,24 @@ class Doors:
         opening = self._open.pop(door)
         self._occupancy.grid.set_door(door, is_open=False)
         # Those who have walked out of sight are told too, or they would come back to an open door.
-        self._occupancy.emit(DoorSeen(opening.handle, False, sorted(opening.told)))
+        self._occupancy.emit(DoorToggled(opening.named_cell, False, tuple(sorted(opening.told))))
         return True
 
-    def greet(self, player: Player, cell: Cell) -> None:
-        """Tell a latecomer of the open doors in sight of `cell`."""
+    def tell_newcomer(self, player_id: int, cell: Cell) -> None:
+        """Tell a player of the open doors in sight of `cell`."""
         for opening in self._open.values():
             if opening.is_seen_from(cell):
-                self._tell(opening, [player.id])
+                self._tell(opening, [player_id])
 
-    def forget(self, player: Player) -> None:
+    def forget(self, player_id: int) -> None:
         for opening in self._open.values():
-            opening.told.discard(player.id)
+            opening.told.discard(player_id)
 
     def _tell(self, opening: _Opening, viewers: list[int]) -> None:
-        if newcomers := [viewer for viewer in viewers if viewer not in opening.told]:
+        if newcomers := tuple(viewer for viewer in viewers if viewer not in opening.told):
             opening.told.update(newcomers)
-            self._occupancy.emit(DoorSeen(opening.handle, True, newcomers))
+            self._occupancy.emit(DoorToggled(opening.named_cell, True, newcomers))
 
-    def _close_when_clear(self, door: Door, opening: _Opening) -> None:
+    def _close_when_clear(self, door: Door, opening: _Opening, now_ms: int) -> None:
         if self._open.get(door) is opening and not self.close(door):
-            self._timers.after(RETRY_MS, lambda: self._close_when_clear(door, opening))
+            self._timers.at(now_ms + RETRY_MS, partial(self._close_when_clear, door, opening))

@@ -1,18 +1,43 @@
-"""Who stands where on one map, and what each change looks like to the players near it."""
+"""Who stands where on one map. Every change is published to the players who can see it."""
+
+from typing import Any
 
 import numpy as np
 
-from m2sim.definitions import VIEW, MapDef, Place
+from m2sim.definitions import VIEW, Place
 from m2sim.runtime.jit import Ints
 from m2sim.terrain import Cell, Grid
 from m2sim.terrain.grid import NEAREST_RINGS
-from m2sim.world.actors import Actor, Player
-from m2sim.world.events import Emit, UpdateKind, VisibilityUpdates
-from m2sim.world.maps.aoi import BODY, MOST_IN_SIGHT, UPDATE_FIELDS, perform, witness
+from m2sim.world.events import Emit, Look, UpdateKind, VisibilityUpdates
+from m2sim.world.maps.aoi import BODY, MOST_IN_SIGHT, UPDATE_FIELDS, move_and_publish, publish_steps
 from m2sim.world.maps.appearances import AppearanceTable
 
 PORTAL = -1  # marks a vacant portal cell in `standing`, so that monsters keep off it
 STEPS_PER_BATCH = 256
+
+
+class Actor:
+    """Someone on one map. Their position is in the map's arrays, where kernels can move them."""
+
+    occupancy: "Occupancy"
+    row: int
+
+    def __init__(self, id: int, name: str, look: Look, group: str, hp: int = 1) -> None:
+        self.id = id
+        self.name = name
+        self.look = look
+        self.group = group  # as in `movement.run_through`, or "castle"
+        self.hp = self.max_hp = hp
+
+    @property
+    def cell(self) -> Cell:
+        body: Any = self.occupancy.bodies.item(self.row)
+        return body[0], body[1]
+
+    @property
+    def facing(self) -> int:
+        facing: int = self.occupancy.bodies.item(self.row)[2]
+        return facing
 
 
 class Occupancy:
@@ -24,32 +49,31 @@ class Occupancy:
 
     def __init__(
         self,
-        spec: MapDef,
         grid: Grid,
         portals: dict[Cell, Place],
         corner_cutting: bool,
         appearances: AppearanceTable,
         emit: Emit,
     ) -> None:
-        self.spec = spec
         self.grid = grid
         self.corner_cutting = corner_cutting
         self.portals = {cell: target for cell, target in portals.items() if grid.contains(cell)}
         self.emit = emit
         self._appearances = appearances
         self._layers = np.zeros((3, *grid.solid.shape), np.int32)
-        self.standing, self._lying, self._watchers = self._layers
+        self.standing, self._lying, self._player_ids = self._layers
         for x, y in self.portals:
             self.standing[y, x] = PORTAL
         self.bodies = np.zeros(64, BODY)
         self.actors: dict[int, Actor] = {}  # by row
+        self.by_id: dict[int, Actor] = {}
         self.player_count = 0
         self._free_rows: list[int] = []
         # Scratch space, sized for the worst case. Only the part in use takes memory.
         self._updates = np.empty((3 * STEPS_PER_BATCH + 2 * MOST_IN_SIGHT, UPDATE_FIELDS), np.int32)
         self._viewers = np.empty(STEPS_PER_BATCH * (MOST_IN_SIGHT + 4), np.int32)
 
-    # Asking
+    # Queries
 
     def occupant(self, cell: Cell) -> Actor | None:
         if not self.grid.contains(cell):
@@ -79,41 +103,42 @@ class Occupancy:
         return [self.actors[row] for row in rows]
 
     def viewers_of(self, cell: Cell) -> list[int]:
-        return _in_view(self._watchers, cell)
+        return _in_view(self._player_ids, cell)
 
-    # Changing
+    # Changes
 
     def add(self, actor: Actor, cell: Cell, facing: int, *, lying: bool = False) -> None:
         row = self._free_rows.pop() if self._free_rows else len(self.actors) + 1
         if row == len(self.bodies):
             self.bodies = np.concatenate([self.bodies, np.zeros_like(self.bodies)])
-        self.actors[row] = actor
+        self.actors[row] = self.by_id[actor.id] = actor
         actor.occupancy, actor.row = self, row
         (self._lying if lying else self.standing)[cell[1], cell[0]] = row
-        appearance, is_player = self._appearances.take(actor), isinstance(actor, Player)
+        appearance = self._appearances.acquire(actor.name, actor.look)
+        is_player = actor.group == "players"
         self.bodies[row] = (*cell, facing, actor.id, appearance, is_player, not actor.hp)
         self.player_count += is_player
         if self.player_count:
-            self._perform(actor, UpdateKind.APPEAR, cell, facing)
+            self._publish(actor, UpdateKind.APPEAR, cell, facing)
 
     def remove(self, actor: Actor) -> None:
         self.show(actor, UpdateKind.VANISH)
         self._lift(actor.row, actor.cell)
-        self._appearances.give_back(actor)
+        self._appearances.release(actor.name, actor.look)
         self.bodies[actor.row] = 0
-        del self.actors[actor.row]
+        del self.actors[actor.row], self.by_id[actor.id]
         self._free_rows.append(actor.row)
-        self.player_count -= isinstance(actor, Player)
+        self.player_count -= actor.group == "players"
 
     def move(self, actor: Actor, cell: Cell, facing: int, kind: UpdateKind) -> None:
         self._lift(actor.row, actor.cell)
         self.standing[cell[1], cell[0]] = actor.row
-        self._perform(actor, kind, cell, facing)
+        self._publish(actor, kind, cell, facing)
 
     def show(self, actor: Actor, kind: UpdateKind, facing: int | None = None) -> None:
         """The actor does something on the spot, and may turn to do it."""
         self.bodies[actor.row]["is_dead"] = not actor.hp
-        self._perform(actor, kind, actor.cell, actor.facing if facing is None else facing)
+        self._publish(actor, kind, actor.cell, actor.facing if facing is None else facing)
 
     def lay_down(self, actor: Actor) -> bool:
         """Free the actor's cell but leave it in sight. False if something lies there already."""
@@ -136,23 +161,27 @@ class Occupancy:
         else:
             self._lying[y, x] = 0
 
-    # Telling
+    # Publishing
 
-    def report(self, steps: Ints) -> None:
-        """Tell the players near each of these deeds of monsters, which have been done already."""
+    def publish_steps(self, steps: Ints) -> None:
+        """Tell the players nearby of steps and swings that monsters have made already."""
         for first in range(0, len(steps), STEPS_PER_BATCH):
             batch = steps[first : first + STEPS_PER_BATCH]
-            self._tell(*witness(self._watchers, self.bodies, batch, self._updates, self._viewers))
+            self._emit_updates(
+                *publish_steps(self._player_ids, self.bodies, batch, self._updates, self._viewers)
+            )
 
-    def _perform(self, actor: Actor, kind: UpdateKind, end: Cell, facing: int) -> None:
+    def _publish(self, actor: Actor, kind: UpdateKind, end: Cell, facing: int) -> None:
         layers, bodies, updates, viewers = self._layers, self.bodies, self._updates, self._viewers
-        self._tell(*perform(layers, bodies, actor.row, int(kind), end, facing, updates, viewers))
+        self._emit_updates(
+            *move_and_publish(layers, bodies, actor.row, int(kind), end, facing, updates, viewers)
+        )
 
-    def _tell(self, sight_count: int, viewer_count: int) -> None:
-        if sight_count:
+    def _emit_updates(self, update_count: int, viewer_count: int) -> None:
+        if update_count:
             self.emit(
                 VisibilityUpdates(
-                    self._updates[:sight_count].copy(), self._viewers[:viewer_count].copy()
+                    self._updates[:update_count].copy(), self._viewers[:viewer_count].copy()
                 )
             )
 

@@ -8,6 +8,10 @@ Without a target it dozes, or wanders if a player is near enough to see that. Wi
 
 Straight steps only ever shorten the distance, so a monster cannot oscillate. One that has neither
 stepped nor swung for a while is stuck: it stands, and ignores that player for some time.
+
+A monster has the same row in three arrays: its position in `bodies`, its `AI_STATE` in `states`,
+and the directions of its path in `paths`. `standing` gives the row of whoever is on each cell.
+Searches are not run here: `take_turns` lists them, and `ai.MonsterAI` runs them in one batch.
 """
 
 from enum import IntEnum
@@ -31,6 +35,7 @@ WAKE_RANGE = VIEW + 4
 ROAM_RANGE = 8  # further than this from where it appeared, a wanderer heads back
 MAX_GOAL_DRIFT = 4  # how far a target may stray from the end of a long path that is still good
 LATE_MS = 100
+NEVER_MS = 1 << 62
 
 
 class Mode(IntEnum):
@@ -44,7 +49,7 @@ class Mode(IntEnum):
 
 
 AI_STATE = np.dtype(
-    [(name, np.int64) for name in ("due_ms", "progress_ms", "search_ms", "swing_ms", "luck")]
+    [(name, np.int64) for name in ("due_ms", "progress_ms", "search_ms", "swing_ms", "seed")]
     + [("ignored_ids", np.int32, MAX_IGNORED), ("forgive_ms", np.int64, MAX_IGNORED)]
     + [(name, np.int32) for name in ("mode", "hostile", "mobile", "home_x", "home_y")]
     + [(name, np.int32) for name in ("step_ms", "rest_after_steps", "rest_ms", "steps")]
@@ -60,7 +65,7 @@ WAIT, SWING, SEARCH, SEARCH_AROUND_CROWD = -1, -2, -3, -4
 
 
 @jit
-def think(
+def take_turns(
     now_ms: int,
     rules: tuple[int, int, int],
     exits: Bytes,
@@ -72,21 +77,26 @@ def think(
     first_row: int,
     steps: Ints,
     searches: Ints,
-) -> tuple[int, int, int]:
+) -> tuple[int, int, int, int]:
     """Give every monster that is due its turn; `rules` is (sight, give_up, swing_ms).
 
-    A row of `steps` is as `sight.witness` reads it. One of `searches` is a query for
-    `search_windows`, then the monster's row.
+    It fills `steps` with what they did, as `aoi.publish_steps` reads it. It fills `searches` with
+    a query for `search_windows` followed by the monster's row.
 
-    Returns how many rows of `steps` and of `searches` were filled, and the `first_row` for next
-    time: that of the first monster whose search did not fit. One that wants a search stays due.
+    Returns how many rows of `steps` and of `searches` were filled, the `first_row` for next time,
+    and when the next monster is due. That row is of the first monster whose search did not fit, so
+    that all get one in turn. A monster that wants a search stays due.
     """
     sight, give_up, swing_ms = rules
     step_count, search_count, next_first_row = 0, 0, -1
+    next_due_ms = NEVER_MS
     for turn in range(first_row, first_row + len(states)):
         row = turn - len(states) if turn >= len(states) else turn
         state = states[row]
-        if state.due_ms > now_ms or state.mode == Mode.ABSENT:
+        if state.mode == Mode.ABSENT:
+            continue
+        next_due_ms = min(next_due_ms, state.due_ms)
+        if state.due_ms > now_ms:
             continue
         body = bodies[row]
         target = bodies[state.target_row]
@@ -113,7 +123,12 @@ def think(
             else:
                 _step(state, body, decision, now_ms, slow, standing, row)
             step_count += 1
-    return step_count, search_count, first_row if next_first_row < 0 else next_first_row
+    return (
+        step_count,
+        search_count,
+        first_row if next_first_row < 0 else next_first_row,
+        next_due_ms,
+    )
 
 
 @jit(inline=True)
@@ -246,7 +261,10 @@ def _step(
 
 @jit(inline=True)
 def _schedule(state: Row, now_ms: int) -> None:
-    """Keep the beat, so that tick length does not slow it; after a pause, find a new one."""
+    """Count from when the turn was due, so that tick length does not slow the monster.
+
+    After a long pause it restarts at a random offset, or all monsters would move in one tick.
+    """
     if now_ms - state.due_ms <= min(LATE_MS, state.step_ms):
         state.due_ms += state.step_ms
     else:
@@ -289,5 +307,5 @@ def _towards(body: Row, x: int, y: int) -> int:
 @jit(inline=True)
 def _random(state: Row, below: int) -> int:
     """Each monster carries its own generator (Park-Miller), so turns can come in any order."""
-    state.luck = state.luck * 48271 % 2147483647
-    return int(state.luck % below)
+    state.seed = state.seed * 48271 % 2147483647
+    return int(state.seed % below)

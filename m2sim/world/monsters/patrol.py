@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from m2sim.paths import Router
 from m2sim.terrain import Cell, direction_towards
-from m2sim.world.actors import Actor
 from m2sim.world.events import UpdateKind
+from m2sim.world.maps.occupancy import Actor
 
 STEP_MS = 900
 PAUSE_MS = 2000  # at each waypoint, and before skipping one that it cannot reach

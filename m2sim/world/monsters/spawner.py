@@ -1,19 +1,20 @@
-"""Monsters' births and deaths on one map."""
+"""Puts monsters on one map, removes the dead, and brings them back on their spawn's timer."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
+from functools import partial
 from random import Random
 
 import numpy as np
 
 from m2sim.definitions import MonsterKind, Spawn
 from m2sim.terrain import Cell
-from m2sim.world.actors import Monster
 from m2sim.world.events import UpdateKind
 from m2sim.world.maps.occupancy import Occupancy
-from m2sim.world.monsters.ai import MonsterAI
+from m2sim.world.monsters.ai import Monster, MonsterAI
 from m2sim.world.timers import Timers
 
 CORPSE_MS = 10_000
+MIN_RESPAWN_MS = 1000
 CLUSTER_RADIUS = 10
 BLIND_PICKS = 40  # cheaper than listing a large square's free cells, and nearly always enough
 
@@ -24,46 +25,49 @@ class Spawner:
         occupancy: Occupancy,
         ai: MonsterAI,
         timers: Timers,
-        ids: Iterator[int],
+        new_id: Callable[[], int],
         random: Random,
         start_points: Collection[Cell],
     ) -> None:
         self._occupancy = occupancy
         self._ai = ai
         self._timers = timers
-        self._ids = ids
+        self._new_id = new_id
         self._random = random
         self._start_points = start_points
 
-    def spawn_batch(self, spawn: Spawn, count: int) -> None:
+    def spawn_batch(self, spawn: Spawn, count: int, now_ms: int) -> None:
         """Those for whom there is no room try again when the spawn's timer comes round."""
         centre, radius = spawn.place.cell, spawn.radius
         if radius > CLUSTER_RADIUS and self._random.randrange(100) < spawn.cluster_percent:
             centre, radius = self._pick(centre, radius) or centre, CLUSTER_RADIUS
         while count and (cell := self._pick(centre, radius) or self._occupancy.vacant_near(centre)):
-            self.add(spawn.kind, cell, spawn)
+            self.add(spawn.kind, cell, now_ms, spawn)
             count -= 1
         if count:
-            self._respawn_later(spawn, count)
+            self._respawn_later(spawn, count, now_ms)
 
-    def add(self, kind: MonsterKind, cell: Cell, spawn: Spawn | None = None) -> Monster:
-        monster = Monster(next(self._ids), kind, spawn)
+    def add(
+        self, kind: MonsterKind, cell: Cell, now_ms: int, spawn: Spawn | None = None
+    ) -> Monster:
+        monster = Monster(self._new_id(), kind, spawn)
         self._occupancy.add(monster, cell, self._random.randrange(8))
-        self._ai.add(monster, self._timers.now_ms, self._random)
+        self._ai.add(monster, now_ms, self._random)
         return monster
 
-    def kill(self, monster: Monster) -> None:
+    def kill(self, monster: Monster, now_ms: int) -> None:
         self._ai.remove(monster)
         self._occupancy.show(monster, UpdateKind.DIE)
         if self._occupancy.lay_down(monster):
-            self._timers.after(CORPSE_MS, lambda: self._occupancy.remove(monster))
+            self._timers.at(now_ms + CORPSE_MS, lambda _: self._occupancy.remove(monster))
         else:
             self._occupancy.remove(monster)
         if monster.spawn:
-            self._respawn_later(monster.spawn, 1)
+            self._respawn_later(monster.spawn, 1, now_ms)
 
-    def _respawn_later(self, spawn: Spawn, count: int) -> None:
-        self._timers.after(max(spawn.respawn_ms, 1000), lambda: self.spawn_batch(spawn, count))
+    def _respawn_later(self, spawn: Spawn, count: int, now_ms: int) -> None:
+        due_ms = now_ms + max(spawn.respawn_ms, MIN_RESPAWN_MS)
+        self._timers.at(due_ms, partial(self.spawn_batch, spawn, count))
 
     def _pick(self, centre: Cell, radius: int) -> Cell | None:
         """A random vacant cell in the part of the square that is on the map."""

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from m2sim.terrain import Cell
-from m2sim.world.commands import Verb
+from m2sim.world.commands import MOVES, Verb
 from m2sim.world.events import Verdict
 
 MAX_WAITING_MOVES = 4
 MAX_WAITING_ACTIONS = 32
-MOVES = (Verb.WALK, Verb.RUN)
 
 
 @dataclass(slots=True)
@@ -21,7 +20,7 @@ class Action:
     arrived_ms: int
     lead_ms: int = 0
     credit_ms: int = 0
-    from_known_cell: bool = False  # a legal step from somewhere that the client may think it is
+    from_predicted_cell: bool = False  # a legal step from where the client may think it is
     verdict: Verdict | None = None  # set on arrival if that settles it, else when its turn comes
     answers: int = 1  # above 1 where it also stands for later actions that found the queue full
 
@@ -52,14 +51,14 @@ class ActionQueue:
     def _has_room_for(self, action: Action) -> bool:
         if len(self._waiting) >= MAX_WAITING_ACTIONS:
             return False
-        return action.verb not in MOVES or sum(map(_is_open_move, self)) < MAX_WAITING_MOVES
+        return action.verb not in MOVES or sum(map(_is_unjudged_move, self)) < MAX_WAITING_MOVES
 
     def take(self, *, may_move: bool) -> Action | None:
         """The next action, unless it is a move that has to wait for its time."""
-        if self._waiting and (may_move or not _is_open_move(self._waiting[0])):
+        if self._waiting and (may_move or not _is_unjudged_move(self._waiting[0])):
             return self._waiting.popleft()
         return None
 
 
-def _is_open_move(action: Action) -> bool:
+def _is_unjudged_move(action: Action) -> bool:
     return action.verb in MOVES and action.verdict is None

@@ -1,10 +1,16 @@
-"""Where a client may still believe that it stands.
+"""Predicted positions: the cells on which a client may think that it stands.
 
-The wire has no sequence numbers, so a move that was in flight during a rollback looks like a
-teleport. While the *allowance* is open, a legal step from any cell that the client recently asked
-for or was told is merely stale. A rollback or relocation opens it. It closes only when a move is
-accepted that arrived long afterwards: an in-flight move can be accepted by coincidence, and a
-client that is stalled sends nothing by which to tell that it has caught up.
+A client moves at once and hears later whether we agreed. The wire has no sequence numbers, so a
+move sent before a rollback reached the client starts from a cell where the player never stood, and
+looks just like a teleport. An honest player must not be kicked for that.
+
+So we remember the cells that the client asked for, and those that we told it, over its last 64
+moves. While the *allowance* is open, a legal step from any of them is `stale`: it is rolled back,
+and is no offence. It never moves the player, so a cheat gains nothing from it.
+
+A rollback or relocation opens the allowance. It closes only when a move is accepted that arrived
+long afterwards. The next accepted move would not do, since one in flight can fit by coincidence.
+Time alone would not do, since a stalled client shows no sign of having caught up.
 """
 
 from collections import deque
@@ -30,7 +36,7 @@ class PredictedPositions:
 
     def could_step_to(self, target: Cell, *, run: bool) -> bool:
         if self._asked and stride(self._asked[-1], target, run=run):
-            return True  # as nearly every move does
+            return True  # nearly every move continues from the last
         told = (cell for at, cell in self._told if self._move_count - at < REMEMBERED_MOVES)
         return any(stride(cell, target, run=run) for cell in chain(reversed(self._asked), told))
 
@@ -52,7 +58,7 @@ class PredictedPositions:
         if self._opened_ms is not None and arrived_ms - self._opened_ms >= self._allowance_ms:
             self._opened_ms = None
 
-    def thawed(self, now_ms: int) -> None:
+    def after_freeze(self, now_ms: int) -> None:
         """A correction may have been stuck in our own frozen process, so its time starts again."""
         self._piled_until_ms = now_ms + self._allowance_ms
         if self._opened_ms is not None:

@@ -1,23 +1,25 @@
-"""The life of an action, from arrival to its one answer.
+"""The life of an action, from its arrival to its one answer.
 
-On arrival a move is counted against the speed rule and joins the player's queue. Actions leave the
-queue in order, a move only when pacing lets it. Each is then judged and carried out, rolled back,
-or ends in a kick, which also ends the queue. Only accepted moves use up the player's pace.
+On arrival a move is counted by the speed check and joins the player's queue. Actions leave the
+queue in order, a move only when pacing lets it. `validate_move` then gives its verdict, and it is
+carried out, rolled back, or ends in a kick, which also ends the queue. Only accepted moves use up
+the player's pace.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import partial
 
 from m2sim.definitions import PackRules, step_times_ms
 from m2sim.settings import Settings
-from m2sim.terrain import direction_towards
+from m2sim.terrain import Cell, direction_towards
 from m2sim.terrain.directions import ahead
-from m2sim.world.actors import Player
-from m2sim.world.commands import Act, Verb
-from m2sim.world.events import OFFENCES, Accused, Answered, Crashed, Emit, UpdateKind, Verdict
-from m2sim.world.evidence import gather
-from m2sim.world.map_registry import MapRegistry
-from m2sim.world.movement.action_queue import MOVES, Action
+from m2sim.world.commands import MOVES, Act, Verb
+from m2sim.world.events import OFFENCES, Accused, Answered, Emit, UpdateKind, Verdict
+from m2sim.world.movement.accusation import gather_evidence
+from m2sim.world.movement.action_queue import Action
+from m2sim.world.movement.players import Player, Players
 from m2sim.world.movement.validation import validate_move
+from m2sim.world.placement import Placement
 from m2sim.world.timers import Timers
 
 REPORT_MS = 1000  # between reports of a player who is not kicked, after the first few
@@ -28,47 +30,63 @@ class ActionProcessor:
         self,
         settings: Settings,
         pack: PackRules,
-        maps: MapRegistry,
-        timers: Timers,
+        players: Players,
+        placement: Placement,
         emit: Emit,
-        expel: Callable[[Player], None],
     ) -> None:
         self._settings = settings
-        self._maps = maps
-        self._timers = timers
+        self._players = players
+        self._placement = placement
         self._emit = emit
-        self._expel = expel
+        self._wake_ups = Timers()
         self._step_ms = dict(zip(MOVES, step_times_ms(settings.movement, pack), strict=True))
 
-    def receive(self, player: Player, act: Act) -> None:
+    def receive(self, acts: Sequence[Act], now_ms: int) -> None:
+        for act in acts:
+            # An action can be on its way when its player is kicked.
+            if player := self._players.by_id.get(act.player):
+                try:
+                    self._receive(player, act, now_ms)
+                except Exception:
+                    self._players.remove_after_crash(player, now_ms)
+
+    def tick(self, now_ms: int) -> None:
+        self._wake_ups.run_due(now_ms)
+
+    def accuse(self, player: Player, move: Action | None, now_ms: int) -> None:
+        """Without a move, it is an operator who asks for the kick."""
+        rules = self._settings.anticheat
+        # Evidence takes time to gather, and an offender who is not kicked can offend without end.
+        if move and not rules.kick and not player.limits.reports.try_take(now_ms, REPORT_MS):
+            return
+        evidence = gather_evidence(player, move, rules, now_ms)
+        self._emit(Accused(player.id, evidence))
+        if evidence.kicked:
+            self._players.remove(player, now_ms)
+
+    # On arrival
+
+    def _receive(self, player: Player, act: Act, now_ms: int) -> None:
         if player.waiting:
-            self._advance(player)  # what is due already must not count as waiting
+            self._drain(player, now_ms)  # what is due already must not count as waiting
             if not player.is_present:
                 return
-        action = Action(act.verb, (act.x, act.y), act.direction % 8, self._timers.now_ms)
+        action = Action(act.verb, (act.x, act.y), act.direction % 8, now_ms)
         player.recent.append(action)
-        action.verdict = self._verdict_on_arrival(player, action)
+        action.verdict = self._check_rate(player, action, now_ms)
         if action.verdict is Verdict.SPEED:
-            self.accuse(player, action)
+            self.accuse(player, action, now_ms)
         if player.is_present:
             player.waiting.offer(action)
-            self._advance(player)
+            self._drain(player, now_ms)
 
-    def accuse(self, player: Player, move: Action | None) -> None:
-        rules, now_ms = self._settings.anticheat, self._timers.now_ms
-        if move and not rules.kick and not player.limits.reports.try_take(now_ms, REPORT_MS):
-            return  # evidence is dear, and an offender who stays could ask for any amount
-        evidence = gather(player, move, rules, now_ms)
-        self._emit(Accused(player, evidence))
-        if evidence.kicked:
-            self._expel(player)
-
-    def _verdict_on_arrival(self, player: Player, action: Action) -> Verdict | None:
-        limits, now_ms = player.limits, action.arrived_ms
+    def _check_rate(self, player: Player, action: Action, now_ms: int) -> Verdict | None:
+        """The verdict, if the time of arrival settles it."""
+        limits, predicted = player.limits, player.predicted
         if action.verb in MOVES:
             run = action.verb is Verb.RUN
-            action.from_known_cell = player.predicted.could_step_to(action.target, run=run)
-            player.predicted.asked(action.target, now_ms)
+            action.from_predicted_cell = predicted.could_step_to(action.target, run=run)
+            predicted.asked(action.target, now_ms)
             action.lead_ms = limits.speed_check.count_move(now_ms, self._step_ms[action.verb])
             action.credit_ms = limits.speed_check.credit_ms
             return Verdict.SPEED if action.lead_ms > self._settings.anticheat.max_lead_ms else None
@@ -78,79 +96,94 @@ class ActionProcessor:
             in_time = limits.blows.try_take(now_ms, self._settings.world.hit_ms)
         else:
             if action.verb is Verb.RIDE:  # it moves the client before it is refused
-                player.predicted.asked(action.target, now_ms)
+                predicted.asked(action.target, now_ms)
             return Verdict.UNSUPPORTED
         return None if in_time else Verdict.TOO_SOON
 
-    def _advance(self, player: Player) -> None:
-        pace, now_ms = player.limits.pace, self._timers.now_ms
+    # In its turn
+
+    def _drain(self, player: Player, now_ms: int) -> None:
+        """Answer the waiting actions, up to the first move that pacing holds back."""
+        pace = player.limits.pace
         while player.is_present and player.waiting:
             action = player.waiting.take(may_move=now_ms >= pace.ready_ms)
             if action is None:
-                self._wake_up(player, pace.ready_ms)
+                if not player.wake_up_is_set:
+                    player.wake_up_is_set = True
+                    self._wake_ups.at(pace.ready_ms, partial(self._wake_up, player))
                 return
             if action.verdict:
-                self._refuse(player, action, action.verdict)
+                self._roll_back(player, action, action.verdict, now_ms)
             elif action.verb in MOVES:
-                self._move(player, action)
+                self._move(player, action, now_ms)
             else:
-                self._act_on_the_spot(player, action)
+                self._act_on_the_spot(player, action, now_ms)
 
-    def _wake_up(self, player: Player, due_ms: int) -> None:
-        def wake() -> None:
-            player.wake_up_is_set = False
-            try:
-                self._advance(player)
-            except Exception as error:
-                self._emit(Crashed(player, error))
-                self._expel(player)
+    def _wake_up(self, player: Player, now_ms: int) -> None:
+        player.wake_up_is_set = False
+        try:
+            self._drain(player, now_ms)
+        except Exception:
+            self._players.remove_after_crash(player, now_ms)
 
-        if not player.wake_up_is_set:
-            player.wake_up_is_set = True
-            self._timers.at(due_ms, wake)
-
-    def _move(self, player: Player, move: Action) -> None:
-        region = self._maps.region_of(player)
-        verdict = move.verdict = validate_move(player, move, region.run_through)
+    def _move(self, player: Player, move: Action, now_ms: int) -> None:
+        verdict = move.verdict = validate_move(player, move)
         if verdict in OFFENCES:
-            self.accuse(player, move)
+            self.accuse(player, move, now_ms)
         if verdict is not Verdict.ACCEPTED:
-            self._refuse(player, move, verdict)
-        elif not (beyond := region.occupancy.portal_at(move.target)):
-            self._step(player, move)
-            region.doors.greet(player, move.target)
-        elif arrival := self._maps.spot_near(beyond):
-            self._step(player, move)
-            self._maps.relocate(player, arrival)
+            self._roll_back(player, move, verdict, now_ms)
+        elif not (beyond := player.map.occupancy.portal_at(move.target)):
+            self._step(player, move, now_ms)
+            player.map.doors.tell_newcomer(player.id, move.target)
+        elif landing := self._placement.near(beyond, now_ms):
+            self._step(player, move, now_ms)
+            self._players.transfer(player, landing, now_ms)
         else:
-            self._refuse(player, move, Verdict.BLOCKED)
+            self._roll_back(player, move, Verdict.BLOCKED, now_ms)
 
-    def _step(self, player: Player, move: Action) -> None:
-        occupancy, origin, target = player.occupancy, player.cell, move.target
+    def _step(self, player: Player, move: Action, now_ms: int) -> None:
+        occupancy, origin, target = player.map.occupancy, player.cell, move.target
         direction = direction_towards(origin, target)
         first = ahead(origin, direction)
         slowed = occupancy.grid.is_slow(first) or occupancy.grid.is_slow(target)
-        player.limits.pace.moved(self._timers.now_ms, self._step_ms[move.verb], slowed=slowed)
+        player.limits.pace.moved(now_ms, self._step_ms[move.verb], slowed=slowed)
         player.predicted.accepted(move.arrived_ms)
-        self._emit(Answered(player, move, Verdict.ACCEPTED, target, direction))
-        occupancy.move(
-            player, target, direction, UpdateKind.WALK if first == target else UpdateKind.RUN
-        )
+        self._answer(player, move, Verdict.ACCEPTED, target, direction)
+        kind = UpdateKind.WALK if first == target else UpdateKind.RUN
+        occupancy.move(player.actor, target, direction, kind)
 
-    def _act_on_the_spot(self, player: Player, action: Action) -> None:
+    def _act_on_the_spot(self, player: Player, action: Action, now_ms: int) -> None:
         if action.target != player.cell:
-            self._refuse(player, action, Verdict.STALE)
+            self._roll_back(player, action, Verdict.STALE, now_ms)
             return
-        action.verdict = Verdict.ACCEPTED
-        self._emit(Answered(player, action, action.verdict, action.target, action.direction))
+        self._answer(player, action, Verdict.ACCEPTED, action.target, action.direction)
         if action.verb is Verb.TURN:
-            player.occupancy.show(player, UpdateKind.TURN, action.direction)
+            player.map.occupancy.show(player.actor, UpdateKind.TURN, action.direction)
         else:
-            self._maps.region_of(player).strike(player, action.direction)
+            player.map.strike(player.actor, action.direction, now_ms)
 
-    def _refuse(self, player: Player, action: Action, reason: Verdict) -> None:
-        action.verdict = reason
+    def _roll_back(self, player: Player, action: Action, reason: Verdict, now_ms: int) -> None:
         if player.is_present:
-            player.predicted.corrected(player.cell, self._timers.now_ms)
+            cell = player.cell
+            player.predicted.corrected(cell, now_ms)
             for _ in range(action.answers):
-                self._emit(Answered(player, action, reason, player.cell, player.facing))
+                self._answer(player, action, reason, cell, player.actor.facing)
+
+    def _answer(
+        self, player: Player, action: Action, verdict: Verdict, cell: Cell, facing: int
+    ) -> None:
+        action.verdict = verdict
+        self._emit(
+            Answered(
+                player.id,
+                player.name,
+                action.verb,
+                action.target,
+                verdict,
+                player.map.id,
+                cell,
+                facing,
+                action.arrived_ms,
+                action.lead_ms,
+            )
+        )

@@ -1,0 +1,50 @@
+"""One client's connection as M2 knows it, and the states that it goes through.
+
+    OPENED ──login line──► READING_NOTICE ──OK──► PLAYING
+       └────────login line, with no notice set───────┘
+
+Any state can go to CLOSED, and none comes back. A session has a player in the world exactly while
+it is PLAYING. `sessions.Sessions` makes every transition.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from m2sim.protocol.records import LoginLine
+from m2sim.server.links import GateLink
+
+
+class SessionState(Enum):
+    OPENED = auto()
+    READING_NOTICE = auto()
+    PLAYING = auto()
+    CLOSED = auto()
+
+
+_TRANSITIONS = {
+    SessionState.OPENED: {SessionState.READING_NOTICE, SessionState.PLAYING, SessionState.CLOSED},
+    SessionState.READING_NOTICE: {SessionState.PLAYING, SessionState.CLOSED},
+    SessionState.PLAYING: {SessionState.CLOSED},
+    SessionState.CLOSED: set(),
+}
+
+
+@dataclass(eq=False, slots=True)
+class Session:
+    link: GateLink
+    socket: int
+    slot: int
+    address: str
+    opened_ms: int
+    state: SessionState = SessionState.OPENED
+    login: LoginLine | None = None
+    player_id: int = 0  # 0 until it is PLAYING
+    # What the encoder has to know of this client
+    old_ability: bool = False
+    job: int = 0
+    look: bytes = b""  # the player's own, encoded
+    run_through: frozenset[str] | None = None  # whom the client was told it may run through
+
+    def become(self, state: SessionState) -> None:
+        assert state in _TRANSITIONS[self.state], f"{self.state} cannot become {state}"
+        self.state = state

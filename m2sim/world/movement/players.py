@@ -1,0 +1,121 @@
+"""The players in the world, and the one place where they enter it, change maps and leave it."""
+
+import traceback
+from collections import OrderedDict, deque
+
+from m2sim.anticheat.pacing import Bucket, Pace
+from m2sim.anticheat.speed import SpeedCheck
+from m2sim.definitions import Place
+from m2sim.settings.rules import AnticheatSettings
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import DOWN
+from m2sim.world.commands import Join, Refused
+from m2sim.world.events import Crashed, Emit, Left, Look, Replaced, Verdict
+from m2sim.world.map_instance import MapInstance, PlayerSnapshot
+from m2sim.world.maps.occupancy import Actor
+from m2sim.world.movement.action_queue import Action, ActionQueue
+from m2sim.world.movement.predicted import PredictedPositions
+from m2sim.world.placement import Landing, Placement
+
+RECENT_ACTIONS = 16
+LIMITS_MEMORY_MS = 60_000  # after this long away, a character's lead has long since drained
+
+
+class RateLimits:
+    """How fast a character has been acting. It outlasts a connection, so relogging sheds none."""
+
+    def __init__(self, rules: AnticheatSettings, now_ms: int) -> None:
+        self.speed_check = SpeedCheck(rules, now_ms)
+        self.pace = Pace()
+        self.turns = Bucket(4)
+        self.blows = Bucket(2)
+        self.words = Bucket(5)
+        self.reports = Bucket(5)
+
+
+class Player:
+    """What the world keeps of a player wherever they are. `actor` is their body on `map`."""
+
+    map: MapInstance
+    actor: Actor
+
+    def __init__(self, id: int, name: str, limits: RateLimits, stale_ms: int) -> None:
+        self.id = id
+        self.name = name
+        self.limits = limits
+        self.predicted = PredictedPositions(stale_ms)
+        self.waiting = ActionQueue()
+        self.recent: deque[Action] = deque(maxlen=RECENT_ACTIONS)
+        self.wake_up_is_set = False
+        self.is_present = True
+
+    @property
+    def cell(self) -> Cell:
+        return self.actor.cell
+
+    @property
+    def place(self) -> Place:
+        return Place(self.map.id, self.actor.cell)
+
+
+class Players:
+    def __init__(self, rules: AnticheatSettings, placement: Placement, emit: Emit) -> None:
+        self._rules = rules
+        self._placement = placement
+        self._emit = emit
+        self.by_id: dict[int, Player] = {}
+        self._by_name: dict[str, Player] = {}
+        self._absent: OrderedDict[str, tuple[int, RateLimits]] = OrderedDict()  # longest away first
+
+    def named(self, name: str) -> Player | None:
+        return self._by_name.get(name.casefold())
+
+    def require(self, player_id: int) -> Player:
+        if player_id not in self.by_id:
+            raise Refused(f"there is no player {player_id}")
+        return self.by_id[player_id]
+
+    def join(self, join: Join, now_ms: int) -> None:
+        """A second login replaces the first, on its cell. Raises Refused if there is no room."""
+        saved = Place(join.map, (join.x, join.y)) if join.map else None
+        if earlier := self.named(join.name):
+            saved = earlier.place
+            self._emit(Replaced(earlier.id))
+            self.remove(earlier, now_ms)
+        landing = self._placement.for_login(saved, now_ms)
+        key = join.name.casefold()
+        player = Player(join.player, join.name, self._limits_of(key, now_ms), self._rules.stale_ms)
+        snapshot = PlayerSnapshot(join.player, join.name, Look(sex=join.sex, hair=join.hair), DOWN)
+        player.map = landing.map
+        player.actor = landing.map.add_player(snapshot, landing.cell, at_login=True)
+        player.predicted.told(landing.cell)
+        self.by_id[player.id] = self._by_name[key] = player
+
+    def _limits_of(self, key: str, now_ms: int) -> RateLimits:
+        while self._absent and next(iter(self._absent.values()))[0] < now_ms - LIMITS_MEMORY_MS:
+            self._absent.popitem(last=False)
+        return self._absent.pop(key)[1] if key in self._absent else RateLimits(self._rules, now_ms)
+
+    def transfer(self, player: Player, landing: Landing, now_ms: int) -> None:
+        """To another map, or elsewhere on the same one."""
+        snapshot = player.map.remove_player(player.actor)
+        player.map = landing.map
+        player.actor = landing.map.add_player(snapshot, landing.cell, at_login=False)
+        # The client hears of this late, so whatever it has asked for until now is void.
+        player.predicted.corrected(landing.cell, now_ms)
+        for action in player.waiting:
+            action.verdict = action.verdict or Verdict.STALE
+
+    def remove(self, player: Player, now_ms: int) -> None:
+        if player.is_present:
+            player.is_present = False
+            key = player.name.casefold()
+            del self.by_id[player.id], self._by_name[key]
+            self._absent[key] = (now_ms, player.limits)
+            self._emit(Left(player.id, player.name, player.place))
+            player.map.remove_player(player.actor)
+
+    def remove_after_crash(self, player: Player, now_ms: int) -> None:
+        """Call it while handling the exception. A fault of ours then costs one player, not all."""
+        self._emit(Crashed(player.id, player.name, traceback.format_exc()))
+        self.remove(player, now_ms)
