@@ -21,6 +21,7 @@ from m2sim.definitions import Place, WorldDef
 from m2sim.errors import UserError
 from m2sim.formats import load_world, parse_text_map
 from m2sim.formats.drawing import MAP_ID, MONSTER, write_world
+from m2sim.formats.world import load_world_with
 from m2sim.server.verdict_log import VerdictLog, VerdictRecord, record_of
 from m2sim.settings.loading import settings_from_values
 from m2sim.terrain import Cell
@@ -109,7 +110,7 @@ class Simulation(WorldControls):
         if isinstance(world, str):
             world = _drawn_world(world)
         elif isinstance(world, Path):
-            world = load_world(world, rules.world.slow_front_images).definition
+            world = load_world_with(world, rules.world).definition
         super().__init__(World(world, rules), self._handle)
         self._now_ms = 0
         self._ids = itertools.count(1)

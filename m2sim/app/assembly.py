@@ -9,7 +9,7 @@ from pathlib import Path
 from m2sim import console
 from m2sim.app.gates import Gates
 from m2sim.errors import UserError
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world_with
 from m2sim.runtime import process
 from m2sim.server.journal.writer import recording
 from m2sim.server.login.ports import LoginPorts
@@ -22,7 +22,7 @@ from m2sim.world.world import World
 async def serve(
     settings: Settings, folder: Path, listeners: dict[str, socket.socket], gates: Gates | None
 ) -> None:
-    loaded = load_world(folder, settings.world.slow_front_images)
+    loaded = load_world_with(folder, settings.world)
     async with AsyncExitStack() as parts:
         world = World(loaded.definition, settings)
         store = await parts.enter_async_context(open_store(settings.storage, world.query.players))

@@ -6,7 +6,7 @@ import typer
 from pydantic import ValidationError
 
 from m2sim.cli import options
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world_with
 from m2sim.server.journal.records import JournalError, JournalReader
 from m2sim.server.journal.replay import Comparison
 from m2sim.server.journal.replay import replay as run_replay
@@ -37,7 +37,7 @@ def replay(
         raise JournalError(f"{reader.path} has a setting that cannot be used: {where}.") from None
     changes = [*(overrides or ()), *([f"world.folder={world}"] if world else ())]
     settings = load_settings(config, changes, environ={}, base=recorded)
-    loaded = load_world(options.world_folder(settings), settings.world.slow_front_images)
+    loaded = load_world_with(options.world_folder(settings), settings.world)
     result = run_replay(reader, loaded.definition, settings)
     if as_json:
         counts = ("inputs", "verdicts", "kicks", "difference_count", "stopped")

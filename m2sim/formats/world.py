@@ -11,6 +11,7 @@ from m2sim.formats.files import FormatError
 from m2sim.formats.findings import Finding, by_kind
 from m2sim.formats.maps import load_map, probe_map
 from m2sim.formats.pack import Pack, format_place, read_pack
+from m2sim.settings.world import WorldSettings
 from m2sim.terrain import Grid
 from m2sim.terrain.grid import NEAREST_RINGS
 
@@ -46,6 +47,11 @@ class LoadedWorld:
             _log.warning("%s at %s%s: %s", kind, first.where, more, first.message)
         if self.findings:
             _log.warning("`m2sim check %s` lists these findings and looks for more", folder)
+
+
+def load_world_with(folder: Path, settings: WorldSettings) -> LoadedWorld:
+    """`load_world`, read as the `[world]` settings say."""
+    return load_world(folder, settings.slow_front_images)
 
 
 def load_world(folder: str | PathLike[str], slow_front_images: Collection[int] = ()) -> LoadedWorld:

@@ -1,10 +1,10 @@
-"""A playing client's messages, as the world's commands."""
+"""A playing client's actions, as the world takes them."""
 
-from m2sim.protocol import CM, Dialect, Message
+from m2sim.protocol import CM
 from m2sim.protocol.link import GM, Packet
 from m2sim.protocol.messages import HEADER
 from m2sim.protocol.records import recog_cell
-from m2sim.world.commands import Act, OpenDoor, Say, Verb
+from m2sim.world.commands import Act, Verb
 
 _BLOWS = (CM.HIT, CM.HEAVYHIT, CM.BIGHIT, CM.POWERHIT, CM.LONGHIT, CM.WIDEHIT, CM.FIREHIT)
 _VERBS: dict[int, Verb] = {
@@ -26,15 +26,6 @@ def decode_act(player_id: int, packet: Packet) -> Act | None:
     if verb := _VERBS.get(ident):
         x, y = recog_cell(recog)
         return Act(player_id, verb, _signed(x), _signed(y), direction)
-    return None
-
-
-def decode_command(player_id: int, message: Message, dialect: Dialect) -> OpenDoor | Say | None:
-    """None for a message that the world has no use for."""
-    if message.ident == CM.OPENDOOR:
-        return OpenDoor(player_id, message.param, message.tag)
-    if message.ident == CM.SAY and (text := dialect.decode_text(message.body)):
-        return Say(player_id, text)
     return None
 
 

@@ -2,34 +2,35 @@
 
 from collections.abc import Sequence
 
-from m2sim.definitions import WorldDef
 from m2sim.protocol import CLASSIC, SM, Dialect, Message, records
 from m2sim.protocol.messages import Colour
 from m2sim.protocol.server_config import server_config
+from m2sim.server.answer_encoder import AnswerEncoder
 from m2sim.server.output import Output
 from m2sim.server.session import Session
 from m2sim.server.visibility_encoder import WHITE, VisibilityEncoder, feature_of
 from m2sim.terrain import chebyshev
 from m2sim.world import events
-from m2sim.world.events import Event, Look, Verdict
+from m2sim.world.events import Event, Look
 from m2sim.world.queries import ActorInfo
+from m2sim.world.world import World
 
 SAFE_AREA = 2
-TICK_EPOCH_MS = 1 << 24
 
 
 class Encoder:
-    def __init__(self, dialect: Dialect, world: WorldDef, output: Output) -> None:
+    def __init__(self, dialect: Dialect, world: World, output: Output) -> None:
         self._dialect = dialect
-        self._maps = world.maps
+        self._maps = world.definition.maps
         self._output = output
+        self._answers = AnswerEncoder(dialect, output)
         self._visibility = VisibilityEncoder(dialect)
 
     def send(self, event: Event, now_ms: int) -> None:
         if type(event) is events.VisibilityUpdates:
             self._output.post(self._visibility.encode(event.updates), event.viewers)
         elif type(event) is events.Answered:
-            self._answer(event, now_ms)
+            self._answers.send(event, now_ms)
         else:
             self._send_rare(event)
 
@@ -70,17 +71,6 @@ class Encoder:
             if actor.hp:
                 ident, body = SM.TURN, body + self._dialect.encode_text(f"{actor.name}/{WHITE}")
             self._send(session, Message(ident, actor.id, *actor.cell, actor.facing, body))
-
-    def _answer(self, answered: events.Answered, now_ms: int) -> None:
-        player, _, _, _, verdict, _, (x, y), facing, _, _ = answered
-        dialect, session = self._dialect, self._output.sessions[player]
-        rolled_back = verdict is not Verdict.ACCEPTED and verdict is not Verdict.UNSUPPORTED
-        if dialect.acks_refusals or not rolled_back:
-            # The stock client quits if ticks jump back, so none may wrap during a session.
-            tick_ms = now_ms - session.opened_ms // TICK_EPOCH_MS * TICK_EPOCH_MS
-            self._output.answer(session, dialect.ack(verdict is Verdict.ACCEPTED, tick_ms))
-        if rolled_back:
-            self._send(session, Message(SM.MOVEFAIL, player, x, y, facing, session.look))
 
     def _enter(self, entered: events.Entered) -> None:
         player, name, look, map_id, (x, y), facing, at_login, run_through = entered

@@ -9,16 +9,17 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 
-from m2sim.protocol import CM, DIALECTS, Message, ProtocolError, link
+from m2sim.protocol import DIALECTS, ProtocolError, link
 from m2sim.protocol.link import GM, Packet
 from m2sim.protocol.stats import STATS_REQUEST, GateStats
 from m2sim.relay import Peer
-from m2sim.server.decoder import decode_act, decode_command
+from m2sim.server.decoder import decode_act
 from m2sim.server.directory import CharacterDirectory
 from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
 from m2sim.server.links import FROZEN_MS, GateLink
 from m2sim.server.output import Output
+from m2sim.server.player_messages import PlayerMessages
 from m2sim.server.session import Session, SessionState
 from m2sim.server.sessions import CRASH_TEXT, Sessions
 from m2sim.server.tick_rate import TickRate
@@ -36,11 +37,12 @@ class GameServer:
         self.refusals: Counter[str] = Counter()  # clients and gates turned away, by reason
         self.tick_rate = TickRate(world.settings.m2)
         self._limits = world.settings.m2
-        self._dialect = dialect = DIALECTS[world.settings.protocol.dialect]
+        dialect = DIALECTS[world.settings.protocol.dialect]
         self._output = output = Output()
-        self._encoder = encoder = Encoder(dialect, world.definition, output)
+        encoder = Encoder(dialect, world, output)
         self.dispatcher = dispatcher = Dispatcher(world, encoder)
         self.sessions = Sessions(dispatcher, directory, dialect, encoder, output, self.refusals)
+        self.messages = PlayerMessages(dispatcher, self.sessions, dialect, encoder)
         self.observers = dispatcher.observers
         self.observers.append(self.sessions.observe)
         self._gate_numbers = itertools.count(1)
@@ -138,7 +140,7 @@ class GameServer:
     def _on_data(self, session: Session, payload: bytes) -> None:
         try:
             if session.state is SessionState.PLAYING:
-                self._on_message(session, link.unpack_message(payload))
+                self.messages.handle(session, link.unpack_message(payload))
             else:
                 self.sessions.receive_before_play(session, payload)
         except ProtocolError as error:
@@ -146,15 +148,6 @@ class GameServer:
         except Exception:
             log.exception("failed on a message from %s", session.address)
             self.sessions.close(session, CRASH_TEXT)
-
-    def _on_message(self, session: Session, message: Message) -> None:
-        if command := decode_command(session.player_id, message, self._dialect):
-            self.dispatcher.run(command)
-        elif message.ident == CM.QUERYUSERNAME:
-            actor = self.world.query.actor_seen_by(session.player_id, message.recog)
-            self._encoder.send_name(session, message, actor)
-        elif message.ident == CM.SOFTCLOSE:
-            self.sessions.close(session)
 
     # Time
 

@@ -5,16 +5,19 @@ from typing import Literal
 
 from pydantic import Field, IPvAnyNetwork
 
+from m2sim.language import Language
 from m2sim.settings.console import ConsoleSettings
 from m2sim.settings.gate import GateSettings
+from m2sim.settings.guard import GuardSettings
+from m2sim.settings.lab import LabSettings
 from m2sim.settings.login import LoginSettings, StorageSettings
 from m2sim.settings.rules import (
     AnticheatSettings,
     MonstersSettings,
     MovementSettings,
-    WorldSettings,
 )
 from m2sim.settings.section import Port, Section
+from m2sim.settings.world import WorldSettings
 
 
 class M2Settings(Section):
@@ -51,6 +54,7 @@ class ProtocolSettings(Section):
     """What is spoken on the wire. Gate and M2 must agree."""
 
     dialect: Literal["classic", "openmir2"] = Field("classic", description="classic or openmir2.")
+    language: Language = Field("en", description="Of all that players are told: en, or zh.")
 
 
 class LogSettings(Section):
@@ -69,8 +73,10 @@ class Settings(Section):
     monsters: MonstersSettings = Field(default_factory=MonstersSettings)
     protocol: ProtocolSettings = Field(default_factory=ProtocolSettings)
     gate: GateSettings = Field(default_factory=GateSettings)
+    guard: GuardSettings = Field(default_factory=GuardSettings)
     m2: M2Settings = Field(default_factory=M2Settings)
     login: LoginSettings = Field(default_factory=LoginSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)
     console: ConsoleSettings = Field(default_factory=ConsoleSettings)
+    lab: LabSettings = Field(default_factory=LabSettings)
     log: LogSettings = Field(default_factory=LogSettings)

@@ -9,20 +9,6 @@ from m2sim.settings.section import Section
 Interval = Annotated[int, Field(ge=1, le=600_000)]
 
 
-class WorldSettings(Section):
-    """The world and its doors, blows and chance."""
-
-    folder: str = Field("", description="A Mir200 folder or its parent. Empty: the default world.")
-    seed: int = Field(1, ge=0, lt=2**32, description="Seeds spawning and wandering.")
-    slow_front_images: list[int] = Field(
-        [], description="Front image numbers that count as slow ground on binary maps."
-    )
-    door_open_ms: Interval = Field(5000, description="A door closes this long after opening.")
-    door_reach: int = Field(3, ge=1, le=12, description="Cells from which a door can be opened.")
-    hit_ms: Interval = Field(600, description="Time between a player's blows.")
-    hit_damage: int = Field(10, ge=0, le=65535, description="Hit points that a blow takes.")
-
-
 class MovementSettings(Section):
     """How players move."""
 

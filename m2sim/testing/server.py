@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from m2sim.app.gates import Gates, running_gates
 from m2sim.errors import UserError
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world_with
 from m2sim.runtime import process
 from m2sim.server.directory import GuestDirectory
 from m2sim.server.m2 import M2
@@ -49,7 +49,7 @@ def running_server(folder: Path, values: Mapping[str, object]) -> Iterator[Serve
     settings = settings_from_values({"gate.port": 0, **values})
     if settings.login.required:
         raise UserError("this server has no login ports, so it cannot honour login.required.")
-    world = World(load_world(folder, settings.world.slow_front_images).definition, settings)
+    world = World(load_world_with(folder, settings.world).definition, settings)
     with (
         process.bind("127.0.0.1", 0, "m2.port") as listener,
         running_gates(settings, process.format_address(*listener.getsockname()), 1) as gates,

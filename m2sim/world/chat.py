@@ -1,19 +1,21 @@
 """Speech, and the commands that start with `@`."""
 
 from m2sim.definitions import WorldDef
-from m2sim.settings.rules import MovementSettings
-from m2sim.world.events import Event, Spoke, Told, Verdict
+from m2sim.settings import Settings
+from m2sim.world.events import Emit, Event, Spoke, Told, Verdict
 from m2sim.world.landmarks import LandmarkDistances
-from m2sim.world.movement.players import Player
+from m2sim.world.movement.players import Player, Players
 
 MAX_SPEECH_CHARACTERS = 200
 SPEECH_MS = 500
 
 
 class Chat:
-    def __init__(self, world: WorldDef, rules: MovementSettings) -> None:
+    def __init__(self, world: WorldDef, settings: Settings, players: Players, emit: Emit) -> None:
         self._world = world
-        self._rules = rules
+        self._rules = settings.movement
+        self._players = players
+        self._emit = emit
         self._distances: dict[str, LandmarkDistances] = {}
 
     def distances_to(self, name: str) -> LandmarkDistances:
@@ -23,7 +25,14 @@ class Chat:
             )
         return self._distances[name]
 
-    def hear(self, player: Player, text: str, now_ms: int) -> Event:
+    def prepare(self) -> None:
+        for name in self._world.landmarks:
+            self.distances_to(name)
+
+    def hear(self, player: Player, text: str, now_ms: int) -> None:
+        self._emit(self._reply(player, text, now_ms))
+
+    def _reply(self, player: Player, text: str, now_ms: int) -> Event:
         if not player.limits.words.try_take(now_ms, SPEECH_MS):
             return Told(player.id, "You are talking too fast; that line was not passed on.")
         if text.startswith("@"):

@@ -27,7 +27,7 @@ class World:
         self._placement = placement = Placement(definition, self._maps)
         self._players = players = Players(settings.anticheat, placement, emit)
         self._actions = ActionProcessor(settings, definition.rules, players, placement, emit)
-        self._chat = Chat(definition, settings.movement)
+        self._chat = Chat(definition, settings, players, emit)
         self.query = Queries(players, self._maps)
 
     @property
@@ -38,8 +38,7 @@ class World:
     def prepare(self) -> None:
         """Do now what would otherwise hold up some later tick. It changes no outcome."""
         _compile_kernels()
-        for name in self.definition.landmarks:
-            self._chat.distances_to(name)
+        self._chat.prepare()
 
     def handle(self, command: Command, now_ms: int) -> list[Event]:
         """All that the command led to, in order. Time must not run backwards."""
@@ -84,7 +83,7 @@ class World:
                 case commands.OpenDoor(_, x, y):
                     player.map.knock(player.actor, (x, y), now_ms)
                 case commands.Say(_, text):
-                    self._emit(self._chat.hear(player, text, now_ms))
+                    self._chat.hear(player, text, now_ms)
         except Exception:
             self._players.remove_after_crash(player, now_ms)
 

@@ -32,7 +32,10 @@ def login_ports(*overrides):
 
     async def serve():
         async with open_store(settings.storage, list) as store:
-            ports = LoginPorts(SimpleNamespace(settings=settings, player_named={}.get), store)
+            ports = LoginPorts(
+                SimpleNamespace(settings=settings, query=SimpleNamespace(player_named={}.get)),
+                store,
+            )
             async with ports.serving(*listeners.values(), GATE_PORT, rig.refusals):
                 await asyncio.to_thread(stop.wait)
 
