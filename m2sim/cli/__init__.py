@@ -20,7 +20,10 @@ COMMANDS = {
     "replay": "Run a journal again and compare the verdicts.",
     "explain": "Show why a player was kicked.",
     "bench": "Measure answer time and CPU under load.",
-    "account": "Add and list accounts.",
+    "account": "Add, list and delete accounts.",
+    "ban": "Add, list and lift bans.",
+    "offenders": "List the worst speed cheats in the guard's record or in a recording.",
+    "proxy": "Put lag between any client and any server, and watch or record the traffic.",
     "decode": "Read captured frames of either link.",
     "config": "Print a settings file with every default explained.",
 }
@@ -30,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("-h", "--help"):
         print("Usage: m2sim COMMAND [--help]\n")
-        print("\n".join(f"  {command:9}{summary}" for command, summary in COMMANDS.items()))
+        print("\n".join(f"  {command:11}{summary}" for command, summary in COMMANDS.items()))
     elif name == "--version":
         print("m2sim", metadata.version("m2sim"))
     elif name not in COMMANDS:
