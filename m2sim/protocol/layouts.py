@@ -102,7 +102,7 @@ def _message(
 
 _GROUPS = {
     "CM_TURN CM_WALK CM_RUN CM_HORSERUN CM_SITDOWN CM_HIT CM_HEAVYHIT CM_BIGHIT CM_POWERHIT"
-    " CM_LONGHIT CM_WIDEHIT CM_FIREHIT": _message("x y", "", "direction"),
+    " CM_LONGHIT CM_WIDEHIT CM_FIREHIT CM_CRSHIT CM_TWINHIT": _message("x y", "", "direction"),
     "CM_SPELL SM_SERVERCONFIG SM_SERVERCONFIG_OPENMIR2": _message(
         "recog", "param", "tag", "series"
     ),
@@ -140,6 +140,24 @@ _GROUPS = {
         "game_gold_high",
         "ability" / _record(Select(ABILITY, OLD_ABILITY), GreedyBytes),
     ),
+    "CM_DELCHR CM_CHANGEPASSWORD CM_GUILDUPDATENOTICE CM_GUILDUPDATERANKINFO": _message(
+        text="text"
+    ),
+    "CM_ADDNEWUSER CM_UPDATEUSER CM_WANTMINIMAP SM_NEWID_SUCCESS SM_CHGPASSWD_SUCCESS"
+    " SM_DELCHR_SUCCESS SM_NEEDUPDATE_ACCOUNT SM_UPDATEID_SUCCESS SM_READMINIMAP_FAIL"
+    " SM_SENDMYMAGIC SM_SENDUSEITEMS SM_SUBABILITY SM_ADJUST_BONUS": _message(),
+    "SM_NEWID_FAIL SM_CHGPASSWD_FAIL SM_DELCHR_FAIL SM_UPDATEID_FAIL": _message("code"),
+    "CM_BUTCH SM_SITDOWN": _message("actor", "x", "y", "direction"),
+    "SM_RUSH SM_RUSHKUNG SM_BACKSTEP SM_SPACEMOVE_SHOW SM_SPACEMOVE_SHOW2": _message(
+        "actor", "x", "y", "direction light", _LOOK, text="name"
+    ),
+    "SM_SPACEMOVE_HIDE SM_SPACEMOVE_HIDE2": _message("actor"),
+    "SM_WHISPER SM_GUILDMESSAGE": _message("actor", "colour background", text="text"),
+    "SM_DAYCHANGING": _message("", "time_of_day", "darkness"),
+    "SM_CHANGELIGHT": _message("actor", "light"),
+    "SM_CHARSTATUSCHANGED": _message("actor", "status_low", "status_high", "hit_speed"),
+    "SM_READMINIMAP_OK": _message("", "minimap"),
+    "SM_GAMEGOLDNAME": _message("game_gold", "game_points_low", "game_points_high", text="names"),
     "SM_OPENDOOR_OK SM_OPENDOOR_LOCK SM_CLOSEDOOR": _message("", "x", "y"),
 }
 

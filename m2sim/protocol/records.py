@@ -5,15 +5,18 @@ from typing import NamedTuple, Self
 
 from m2sim.protocol.dialects import DIALECTS, Dialect
 from m2sim.protocol.messages import CM, ENCODED_HEADER_BYTES, HEADER, ProtocolError
+from m2sim.protocol.text import to_gbk
 
 ENCODED_CHAR_DESC_BYTES = 11  # where the name starts in the body of SM_TURN
+ENCODED_USER_ENTRY_BYTES = 198  # where TUserEntryAdd starts in the body of CM_ADDNEWUSER
 
+_USER_ENTRY = Struct("<11p11p126x")
 _CHAR_DESC = Struct("<II")
 _BODY_WL = Struct("<IIii")
 _ABILITY = Struct("<H10H4H2I6H")
 _OLD_ABILITY = Struct("<H10B4H4x2I2H4B")
 _LAST_OLD_VERSION = 100_000_000
-_OPENING_IDENTS = (CM.PROTOCOL, CM.IDPASSWORD, CM.QUERYCHR)
+_OPENING_IDENTS = (CM.PROTOCOL, CM.IDPASSWORD, CM.ADDNEWUSER, CM.CHANGEPASSWORD, CM.QUERYCHR)
 
 
 def cell_recog(x: int, y: int) -> int:
@@ -52,6 +55,23 @@ def read_char_desc(raw: bytes) -> tuple[int, int]:
 def body_wl(feature: int, status: int = 0, tag1: int = 0, tag2: int = 0) -> bytes:
     """TMessageBodyWL."""
     return _BODY_WL.pack(feature, status, tag1, tag2)
+
+
+def user_entry(account: str, password: str) -> bytes:
+    """TUserEntry, with its personal fields empty. Each text is cut at 10 bytes."""
+    return _USER_ENTRY.pack(to_gbk(account), to_gbk(password))
+
+
+def read_user_entry(dialect: Dialect, body: bytes) -> tuple[str, str]:
+    """The account and password in the encoded body of CM_ADDNEWUSER or CM_UPDATEUSER.
+
+    The personal fields are not read. What is not GBK becomes U+FFFD.
+    """
+    raw = dialect.decode(body[:ENCODED_USER_ENTRY_BYTES])
+    if len(raw) < _USER_ENTRY.size:
+        raise ProtocolError(f"{len(raw)} bytes are too few for an account record")
+    account, password = _USER_ENTRY.unpack(raw)
+    return account.decode("gbk", "replace"), password.decode("gbk", "replace")
 
 
 class Ability(NamedTuple):
