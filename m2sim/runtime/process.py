@@ -8,7 +8,7 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from m2sim.errors import UserError
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 LISTEN_BACKLOG = 4096  # pass it to create_server too, which calls listen() again
+STDERR = 2
 
 
 def run(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -49,15 +50,28 @@ def raise_open_file_limit(needed: int) -> int:
     return soft
 
 
-def stop_on_signals() -> asyncio.Event:
-    """An event that SIGINT and SIGTERM set. Call it inside the running loop."""
+def stop_on_signals(reload: Callable[[], object] | None = None) -> asyncio.Event:
+    """An event that SIGINT and SIGTERM set. Call it inside the running loop.
+
+    SIGHUP calls `reload` on the loop, unless it means that our terminal has closed, which stops us.
+    """
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        try:
-            loop.add_signal_handler(number, stop.set)
-        except NotImplementedError:  # Windows
+    if sys.platform == "win32":
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        return stop
+    had_terminal = os.isatty(STDERR)
+
+    def on_hangup() -> None:
+        if had_terminal and not os.isatty(STDERR):
+            stop.set()
+        elif reload:
+            reload()
+
+    loop.add_signal_handler(signal.SIGINT, stop.set)
+    loop.add_signal_handler(signal.SIGTERM, stop.set)
+    loop.add_signal_handler(signal.SIGHUP, on_hangup)
     return stop
 
 

@@ -43,6 +43,19 @@ async def test_a_clean_stop_tells_each_client_once_and_leaves_no_process(start, 
     assert not re.search("Traceback|WARNING|ERROR", server.log, re.IGNORECASE), server.log
 
 
+async def test_a_hangup_drops_nobody(start):
+    server = await start()
+    *_, player = players = await enter(server, 3)
+    server.children[0].send_signal(signal.SIGHUP)
+    server.process.send_signal(signal.SIGHUP)
+    assert await player.ask(WALK, player.cell[0] + 1, player.cell[1]) == "good"
+    assert (await server.census())["players"] == 3
+    server.process.terminate()
+    assert await server.status() == 0
+    for player in players:
+        player.writer.close()
+
+
 async def test_the_gate_tells_its_clients_and_ends_when_m2_is_killed(start):
     server = await start()
     [player], [_gate] = await enter(server, 1), server.children
