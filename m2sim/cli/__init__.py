@@ -20,10 +20,7 @@ COMMANDS = {
     "replay": "Run a journal again and compare the verdicts.",
     "explain": "Show why a player was kicked.",
     "bench": "Measure answer time and CPU under load.",
-    "account": "Add, list and delete accounts.",
-    "ban": "Add, list and lift bans.",
-    "offenders": "List the worst speed cheats in the guard's record or in a recording.",
-    "proxy": "Put lag between any client and any server, and watch or record the traffic.",
+    "account": "Add and list accounts.",
     "decode": "Read captured frames of either link.",
     "config": "Print a settings file with every default explained.",
 }

@@ -18,6 +18,7 @@ from m2sim.client import Client, Disconnected, LoginRefused, NavigationError
 from m2sim.formats import grid_from_rows
 from m2sim.paths import DistanceTable, LayeredRouter, Router
 from m2sim.protocol import CLASSIC, SM, FrameReader
+from m2sim.simulation import Simulation
 from tests.released import surface
 
 
@@ -60,6 +61,7 @@ def test_python_names():
         FrameReader(max_bytes=64),
         LoginRefused(SM.PASSWD_FAIL, 0),
         NavigationError("no_route", ""),
+        Simulation("P").join("Ann"),
     ]
     names = [line.split()[1] for line in released("python") if line.startswith("name ")]
     hold("python", (line for name in names for line in surface.python_name(name, samples)))

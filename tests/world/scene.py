@@ -1,29 +1,19 @@
-"""A drawn world on the lab's stage: real client, gate and M2 code, in virtual time."""
+"""A drawn world behind the real client, gate and M2 code, for tests that need the wire too."""
 
 from random import Random
 
 from m2sim.client import events as heard
-from m2sim.definitions import MapDef, Place, WorldDef
-from m2sim.formats import grid_from_rows
+from m2sim.definitions import Place
 from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.lab.network import LAN
 from m2sim.settings import load_settings
 from m2sim.world import commands, events
-
-FIELD = "\n".join(["." * 60] * 60)
+from tests.world.drawn import FIELD, world_of
 
 
 class Scene(SimulatedCluster):
-    """`drawing` is the map "a", or a dict of drawings by map id."""
-
-    def __init__(self, drawing=FIELD, *settings, start=(1, 1), flags=None, seed=0, **lists):
-        drawings = drawing if isinstance(drawing, dict) else {"a": drawing}
-        definition = WorldDef(
-            {id: MapDef(id, id.upper(), id, (flags or {}).get(id, {})) for id in drawings},
-            lambda id: grid_from_rows(drawings[id]),
-            [Place("a", start)],
-            **lists,
-        )
+    def __init__(self, drawing=FIELD, *settings, seed=0, **world):
+        definition = world_of(drawing, **world)
         super().__init__(definition, load_settings(overrides=settings, environ={}), Random(seed))
         self.happened = []
         self.game.observers.append(lambda now, command, events: self.happened.extend(events))
@@ -64,13 +54,13 @@ class Scene(SimulatedCluster):
     def player(self, client):
         return self.world._players.named(client.name)
 
-    def region(self, map="a"):
+    def instance(self, map="a"):
         return self.world._maps.open(map, self.clock.now_ms)
 
     def spawn(self, x, y, kind="Wolf", map="a"):
         self.submit(commands.SpawnMonster(kind, map, x, y))
         id = next(e.monster for e in reversed(self.happened) if isinstance(e, events.Spawned))
-        return self.region(map).occupancy.by_id[id]
+        return self.instance(map).occupancy.by_id[id]
 
     def mode(self, monster):
         return self.world.query.pursuit(monster.id).mode.name
@@ -85,7 +75,7 @@ class Scene(SimulatedCluster):
         return trail
 
     def sees_the_truth(self, client):
-        """Stops the world for a moment, so that all news has arrived."""
+        """Stops the world for a moment, so that all broadcasts have arrived."""
         self.m2.is_ticking = False
         self.run(300)
         self.m2.is_ticking = True

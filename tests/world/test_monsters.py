@@ -5,18 +5,19 @@ import pytest
 from m2sim.client import events
 from m2sim.definitions import MonsterKind, Npc, Place, Portal, Spawn
 from m2sim.protocol import CM
+from m2sim.simulation import VisibilityUpdate
 from m2sim.terrain import chebyshev
-from m2sim.world.commands import Refused, Relocate, SetDoor, SpawnMonster
-from tests.world.scene import FIELD, Scene, of_kind
+from m2sim.world.commands import Refused, SetDoor, SpawnMonster
+from tests.world.drawn import FIELD, field_with, happened, simulate, trail
+from tests.world.scene import Scene, of_kind
 
-QUICK = "monsters.step_ms=200"
-CHASING = ("ASTAR", "STRAIGHT", "SWINGING")
+QUICK = {"monsters.step_ms": 200}
+FAR_SIGHTED = QUICK | {"monsters.sight": 20}
+CHASING = ("astar", "straight", "swinging")
 
 
-def field_with(walls, mark="#", size=60):
-    return "\n".join(
-        "".join(mark if (x, y) in walls else "." for x in range(size)) for y in range(size)
-    )
+def searches(sim):
+    return sim._world._maps.open("a", sim.now_ms).ai.search_count
 
 
 def kinds(**fields):
@@ -24,102 +25,103 @@ def kinds(**fields):
 
 
 def test_a_monster_goes_round_a_wall_by_the_shortest_way_then_stops_to_swing():
-    scene = Scene(field_with({(25, y) for y in range(27, 34)}), QUICK)
-    ann = scene.join(at=(22, 30))
-    trail = scene.trail(scene.spawn(28, 30), 8000)
+    sim = simulate(field_with({(25, y) for y in range(27, 34)}), QUICK)
+    sim.join("ann", at=(22, 30))
+    steps = trail(sim, sim.spawn_monster(28, 30), 8000)
     # To 26,26 is 4 steps, past the wall's end 2, and down to the player's side 3.
-    assert len(trail) - 1 == 9
-    assert {mode for _, mode in trail[1:]} == {"ASTAR"}
-    assert chebyshev(trail[-1][0], (22, 30)) == 1
-    assert 3 <= len(of_kind(ann, events.Swung)) <= 5
+    assert len(steps) - 1 == 9
+    assert {mode for _, mode in steps[1:]} == {"astar"}
+    assert chebyshev(steps[-1][0], (22, 30)) == 1
+    assert 3 <= sum(update.kind == "hit" for update in happened(sim, VisibilityUpdate)) <= 5
 
 
 def test_it_comes_straight_on_from_11_cells_and_searches_from_10():
-    scene = Scene(FIELD, QUICK, "monsters.sight=20")
-    scene.join(at=(10, 30))
-    trail = scene.trail(scene.spawn(26, 30), 5000)
-    modes = {start[0] - 10: mode for (start, _), (_, mode) in pairwise(trail)}
-    assert modes == {n: "STRAIGHT" if n > 10 else "ASTAR" for n in range(2, 17)}
-    assert scene.region().ai.search_count == 1
+    sim = simulate(FIELD, FAR_SIGHTED)
+    sim.join("ann", at=(10, 30))
+    steps = trail(sim, sim.spawn_monster(26, 30), 5000)
+    modes = {start[0] - 10: mode for (start, _), (_, mode) in pairwise(steps)}
+    assert modes == {n: "straight" if n > 10 else "astar" for n in range(2, 17)}
+    assert searches(sim) == 1
 
 
 def test_beyond_the_window_a_wall_stops_it_and_it_does_not_search():
-    scene = Scene(field_with({(22, y) for y in range(28, 33)}), QUICK, "monsters.sight=20")
-    scene.join(at=(10, 30))
-    wolf = scene.spawn(26, 30)
-    scene.run(3000)
-    assert wolf.cell == (23, 30)
-    assert scene.region().ai.search_count == 0
+    sim = simulate(field_with({(22, y) for y in range(28, 33)}), FAR_SIGHTED)
+    sim.join("ann", at=(10, 30))
+    wolf = sim.spawn_monster(26, 30)
+    sim.advance(3000)
+    assert sim.monster(wolf).cell == (23, 30)
+    assert searches(sim) == 0
 
 
 def test_it_keeps_to_a_path_that_leads_beyond_10_cells():
     pocket = {(19, y) for y in range(27, 34)} | {(x, y) for x in range(19, 23) for y in (27, 33)}
-    scene = Scene(field_with(pocket), QUICK)
-    scene.join(at=(10, 30))
-    cells = [cell for cell, _ in scene.trail(scene.spawn(20, 30), 10_000)]
+    sim = simulate(field_with(pocket), QUICK)
+    sim.join("ann", at=(10, 30))
+    cells = [cell for cell, _ in trail(sim, sim.spawn_monster(20, 30), 10_000)]
     assert max(x for x, _ in cells) == 23
     assert len(set(cells)) == len(cells)
     assert chebyshev(cells[-1], (10, 30)) == 1
 
 
 def test_with_the_only_detour_outside_the_window_it_gives_up_and_never_oscillates():
-    scene = Scene(field_with({(25, y) for y in range(20, 42)}), QUICK)
-    scene.join(at=(22, 30))
-    wolf = scene.spawn(29, 30)
-    assert [cell for cell, _ in scene.trail(wolf, 6000)] == [(x, 30) for x in (29, 28, 27, 26)]
-    assert scene.mode(wolf) == "STUCK"
-    searches = scene.region().ai.search_count
-    scene.run(7000)
-    assert scene.region().ai.search_count == searches  # it ignores the player for 10 s
-    assert len(scene.trail(wolf, 60_000)) == 1
-    assert scene.region().ai.search_count > searches
+    sim = simulate(field_with({(25, y) for y in range(20, 42)}), QUICK)
+    sim.join("ann", at=(22, 30))
+    wolf = sim.spawn_monster(29, 30)
+    assert [cell for cell, _ in trail(sim, wolf, 6000)] == [(x, 30) for x in (29, 28, 27, 26)]
+    assert sim.monster(wolf).mode == "stuck"
+    before = searches(sim)
+    sim.advance(7000)
+    assert searches(sim) == before  # it ignores the player for 10 s
+    assert len(trail(sim, wolf, 60_000)) == 1
+    assert searches(sim) > before
 
 
 @pytest.mark.parametrize(("distance", "noticed"), [(12, True), (17, False)])
 def test_it_notices_only_within_its_sight(distance, noticed):
-    scene = Scene(FIELD, QUICK)
-    scene.join(at=(10, 30))
-    wolf = scene.spawn(10 + distance, 30)
-    scene.run(2000)
-    assert (scene.mode(wolf) in CHASING) == noticed
+    sim = simulate(FIELD, QUICK)
+    sim.join("ann", at=(10, 30))
+    wolf = sim.spawn_monster(10 + distance, 30)
+    sim.advance(2000)
+    assert (sim.monster(wolf).mode in CHASING) == noticed
 
 
 @pytest.mark.parametrize(("distance", "goes_on"), [(24, True), (25, False)])
 def test_it_gives_up_beyond_its_range(distance, goes_on):
-    scene = Scene(FIELD, QUICK)
+    scene = Scene(FIELD, "monsters.step_ms=200")
     bob, wolf = scene.join("bob", at=(50, 30)), scene.spawn(51, 30)
     scene.run(1500)
     player = scene.player(bob)
     player.map.occupancy.move(player.actor, (51 - distance, 30), 0, 3)
     scene.run(250)
-    assert (scene.mode(wolf) in CHASING) == goes_on
+    assert (scene.mode(wolf).lower() in CHASING) == goes_on
 
 
 def test_it_wanders_only_while_someone_is_near_and_stays_near_home():
-    scene = Scene(FIELD, QUICK, **kinds(hostile=False))
-    ann, deer = scene.join(), scene.spawn(40, 40)
-    assert len(scene.trail(deer, 10_000)) == 1
-    scene.submit(Relocate(ann.state.id, "a", 40, 42))
-    cells = [cell for cell, _ in scene.trail(deer, 120_000)]
+    sim = simulate(FIELD, QUICK, **kinds(hostile=False))
+    sim.join("ann")
+    deer = sim.spawn_monster(40, 40, "Wolf")
+    assert len(trail(sim, deer, 10_000)) == 1
+    sim.move_player("ann", 40, 42)
+    cells = [cell for cell, _ in trail(sim, deer, 120_000)]
     assert len(cells) > 50
     assert max(chebyshev(cell, (40, 40)) for cell in cells) < 14
 
 
 def test_a_pack_surrounds_its_prey_instead_of_queueing():
-    scene = Scene(FIELD, QUICK)
-    scene.join(at=(20, 30))
-    wolves = [scene.spawn(24 + n, 30) for n in range(6)]
-    scene.run(8000)
-    assert [chebyshev(wolf.cell, (20, 30)) for wolf in wolves] == [1] * 6
+    sim = simulate(FIELD, QUICK)
+    sim.join("ann", at=(20, 30))
+    wolves = [sim.spawn_monster(24 + n, 30) for n in range(6)]
+    sim.advance(8000)
+    assert [chebyshev(sim.monster(wolf).cell, (20, 30)) for wolf in wolves] == [1] * 6
 
 
 def test_slow_ground_halves_its_pace_and_its_own_rests_count():
     def steps(drawing, **fields):
-        scene = Scene(drawing, "monsters.sight=24", **kinds(step_ms=400, **fields))
-        scene.join(at=(1, 0))
-        wolf = scene.spawn(25, 0)
-        scene.run(1000)
-        return len(scene.trail(wolf, 4800)) - 1
+        sim = simulate(drawing, {"monsters.sight": 24}, **kinds(step_ms=400, **fields))
+        sim.join("ann", at=(1, 0))
+        wolf = sim.spawn_monster(25, 0, "Wolf")
+        sim.advance(1000)
+        return len(trail(sim, wolf, 4800)) - 1
 
     assert steps("." * 30) == 12
     assert steps("S" * 30) == 6
@@ -141,9 +143,9 @@ def test_no_monster_crosses_a_door_that_closes_in_front_of_it(start_x):
 
 
 def test_a_monster_walks_round_a_portal():
-    scene = Scene(FIELD, QUICK, portals=[Portal(Place("a", (5, 1)), Place("a", (50, 50)))])
-    scene.join()
-    cells = [cell for cell, _ in scene.trail(scene.spawn(9, 1), 5000)]
+    sim = simulate(FIELD, QUICK, portals=[Portal(Place("a", (5, 1)), Place("a", (50, 50)))])
+    sim.join("ann")
+    cells = [cell for cell, _ in trail(sim, sim.spawn_monster(9, 1), 5000)]
     assert (5, 1) not in cells
     assert chebyshev(cells[-1], (1, 1)) == 1
 
@@ -152,7 +154,7 @@ def test_200_monsters_after_a_walled_in_player_share_a_bounded_search_budget():
     ring = {(x, y) for x in range(28, 34) for y in range(28, 34)}
     cell = {(x, y) for x in range(29, 33) for y in range(29, 33)}
     scene = Scene(field_with(ring - cell), "monsters.searches_per_tick=5", "monsters.step_ms=100")
-    ann, ai = scene.join(at=(30, 30)), scene.region().ai
+    ann, ai = scene.join(at=(30, 30)), scene.instance().ai
     near = [(x, y) for x in range(22, 39) for y in range(22, 39) if (x, y) not in ring]
     wolves = [scene.spawn(*spot) for spot in near[:200]]
     served = set()
@@ -194,13 +196,13 @@ def test_a_spawn_on_a_blocked_taken_or_absent_cell_moves_nearby_or_is_refused_cl
     for order in (("a", 30, 30), ("a", 500, 500), ("nowhere", 1, 1)):
         with pytest.raises(Refused):
             scene.submit(SpawnMonster("Wolf", *order))
-    assert len(scene.region().occupancy.actors) == 4
+    assert len(scene.instance().occupancy.actors) == 4
 
 
 def test_a_spawn_fills_only_the_free_cells_of_a_square_that_overhangs_the_map():
     spawn = Spawn(Place("a", (0, 0)), MonsterKind("Wolf"), radius=500, count=100)
     scene = Scene("..#..\n#####\n...##", spawns=[spawn])
-    assert len({actor.cell for actor in scene.region().occupancy.actors.values()}) == 7
+    assert len({actor.cell for actor in scene.instance().occupancy.actors.values()}) == 7
 
 
 def test_a_patrol_visits_its_waypoints_in_turn_and_walks_round_a_player():
@@ -210,7 +212,7 @@ def test_a_patrol_visits_its_waypoints_in_turn_and_walks_round_a_player():
         npcs=[Npc("Watchman", Place("a", (10, 10)), waypoints=waypoints)],
     )
     ann = scene.join(at=(15, 10))
-    (watchman,) = [actor for actor in scene.region().occupancy.actors.values() if actor.id != 1]
+    (watchman,) = [actor for actor in scene.instance().occupancy.actors.values() if actor.id != 1]
     cells = [watchman.cell]
     for _ in range(150):
         scene.run(450)
@@ -222,9 +224,9 @@ def test_a_patrol_visits_its_waypoints_in_turn_and_walks_round_a_player():
 
 def test_two_players_out_of_reach_do_not_keep_it_from_a_third():
     cages = {(x + dx, 30 + dy) for x in (27, 34) for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
-    scene = Scene(field_with(cages - {(27, 30), (34, 30)}), QUICK)
+    sim = simulate(field_with(cages - {(27, 30), (34, 30)}), QUICK)
     for name, cell in (("ann", (27, 30)), ("bob", (34, 30)), ("cat", (30, 40))):
-        scene.join(name, at=cell)
-    wolf = scene.spawn(30, 30)
-    scene.run(15_000)
-    assert chebyshev(wolf.cell, (30, 40)) == 1
+        sim.join(name, at=cell)
+    wolf = sim.spawn_monster(30, 30)
+    sim.advance(15_000)
+    assert chebyshev(sim.monster(wolf).cell, (30, 40)) == 1

@@ -173,7 +173,7 @@ def castle():
 
 def gate_walls(scene, client):
     """The offsets that the gate blocks, on which server and client must agree."""
-    server, client = scene.region().occupancy.grid.blocked, client.state.surroundings.grid.blocked
+    server, client = scene.instance().occupancy.grid.blocked, client.state.surroundings.grid.blocked
     assert (server == client).all()
     return {(x - 10, y - 10) for x in range(7, 12) for y in range(7, 12) if server[y, x]}
 

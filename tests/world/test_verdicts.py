@@ -9,7 +9,8 @@ from m2sim.protocol import CM
 from m2sim.terrain import OFFSETS
 from m2sim.world.commands import Relocate
 from m2sim.world.events import Accused
-from tests.world.scene import FIELD, Scene, last_words, of_kind
+from tests.world.drawn import FIELD, ask, simulate, verdicts
+from tests.world.scene import Scene, last_words, of_kind
 
 WALLED = """
     ......
@@ -22,9 +23,9 @@ SLOW_LINK = Profile("slow", round_trip_ms=500)
 
 @pytest.mark.parametrize("run", [False, True])
 def test_every_move_near_a_player_gets_the_verdict_of_the_table(run):
-    scene = Scene()
+    sim = simulate()
     for dx, dy in itertools.product(range(-4, 5), repeat=2):
-        client = scene.join(f"p{dx}{dy}", at=(30, 30))
+        player = sim.join(f"p{dx}{dy}", at=(30, 30))
         in_line = dx == 0 or dy == 0 or abs(dx) == abs(dy)
         if (dx, dy) == (0, 0):
             expected = "stale"
@@ -32,9 +33,9 @@ def test_every_move_near_a_player_gets_the_verdict_of_the_table(run):
             expected = "accepted"
         else:
             expected = "kick:distance" if abs(dx) + abs(dy) > 3 else "kick:continuity"
-        assert scene.ask(client, 30 + dx, 30 + dy, run) == expected, (dx, dy)
-        client.hang_up()
-        scene.run(50)
+        assert ask(sim, player, 30 + dx, 30 + dy, run) == expected, (dx, dy)
+        player.leave()
+        sim.advance(50)
 
 
 @pytest.mark.parametrize(
@@ -60,46 +61,46 @@ def test_a_legal_step_that_the_terrain_forbids_is_rolled_back(at, target, run):
 
 
 @pytest.mark.parametrize(
-    "setting", ["movement.corner_cutting=true", "movement.corner_cutting_by_map={A=true}"]
+    "setting", [{"movement.corner_cutting": True}, {"movement.corner_cutting_by_map": {"A": True}}]
 )
 def test_corners_may_be_cut_where_the_settings_say_so(setting):
-    scene = Scene(WALLED, setting)
-    assert scene.ask(scene.join(), 2, 2) == "accepted"
+    sim = simulate(WALLED, setting)
+    assert ask(sim, sim.join("ann"), 2, 2) == "accepted"
 
 
 def test_nobody_walks_into_or_runs_through_another_player():
-    scene = Scene()
-    ann, _ = scene.join(at=(5, 5)), scene.join("bob", at=(6, 5))
-    assert scene.ask(ann, 6, 5) == "occupied"
-    assert scene.ask(ann, 7, 5, run=True) == "occupied"
-    assert scene.ask(ann, 6, 6) == "accepted"
+    sim = simulate()
+    ann, _ = sim.join("ann", at=(5, 5)), sim.join("bob", at=(6, 5))
+    assert ask(sim, ann, 6, 5) == "occupied"
+    assert ask(sim, ann, 7, 5, run=True) == "occupied"
+    assert ask(sim, ann, 6, 6) == "accepted"
 
 
 def test_of_two_players_who_ask_for_one_cell_at_once_only_one_gets_it():
-    scene = Scene()
-    ann, bob = scene.join(at=(5, 5)), scene.join("bob", at=(7, 5))
-    ann.state.move((6, 5), run=False)
-    assert scene.ask(bob, 6, 5) == "occupied"
-    assert scene.verdicts(ann) == ["accepted"]
+    sim = simulate()
+    ann, bob = sim.join("ann", at=(5, 5)), sim.join("bob", at=(7, 5))
+    ann.send_move(6, 5)
+    assert ask(sim, bob, 6, 5) == "occupied"
+    assert verdicts(sim, ann) == ["accepted"]
 
 
 @pytest.mark.parametrize(
     ("settings", "world", "expected"),
     [
-        ((), {"flags": {"a": {"RUNHUMAN": ""}}}, "accepted"),
-        ((), {"flags": {"a": {"RUNMON": ""}}}, "occupied"),
-        ((), {"rules": PackRules(run_through=frozenset({"players"}))}, "accepted"),
-        (("movement.run_through=[]",), {"flags": {"a": {"RUNHUMAN": ""}}}, "occupied"),
+        ({}, {"flags": {"a": {"RUNHUMAN": ""}}}, "accepted"),
+        ({}, {"flags": {"a": {"RUNMON": ""}}}, "occupied"),
+        ({}, {"rules": PackRules(run_through=frozenset({"players"}))}, "accepted"),
+        ({"movement.run_through": []}, {"flags": {"a": {"RUNHUMAN": ""}}}, "occupied"),
     ],
 )
 def test_a_run_passes_through_a_player_only_where_allowed_and_never_ends_on_one(
     settings, world, expected
 ):
-    scene = Scene(FIELD, *settings, **world)
-    ann, _ = scene.join(at=(4, 5)), scene.join("bob", at=(6, 5))
-    assert scene.ask(ann, 6, 5, run=True) == "occupied"
-    scene.ask(ann, 5, 5)
-    assert scene.ask(ann, 7, 5, run=True) == expected
+    sim = simulate(FIELD, settings, **world)
+    ann, _ = sim.join("ann", at=(4, 5)), sim.join("bob", at=(6, 5))
+    assert ask(sim, ann, 6, 5, run=True) == "occupied"
+    ask(sim, ann, 5, 5)
+    assert ask(sim, ann, 7, 5, run=True) == expected
 
 
 def test_an_npc_stands_in_the_way():
@@ -123,33 +124,33 @@ def test_moves_in_flight_behind_a_refused_one_are_stale_but_a_teleport_is_still_
 
 @pytest.mark.parametrize(("wait_ms", "expected"), [(23_000, "stale"), (25_000, "kick:distance")])
 def test_the_allowance_ends_with_a_move_accepted_25_s_after_the_rollback(wait_ms, expected):
-    scene = Scene()
-    ann = scene.join()
+    sim = simulate()
+    ann = sim.join("ann")
     for x in range(2, 10):
-        scene.ask(ann, x, 1)
-    scene.ask(ann, 9, 1)
-    scene.run(wait_ms)
-    assert scene.ask(ann, 10, 1) == "accepted"
-    assert scene.ask(ann, 2, 2) == expected
+        ask(sim, ann, x, 1)
+    ask(sim, ann, 9, 1)
+    sim.advance(wait_ms)
+    assert ask(sim, ann, 10, 1) == "accepted"
+    assert ask(sim, ann, 2, 2) == expected
 
 
 def test_time_alone_does_not_end_the_allowance():
-    scene = Scene(WALLED)
-    ann = scene.join()
-    scene.ask(ann, 2, 1)
-    scene.run(120_000)
-    assert scene.ask(ann, 3, 1) == "stale"
+    sim = simulate(WALLED)
+    ann = sim.join("ann")
+    ask(sim, ann, 2, 1)
+    sim.advance(120_000)
+    assert ask(sim, ann, 3, 1) == "stale"
 
 
 @pytest.mark.parametrize("forgotten", [(8, 2), (0, 2)])
 def test_a_cell_asked_for_or_told_more_than_64_moves_ago_excuses_nothing(forgotten):
-    scene = Scene("\n".join(["." * 90] * 3))
-    ann = scene.join()
+    sim = simulate("\n".join(["." * 90] * 3))
+    ann = sim.join("ann")
     for x in range(2, 80):
-        scene.ask(ann, x, 1)
-    scene.ask(ann, 79, 1)
-    assert scene.ask(ann, 30, 2) == "stale"
-    assert scene.ask(ann, *forgotten) == "kick:distance"
+        ask(sim, ann, x, 1)
+    ask(sim, ann, 79, 1)
+    assert ask(sim, ann, 30, 2) == "stale"
+    assert ask(sim, ann, *forgotten) == "kick:distance"
 
 
 @pytest.mark.parametrize(
@@ -185,14 +186,14 @@ def test_a_player_relocated_with_four_moves_in_flight_is_refused_without_penalty
 
 
 def test_a_move_that_waits_when_the_player_is_relocated_is_void_even_if_it_would_fit():
-    scene = Scene()
-    ann = scene.join()
-    ann.state.move((2, 1), run=False)
-    ann.state.move((3, 1), run=False)
-    scene.run(100)
-    scene.submit(Relocate(ann.state.id, "a", 4, 1))
-    scene.run(1000)
-    assert scene.verdicts(ann) == ["accepted", "stale"]
+    sim = simulate()
+    ann = sim.join("ann")
+    ann.send_move(2, 1)
+    ann.send_move(3, 1)
+    sim.advance(100)
+    sim.move_player("ann", 4, 1)
+    sim.advance(1000)
+    assert verdicts(sim, ann) == ["accepted", "stale"]
 
 
 def test_the_fifth_waiting_move_overflows_and_is_answered_in_its_turn():

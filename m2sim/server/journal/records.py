@@ -1,4 +1,4 @@
-"""The journal file: gzip-compressed lines of JSON, laid out in docs/lab.md."""
+"""The journal file: gzip-compressed lines of JSON, laid out in docs/journal.md."""
 
 import hashlib
 import json
