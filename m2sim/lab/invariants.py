@@ -55,13 +55,14 @@ class Invariants:
     def _observe(self, now_ms: int, command: Command, happened: Sequence[Event]) -> None:
         for act in command.acts if isinstance(command, ActBatch) else ():
             self._unanswered[act.player].append(act)
-        for event in happened:
+        for index, event in enumerate(happened):
             match event:
                 case events.Answered():
                     self._check_order(event)
-                    # A portal, a later move or the rest of the tick may have changed the cells.
-                    is_fresh = not isinstance(command, Tick) and len(happened) == 1
-                    self._check_move(event, now_ms, is_fresh=is_fresh)
+                    first = self._check_move(event, now_ms)
+                    # In the rest of a tick, doors close and monsters step without an event.
+                    if first and not isinstance(command, Tick):
+                        self._check_passage(event.name, first, later=happened[index + 1 :])
                 case events.Entered():
                     self._cells[event.player] = event.cell
                     self._run_through[event.map] = event.run_through
@@ -81,30 +82,32 @@ class Invariants:
             self.fail(f"{answer.name} was answered out of order")
         self._last_answer = answer
 
-    def _check_move(self, answer: events.Answered, now_ms: int, *, is_fresh: bool) -> None:
+    def _check_move(self, answer: events.Answered, now_ms: int) -> Place | None:
+        """Returns the first cell of an accepted step."""
         name, verb, cell = answer.name, answer.verb, answer.cell
         origin, self._cells[answer.player] = self._cells[answer.player], cell
         if answer.verdict is not Verdict.ACCEPTED or verb not in (Verb.WALK, Verb.RUN):
             if cell != origin:
                 self.fail(f"{name} moved from {origin} to {cell} without an accepted move")
-            return
+            return None
         dx, dy, length = cell[0] - origin[0], cell[1] - origin[1], chebyshev(origin, cell)
         if not 0 < length <= 1 + (verb is Verb.RUN) or {abs(dx), abs(dy)} - {0, length}:
             self.fail(f"{name} was allowed a {verb} from {origin} to {cell}")
-        elif is_fresh:
-            first = origin[0] + dx // length, origin[1] + dy // length
-            self._check_passage(name, Place(answer.map, first))
+            return None
         odometer = self._odometers[name]
         odometer.step(now_ms)
         if odometer.most_ahead > MAX_STEPS_AHEAD + 1e-9:
             self.fail(f"{name} got {odometer.most_ahead:.1f} steps ahead of a fast clock")
+        return Place(answer.map, (origin[0] + dx // length, origin[1] + dy // length))
 
-    def _check_passage(self, name: str, first: Place) -> None:
+    def _check_passage(self, name: str, first: Place, later: Sequence[Event]) -> None:
         if self._query.is_solid(first):
             self.fail(f"{name} passed through the wall or door at {first.cell}")
         other = self._query.occupant(first)
         if other and other.name != name and other.group not in self._run_through[first.map]:
-            self.fail(f"{name} passed through {other.name} at {first.cell}")
+            moves = (e for e in later if isinstance(e, events.Answered | events.Entered))
+            if all(move.player != other.id for move in moves):
+                self.fail(f"{name} passed through {other.name} at {first.cell}")
 
     def _take_census(self) -> None:
         for map_id in self._query.players_by_map():

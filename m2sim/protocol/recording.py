@@ -56,6 +56,6 @@ def _read_segment(line: str | bytes) -> Segment:
         }:
             digits, event = rest.get("hex"), rest.get("event", "")
             if event in _EVENTS and (event or isinstance(digits, str)):
-                data = b"" if event else bytes.fromhex(digits)
+                data = b"" if event else bytes.fromhex(str(digits))
                 return Segment(float(time_s), connection, port, direction, data, event)
     raise ValueError(line)

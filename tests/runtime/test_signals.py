@@ -35,5 +35,6 @@ def test_a_hangup_reloads_unless_the_terminal_has_closed(closes_terminal):
         heard = waiter.stdout.readline()
         if not closes_terminal:
             waiter.terminate()
+            waiter.wait()
             os.close(window)
     assert (heard, waiter.returncode) == ("stopped\n" if closes_terminal else "reloaded\n", 0)
