@@ -96,10 +96,19 @@ class Relocate(NamedTuple):
 
 
 class SpawnMonster(NamedTuple):
+    """With a `target`, it goes for that player, whoever else is nearer."""
+
     kind: str
     map: str
     x: int
     y: int
+    target: int = 0
+
+
+class RemoveMonster(NamedTuple):
+    """It vanishes, dead or alive. One that came from a spawn returns on that spawn's timer."""
+
+    monster: int
 
 
 class SetDoor(NamedTuple):
@@ -116,5 +125,5 @@ class SetCastleGate(NamedTuple):
     is_open: bool
 
 
-OperatorCommand = Kick | Relocate | SpawnMonster | SetDoor | SetCastleGate
+OperatorCommand = Kick | Relocate | SpawnMonster | RemoveMonster | SetDoor | SetCastleGate
 Command = Tick | Join | Leave | ActBatch | OpenDoor | Say | CreditFreeze | OperatorCommand

@@ -59,7 +59,7 @@ class MapInstance:
         self.occupancy = Occupancy(grid, portals, corner_cutting, appearances, emit)
         self.doors = Doors(self.occupancy, self._timers, settings.world.door_open_ms)
         self.ai = MonsterAI(self.occupancy, settings.monsters)
-        self._spawner = Spawner(
+        self.spawner = Spawner(
             self.occupancy,
             self.ai,
             self._timers,
@@ -82,7 +82,7 @@ class MapInstance:
                 self._add_npc(npc)
         for spawn in world.spawns:
             if spawn.place.map == self.id:
-                self._spawner.spawn_batch(spawn, spawn.count, now_ms)
+                self.spawner.spawn_batch(spawn, spawn.count, now_ms)
 
     def _add_npc(self, npc: Npc) -> None:
         occupancy = self.occupancy
@@ -156,15 +156,21 @@ class MapInstance:
         elif victim.hp:
             self.ai.provoke(victim, player, now_ms)
         else:
-            self._spawner.kill(victim, now_ms)
+            self.spawner.kill(victim, now_ms)
 
     # What an operator can do. Each raises Refused if it cannot be done.
 
-    def spawn_monster(self, kind: MonsterKind, near: Cell, now_ms: int) -> int:
+    def spawn_monster(self, kind: MonsterKind, near: Cell, target_id: int, now_ms: int) -> int:
+        target = self.occupancy.by_id.get(target_id)
+        if target_id and (target is None or target.group != "players"):
+            raise Refused(f"there is no player {target_id} on map {self.id}")
         cell = self.occupancy.vacant_near(near)
         if cell is None:
             raise Refused(f"there is no free cell near {near[0]},{near[1]} on map {self.id}")
-        return self._spawner.add(kind, cell, now_ms).id
+        monster = self.spawner.add(kind, cell, now_ms)
+        if target:
+            self.ai.provoke(monster, target, now_ms)
+        return monster.id
 
     def set_door(self, cell: Cell, now_ms: int, *, is_open: bool) -> None:
         door = self.occupancy.grid.door_at(cell)

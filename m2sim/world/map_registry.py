@@ -7,6 +7,7 @@ from m2sim.world.commands import Refused
 from m2sim.world.events import FIRST_WORLD_ID, Emit, MapFailed, MapOpened
 from m2sim.world.map_instance import MapInstance
 from m2sim.world.maps.appearances import AppearanceTable
+from m2sim.world.monsters.ai import Monster
 
 
 class MapRegistry:
@@ -55,6 +56,13 @@ class MapRegistry:
         """The open map whose share of the ids holds this one."""
         index = (actor_id - FIRST_WORLD_ID) // self._ids_per_map
         return self.opened.get(self._declared[index]) if 0 <= index < len(self._declared) else None
+
+    def remove_monster(self, monster_id: int, now_ms: int) -> None:
+        owner = self.owner_of(monster_id)
+        monster = owner and owner.occupancy.by_id.get(monster_id)
+        if owner is None or not isinstance(monster, Monster):
+            raise Refused(f"there is no monster {monster_id}")
+        self.open(owner.id, now_ms).spawner.remove(monster, now_ms)
 
     def tick(self, now_ms: int) -> None:
         for instance in list(self._active.values()):

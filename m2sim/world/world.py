@@ -93,10 +93,12 @@ class World:
                 self._actions.accuse(self._players.require(player_id), None, now_ms)
             case commands.Relocate(player_id, map_id, x, y):
                 self._relocate(self._players.require(player_id), map_id, x, y, now_ms)
-            case commands.SpawnMonster(name, map_id, x, y):
+            case commands.SpawnMonster(name, map_id, x, y, target_id):
                 kind = self.definition.monster_kinds.get(name.lower(), MonsterKind(name))
                 instance = self._maps.open(map_id, now_ms)
-                self._emit(Spawned(instance.spawn_monster(kind, (x, y), now_ms)))
+                self._emit(Spawned(instance.spawn_monster(kind, (x, y), target_id, now_ms)))
+            case commands.RemoveMonster(monster_id):
+                self._maps.remove_monster(monster_id, now_ms)
             case commands.SetDoor(map_id, x, y, is_open):
                 self._maps.open(map_id, now_ms).set_door((x, y), now_ms, is_open=is_open)
             case commands.SetCastleGate(map_id, is_open):

@@ -57,8 +57,8 @@ class Scene(SimulatedCluster):
     def instance(self, map="a"):
         return self.world._maps.open(map, self.clock.now_ms)
 
-    def spawn(self, x, y, kind="Wolf", map="a"):
-        self.submit(commands.SpawnMonster(kind, map, x, y))
+    def spawn(self, x, y, kind="Wolf", map="a", target=0):
+        self.submit(commands.SpawnMonster(kind, map, x, y, target))
         id = next(e.monster for e in reversed(self.happened) if isinstance(e, events.Spawned))
         return self.instance(map).occupancy.by_id[id]
 

@@ -7,7 +7,7 @@ from m2sim.definitions import MonsterKind, Npc, Place, Portal, Spawn
 from m2sim.protocol import CM
 from m2sim.simulation import VisibilityUpdate
 from m2sim.terrain import chebyshev
-from m2sim.world.commands import Refused, SetDoor, SpawnMonster
+from m2sim.world.commands import Refused, RemoveMonster, SetDoor, SpawnMonster
 from tests.world.drawn import FIELD, field_with, happened, simulate, trail
 from tests.world.scene import Scene, of_kind
 
@@ -230,3 +230,31 @@ def test_two_players_out_of_reach_do_not_keep_it_from_a_third():
     wolf = sim.spawn_monster(30, 30)
     sim.advance(15_000)
     assert chebyshev(sim.monster(wolf).cell, (30, 40)) == 1
+
+
+def test_a_monster_that_is_set_on_a_player_passes_one_who_is_nearer():
+    scene = Scene(FIELD, "monsters.step_ms=200")
+    ann, _ = scene.join(at=(20, 30)), scene.join("bob", at=(28, 32))
+    with pytest.raises(Refused, match="no player 99"):
+        scene.submit(SpawnMonster("Wolf", "a", 30, 30, 99))
+    wolf = scene.spawn(30, 30, target=ann.state.id)
+    scene.run(4000)
+    assert wolf.cell == (21, 30)
+
+
+@pytest.mark.parametrize("blows", [0, 1])
+def test_a_removed_monster_vanishes_dead_or_alive_and_its_spawn_makes_one_more(blows):
+    spawn = Spawn(Place("a", (1, 0)), MonsterKind("Hen", hp=10), respawn_ms=20_000)
+    scene = Scene("...", start=(0, 0), spawns=[spawn])
+    ann = scene.join()
+    (hen,) = ann.state.view.actors
+    for _ in range(blows):
+        scene.act(ann, CM.HIT, 2)
+    scene.submit(RemoveMonster(hen))
+    scene.run(15_000)
+    assert not ann.state.view.actors
+    for gone in (hen, ann.state.id):
+        with pytest.raises(Refused, match="no monster"):
+            scene.submit(RemoveMonster(gone))
+    scene.run(30_000)
+    assert len(ann.state.view.actors) == 1

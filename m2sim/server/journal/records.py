@@ -33,6 +33,7 @@ _COMMANDS: dict[str, type[Command]] = {
     "Kick": commands.Kick,
     "Relocate": commands.Relocate,
     "SpawnMonster": commands.SpawnMonster,
+    "RemoveMonster": commands.RemoveMonster,
     "SetDoor": commands.SetDoor,
     "SetGate": commands.SetCastleGate,
 }

@@ -59,11 +59,21 @@ class Spawner:
         self._ai.remove(monster)
         self._occupancy.show(monster, UpdateKind.DIE)
         if self._occupancy.lay_down(monster):
-            self._timers.at(now_ms + CORPSE_MS, lambda _: self._occupancy.remove(monster))
+            self._timers.at(now_ms + CORPSE_MS, partial(self._remove_corpse, monster))
         else:
             self._occupancy.remove(monster)
         if monster.spawn:
             self._respawn_later(monster.spawn, 1, now_ms)
+
+    def remove(self, monster: Monster, now_ms: int) -> None:
+        self._ai.remove(monster)
+        self._occupancy.remove(monster)
+        if monster.spawn and monster.hp:  # a corpse's respawn is set already
+            self._respawn_later(monster.spawn, 1, now_ms)
+
+    def _remove_corpse(self, monster: Monster, now_ms: int) -> None:
+        if self._occupancy.by_id.get(monster.id) is monster:
+            self.remove(monster, now_ms)
 
     def _respawn_later(self, spawn: Spawn, count: int, now_ms: int) -> None:
         due_ms = now_ms + max(spawn.respawn_ms, MIN_RESPAWN_MS)
