@@ -70,7 +70,6 @@ services:
       replicas: 2
     healthcheck:
       <<: *timing
-      # A live gate hangs up on a probe. One that is linked to M2 lets a client wait.
       test:
         - CMD
         - bash
@@ -78,10 +77,7 @@ services:
         - |
           exec 3<>/dev/tcp/127.0.0.1/7200
           printf 'PROXY UNKNOWN\r\n' >&3
-          cat <&3
-          exec 3<>/dev/tcp/127.0.0.1/7200
-          printf 'PROXY TCP4 127.0.0.1 127.0.0.1 1 7200\r\n' >&3
-          timeout 0.5 cat <&3 >/dev/null && exit 1 || test $$? = 124
+          grep -q '^ready' <&3
 
   haproxy:
     <<: *confined

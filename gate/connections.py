@@ -90,9 +90,9 @@ class LinkConnection(asyncio.Protocol):
         self._relay.link_opened(cast(asyncio.Transport, transport), now_ms())
 
     def data_received(self, data: bytes) -> None:
-        if not self.answered.done():
-            self.answered.set_result(True)
         self._relay.link_data(data, now_ms())
+        if not self.answered.done() and self._relay.m2_answers():
+            self.answered.set_result(True)
 
     def connection_lost(self, error: Exception | None) -> None:
         with self._spare, contextlib.suppress(OSError):

@@ -24,7 +24,7 @@ _OTHER_FILES = SPARE_SOCKETS + 32
 
 
 async def serve(settings: Settings, stop: asyncio.Event, *, share_port: bool = False) -> None:
-    """Prints the ready line once the link is first up, and returns after `stop` is set."""
+    """Prints the ready line once M2 has first answered, and returns after `stop` is set."""
     try:
         m2 = process.parse_address(settings.gate.m2)
     except UserError as error:
@@ -54,10 +54,10 @@ async def serve(settings: Settings, stop: asyncio.Event, *, share_port: bool = F
         backlog=process.LISTEN_BACKLOG,
     )
     gc.freeze()  # full collections need not walk all that was imported
-    dialler = _Dialler(relay, m2)
+    dialler = _Dialler(relay, m2, announce)
     async with asyncio.TaskGroup() as tasks:
         ticking = tasks.create_task(_tick(relay))
-        dialling = tasks.create_task(dialler.keep_link(announce))
+        dialling = tasks.create_task(dialler.keep_link())
         await stop.wait()
         server.close()
         dialling.cancel()
@@ -85,20 +85,18 @@ async def _tick(relay: Relay) -> None:
 class _Dialler:
     """Keeps a link up. Each dial resolves the host anew, and a lasting problem is logged once."""
 
-    def __init__(self, relay: Relay, m2: tuple[str, int]) -> None:
+    def __init__(self, relay: Relay, m2: tuple[str, int], announce: Callable[[], None]) -> None:
+        self._announce: Callable[[], None] | None = announce  # until M2 first answers
         self._relay = relay
         self._m2 = m2
         self._name = process.format_address(*m2)
         self._problem = ""
         self.link: LinkConnection | None = None
 
-    async def keep_link(self, on_first_link: Callable[[], None]) -> None:
+    async def keep_link(self) -> None:
         while True:
-            is_first = self.link is None
             if link := await self._dial():
                 self.link = link
-                if is_first:
-                    on_first_link()
                 await self._watch(link)
             await asyncio.sleep(_REDIAL_S)
 
@@ -113,7 +111,13 @@ class _Dialler:
         return link
 
     async def _watch(self, link: LinkConnection) -> None:
+        await asyncio.wait([link.answered], timeout=_DIAL_TIMEOUT_S)
+        if not link.answered.done():
+            log.warning("%s accepted the link but does not answer: is it an M2?", self._name)
         if await link.answered:
+            if self._announce:
+                self._announce()
+                self._announce = None
             self._problem = ""
             log.info("linked to M2 at %s", self._name)
             await link.lost.wait()

@@ -3,7 +3,7 @@
 A connection ends in one of two places: `dismiss` when the gate ends it, and `closed` when the
 socket goes. Whichever comes first frees its place and reports it upstream, once.
 
-Nothing here knows what is upstream. The owner supplies that as three callbacks.
+Nothing here knows what is upstream. The owner supplies that as callbacks.
 """
 
 import contextlib
@@ -28,6 +28,7 @@ SPARE_SOCKETS = 256  # beyond max_connections, for clients that are being told w
 
 class ClientConnections:
     """`upstream_refusal()` gives the reason, if any, why no new client can be served now.
+    `upstream_answers()` is False while new clients would do better at another gate.
 
     Each client that is admitted gets one call of `on_admit`, and later one of `on_end`.
     """
@@ -40,6 +41,7 @@ class ClientConnections:
         defer: Defer,
         *,
         upstream_refusal: Callable[[], Refusal | None],
+        upstream_answers: Callable[[], bool],
         on_admit: Callable[[GateClient], None],
         on_end: Callable[[GateClient], None],
     ) -> None:
@@ -49,12 +51,16 @@ class ClientConnections:
         self.stopping = False  # while set, new clients are dismissed
         self.refusals = RefusalLog()
         self.downlink = Downlink(
-            defer, settings.max_queued_bytes, lambda it: self.refuse(it, Refusal.QUEUED_OUTPUT)
+            dialect,
+            defer,
+            settings.max_queued_bytes,
+            on_overflow=lambda client: self.refuse(client, Refusal.QUEUED_OUTPUT),
         )
         self._settings = settings
         self._dialect = dialect
         self._clock = clock
         self._upstream_refusal = upstream_refusal
+        self._upstream_answers = upstream_answers
         self._on_admit = on_admit
         self._on_end = on_end
         self._by_address: Counter[Address] = Counter()
@@ -98,12 +104,17 @@ class ClientConnections:
         if header is None:
             client.proxy_header = data
             return b""
-        if header.client is None:  # a health check
-            self.dismiss(client)
+        if header.client is None:
+            self._answer_health_check(client)
         else:
             client.address = _unmapped(header.client)
             self._admit(client)
         return data[header.size :]
+
+    def _answer_health_check(self, client: GateClient) -> None:
+        refusal = self._upstream_refusal() if self._upstream_answers() else Refusal.LINK_DOWN
+        self.downlink.send(client, f"{refusal.word if refusal else 'ready'}\n".encode())
+        self.dismiss(client)
 
     def _admit(self, client: GateClient) -> None:
         self.attempts += 1

@@ -26,6 +26,7 @@ from m2sim.settings.gate import GateSettings
 
 DRAIN_MS = 1000  # how long a stopping gate waits for what M2 has sent already
 
+_QUIET_MS = 3 * link.HEARTBEAT_MS
 _DATA = GM.DATA.value
 _PLAYING = ClientPhase.PLAYING
 
@@ -60,6 +61,7 @@ class Relay:
             self._clock,
             defer,
             upstream_refusal=self._link_refusal,
+            upstream_answers=self.m2_answers,
             on_admit=self._open_at_m2,
             on_end=self._close_at_m2,
         )
@@ -107,6 +109,11 @@ class Relay:
 
     # M2's side
 
+    def m2_answers(self) -> bool:
+        """An open link is not enough: anything may accept a connection, a frozen M2 included."""
+        uplink = self._link
+        return uplink is not None and uplink.has_answered and uplink.silent_ms <= _QUIET_MS
+
     def link_opened(self, peer: Peer, now_ms: int) -> None:
         self._link = Uplink(peer, self._defer, self._check_backlog, now_ms)
         self.tick(now_ms)
@@ -117,7 +124,8 @@ class Relay:
         if uplink is None:
             return
         packets = uplink.reader.feed(data)
-        uplink.silent_ms = 0
+        if packets:
+            uplink.silent_ms, uplink.has_answered = 0, True
         self._totals.bytes_down += len(data)
         self._totals.packets_down += len(packets)
         find, send = uplink.clients.get, self._downlink.send

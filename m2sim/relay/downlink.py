@@ -1,4 +1,4 @@
-"""Output to clients: acks at once, and broadcasts in the gaps between.
+"""Output to clients: answers at once, and broadcasts in the gaps between.
 
 Every write is a system call, and in a crowd broadcasts arrive hundreds at a time. An ack that
 queued behind them, or a move that waited to be read, would be late by all those calls. So
@@ -7,10 +7,13 @@ the sockets served in between. When the gate falls behind, a buffer collects mor
 write, so the work per packet falls. An ack flushes the buffer, which keeps the order.
 """
 
+import re
 from collections import deque
 from collections.abc import Callable
 
+from m2sim.protocol import SM, Dialect
 from m2sim.relay.client import GateClient
+from m2sim.relay.idents import frame_start
 from m2sim.relay.peers import Defer
 
 SLICE_WRITES = 64
@@ -20,8 +23,15 @@ _PLUS = ord("+")  # occurs in nothing but an ack
 
 class Downlink:
     def __init__(
-        self, defer: Defer, max_queued_bytes: int, on_overflow: Callable[[GateClient], None]
+        self,
+        dialect: Dialect,
+        defer: Defer,
+        max_queued_bytes: int,
+        on_overflow: Callable[[GateClient], None],
     ) -> None:
+        # In a dialect that does not ack refusals, the rollback is the answer.
+        rollback = re.compile(frame_start(dialect, [SM.MOVEFAIL]))
+        self._find_rollback = None if dialect.acks_refusals else rollback.search
         self._defer = defer
         self._max_queued_bytes = max_queued_bytes
         self._on_overflow = on_overflow
@@ -31,7 +41,8 @@ class Downlink:
     def send(self, client: GateClient, frames: bytes) -> None:
         """Call `drain_soon` after a batch of these."""
         client.send_buffer += frames
-        if _PLUS in frames or len(client.send_buffer) > MAX_BUFFERED_BYTES:
+        is_answer = _PLUS in frames or (self._find_rollback and self._find_rollback(frames))
+        if is_answer or len(client.send_buffer) > MAX_BUFFERED_BYTES:
             self.flush(client)
         elif not client.is_queued:
             client.is_queued = True

@@ -18,6 +18,7 @@ class Uplink:
         self.peer = peer
         self.reader = LinkReader()
         self.clients: dict[int, GateClient] = {}
+        self.has_answered = False
         self.silent_ms = 0
         self.unanswered_beats = 0
         self._defer = defer

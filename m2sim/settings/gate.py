@@ -20,7 +20,7 @@ class GateSettings(Section):
     )
     login_timeout_ms: int = Field(30_000, ge=100, description="Time to send the login line.")
     max_frame_bytes: int = Field(
-        4096, ge=128, le=32_000, description="The longest frame that a client may send."
+        8192, ge=128, le=32_000, description="The longest frame that a client may send."
     )
     max_frames_per_s: int = Field(100, ge=1, description="A client's long-run rate of frames.")
     max_burst_frames: int = Field(

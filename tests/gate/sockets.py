@@ -23,6 +23,7 @@ class FakeM2:
 
     def __init__(self):
         self.port = 0
+        self.is_frozen = False
         self.links = []
         self.packets = []
 
@@ -64,7 +65,8 @@ class _Link(asyncio.Protocol):
             elif packet.ident == GM.DATA:
                 ack = CLASSIC.ack(True, packet.socket)
                 answers.append(link.pack_text(packet.socket, packet.slot, ack))
-        self.transport.write(b"".join(answers))
+        if not self.m2.is_frozen:
+            self.transport.write(b"".join(answers))
 
 
 class Player:

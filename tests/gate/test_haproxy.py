@@ -38,7 +38,7 @@ class Dns(asyncio.DatagramProtocol):
 
 @pytest.fixture
 async def balanced(start_gate):
-    """Two gates on one port of two addresses, as replicas are, and the port of their HAProxy."""
+    """Two gates on one port of two addresses, as replicas are; their HAProxy's port, and itself."""
     listed = "--set=gate.proxy_networks=127.0.0.0/30"
     first = await start_gate(listed)
     second = await start_gate(listed, f"--set=gate.host={REPLICAS[1]}", f"--port={first.port}")
@@ -60,7 +60,7 @@ async def balanced(start_gate):
             async with asyncio.timeout(PATIENCE_S):
                 for _ in REPLICAS:
                     await haproxy.stderr.readuntil(b"is UP/READY")
-            yield first, second, listener.getsockname()[1]
+            yield first, second, listener.getsockname()[1], haproxy
         finally:
             haproxy.kill()
             await haproxy.communicate()
@@ -68,7 +68,7 @@ async def balanced(start_gate):
 
 
 async def test_haproxy_spreads_real_addresses_over_the_gates_and_survives_one(m2, balanced):
-    first, second, port = balanced
+    first, second, port, _ = balanced
     sources = [f"127.0.0.{number}" for number in range(11, 15)]
     players = [await (await first.connect(port, source)).log_in() for source in sources]
     assert [link.unpack_address(packet.payload) for packet in m2.got(GM.OPEN)] == sources
@@ -91,3 +91,13 @@ async def test_haproxy_spreads_real_addresses_over_the_gates_and_survives_one(m2
     code, log = await second.outcome()
     assert code == 0
     assert [line for line in log.splitlines() if "linked to M2" not in line] == []
+
+
+async def test_gates_without_an_m2_are_down_and_still_tell_clients_why(m2, balanced):
+    first, _, port, haproxy = balanced
+    m2.die()
+    await asyncio.wait_for(haproxy.stderr.readuntil(b"has no server available"), PATIENCE_S)
+    assert reasons(await (await first.connect(port)).rest()) == ["link_down"]
+    await m2.listen()
+    await asyncio.wait_for(haproxy.stderr.readuntil(b"is UP, reason: Layer7"), PATIENCE_S)
+    await (await first.connect(port)).log_in()

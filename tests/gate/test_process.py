@@ -63,6 +63,16 @@ async def test_clients_are_told_while_m2_is_down_and_play_when_it_is_back(m2, st
     assert (await gate.player()).socket > player.socket
 
 
+async def test_the_ready_line_waits_for_m2s_answer(m2, start_gate):
+    m2.is_frozen = True
+    gate = await start_gate(ready=False)
+    await gate.logged("accepted the link but does not answer")
+    ready = asyncio.create_task(gate.ready())
+    assert not (await asyncio.wait([ready], timeout=0.1))[0]
+    m2.links[0].write(link.pack(GM.CHECKSERVER))
+    await ready
+
+
 async def test_a_kicked_client_that_keeps_sending_still_gets_all_its_output(m2, start_gate):
     player = await (await start_gate()).player()
     news = [CLASSIC.ack(True, tick) for tick in range(25_000)]

@@ -84,7 +84,7 @@ def test_frames_of_one_loop_iteration_share_a_write():
         (login() + walk() + b"junk" + walk(), "garbage", 2),
         (login() + walk() + b"#1short!" + walk(), "garbage", 2),
         (login() + b"#+GOOD/1234567890!", "garbage", 1),
-        (login() + walk() + b"#" + b"<" * 5000, "frame_size", 2),
+        (login() + walk() + b"#" + b"<" * 9000, "frame_size", 2),
     ],
 )
 def test_a_fault_closes_only_its_sender_after_the_frames_before_it(data, reason, carried, caplog):
@@ -237,7 +237,40 @@ def test_health_checks_leave_no_trace(check, caplog):
     rig.relay.client_closed(wire.client)
     assert rig.relay.stats() == GateStats()
     assert len(rig.up()) == 1
-    assert not (caplog.text or wire.written)
+    assert not caplog.text
+
+
+def test_a_health_check_says_ready_only_while_m2_answers():
+    rig = Rig(proxy_networks=["10.0.0.0/24"])
+
+    def health():
+        rig.send(wire := rig.connect("10.0.0.1"), b"PROXY UNKNOWN\r\n")
+        assert wire.closed
+        return wire.written
+
+    assert health() == b"link_down\n"
+    rig.down(b"SSH-2.0-OpenSSH_9.2p1 Debian\r\n")
+    assert health() == b"link_down\n"
+    rig.wait(100)
+    assert health() == b"ready\n"
+    rig.m2.unread = 5 << 20
+    rig.wait(100)
+    assert health() == b"link_backlog\n"
+    rig.m2.unread = 0
+    rig.wait(6100, m2_answers=False)
+    assert health() == b"link_down\n"
+    rig.wait(100)
+    rig.relay.link_closed()
+    assert health() == b"link_down\n"
+
+
+def test_the_stock_clients_largest_frame_is_carried():
+    rig = Rig()
+    ranks = Message(CM.GUILDUPDATERANKINFO, body=CLASSIC.encode(bytes(5000)))
+    largest = frame(CLASSIC.pack(ranks), 1)
+    assert len(largest) == 6686
+    rig.send(rig.player(), largest)
+    assert link.unpack_message(rig.up(GM.DATA)[1].payload) == ranks
 
 
 PIECES = st.sampled_from([login(), walk(), V1, V2, b"#", b"!", b"*"]) | st.binary(max_size=20)
@@ -280,3 +313,17 @@ def test_an_answer_passes_other_clients_news_but_never_its_own():
     while deferred:
         deferred.pop(0)()
     assert [player.written for player in players[:-1]] == [b"#news!"] * 99
+
+
+@given(st.integers(-(2**31), 2**31 - 1), st.sampled_from(SM), st.booleans())
+def test_an_openmir2_rollback_passes_other_clients_broadcasts_too(actor, ident, as_text):
+    deferred = []
+    rig = Rig(OPENMIR2, {"defer": lambda call: deferred.append(call) if deferred else call()})
+    player, message = rig.player(), Message(ident, actor, 3, 4)
+    deferred.append("from now on")
+    if as_text:
+        payloads = [OPENMIR2.pack(Message(SM.WALK)), OPENMIR2.pack(message)]
+        rig.down(link.pack_frames(player.socket, 0, payloads))
+    else:
+        rig.down(link.pack_message(player.socket, 0, message))
+    assert bool(player.written) == (ident == SM.MOVEFAIL)
