@@ -22,6 +22,7 @@ from m2sim.errors import UserError
 from m2sim.formats import load_world, parse_text_map
 from m2sim.formats.drawing import MAP_ID, MONSTER, write_world
 from m2sim.formats.world import load_world_with
+from m2sim.names import name_key
 from m2sim.server.verdict_log import VerdictLog, VerdictRecord, record_of
 from m2sim.settings.loading import settings_from_values
 from m2sim.terrain import Cell
@@ -138,7 +139,7 @@ class Simulation(WorldControls):
         spec = self._world.definition.find_map(map or self._first_map)
         if spec is None or (map and not at):
             raise UserError("`map` needs `at` too" if spec else f"there is no map {map!r}")
-        place = Place(spec.id, at) if at else self._saved.get(name.casefold())
+        place = Place(spec.id, at) if at else self._saved.get(name_key(name))
         map_id, (x, y) = place or ("", (0, 0))
         player = PlayerHandle(next(self._ids), name, self._handle)
         self._handles[player.id] = player
@@ -180,7 +181,7 @@ class Simulation(WorldControls):
                 self._handles[event.player]._follow(event)
             case events.Left(player_id, name, place):
                 self._handles.pop(player_id).is_playing = False
-                self._saved[name.casefold()] = place
+                self._saved[name_key(name)] = place
             case events.CommandRefused(cause):
                 raise Refused(cause)
             case events.Crashed(_, name, traceback):

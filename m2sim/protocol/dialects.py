@@ -76,6 +76,11 @@ class Dialect:
         reason = Message(SM.SYSMESSAGE, param=Colour.RED, series=1, body=self.encode_text(text))
         return [self.pack(reason), self.pack(Message(SM.OUTOFCONNECTION))]
 
+    def refusal(self, text: str) -> list[bytes]:
+        """A farewell before SM_LOGON, when a notice is the only text that a stock client shows."""
+        notice = Message(SM.SENDNOTICE, 2000, body=self.encode_text(f"{text} \x1b"))
+        return [self.pack(notice), *self.farewell(text)]
+
 
 def _classic_header(ident: int, recog: int, param: int, tag: int, series: int) -> bytes:
     raw = _pack_header(recog, ident, param, tag, series)

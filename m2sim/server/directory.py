@@ -4,6 +4,7 @@ from collections import OrderedDict
 from typing import NamedTuple, Protocol
 
 from m2sim.definitions import Place
+from m2sim.names import name_key
 from m2sim.protocol.records import LoginLine
 
 
@@ -13,13 +14,15 @@ class Character(NamedTuple):
     hair: int = 0
     place: Place | None = None  # None: a start point
     job: int = 0
+    key: str = ""  # as in `Join`
+    is_certified: bool = False  # a cert has shown that the login's account owns it
 
 
 class CharacterDirectory(Protocol):
     """Called inside ticks, so neither method may wait."""
 
-    def admit(self, login: LoginLine) -> Character:
-        """Raises Refused, whose text the client is shown."""
+    def admit(self, login: LoginLine, address: str) -> Character:
+        """Raises Dismissal."""
 
     def remember(self, name: str, place: Place) -> None: ...
 
@@ -32,11 +35,11 @@ class GuestDirectory:
     def __init__(self) -> None:
         self._places: OrderedDict[str, Place] = OrderedDict()
 
-    def admit(self, login: LoginLine) -> Character:
-        return Character(login.character, place=self._places.get(login.character.casefold()))
+    def admit(self, login: LoginLine, address: str) -> Character:
+        return Character(login.character, place=self._places.get(name_key(login.character)))
 
     def remember(self, name: str, place: Place) -> None:
-        self._places[name.casefold()] = place
-        self._places.move_to_end(name.casefold())
+        self._places[name_key(name)] = place
+        self._places.move_to_end(name_key(name))
         if len(self._places) > self.MAX_REMEMBERED:
             self._places.popitem(last=False)

@@ -15,13 +15,14 @@ from m2sim.protocol.stats import STATS_REQUEST, GateStats
 from m2sim.relay import Peer
 from m2sim.server.decoder import decode_act
 from m2sim.server.directory import CharacterDirectory
+from m2sim.server.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
 from m2sim.server.links import FROZEN_MS, GateLink
 from m2sim.server.output import Output
 from m2sim.server.player_messages import PlayerMessages
 from m2sim.server.session import Session, SessionState
-from m2sim.server.sessions import CRASH_TEXT, Sessions
+from m2sim.server.sessions import CRASHED, NOT_UNDERSTOOD, Sessions
 from m2sim.server.tick_rate import TickRate
 from m2sim.world.commands import Act, ActBatch, Command, CreditFreeze, Tick
 from m2sim.world.events import Event
@@ -101,7 +102,7 @@ class GameServer:
     def shut_down(self, now_ms: int) -> None:
         self._set_time(now_ms)
         for gate in self.links:
-            self.sessions.close_all_of(gate, "The server is shutting down.")
+            self.sessions.close_all_of(gate, SHUTTING_DOWN(self.sessions.language))
         self._output.flush()
         for gate in self.links:
             gate.peer.close()
@@ -144,10 +145,10 @@ class GameServer:
             else:
                 self.sessions.receive_before_play(session, payload)
         except ProtocolError as error:
-            self.sessions.turn_away(session, "garbage", f"Not understood: {error}.")
+            self.sessions.turn_away(session, Dismissal("garbage", NOT_UNDERSTOOD, error=error))
         except Exception:
             log.exception("failed on a message from %s", session.address)
-            self.sessions.close(session, CRASH_TEXT)
+            self.sessions.close(session, CRASHED(self.sessions.language))
 
     # Time
 

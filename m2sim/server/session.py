@@ -11,7 +11,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from m2sim.protocol.records import LoginLine
+from m2sim.server.directory import Character
 from m2sim.server.links import GateLink
+
+MAX_ACCOUNT_CHARACTERS = 20  # twice what a real one can have
 
 
 class SessionState(Enum):
@@ -38,12 +41,18 @@ class Session:
     opened_ms: int
     state: SessionState = SessionState.OPENED
     login: LoginLine | None = None
+    character: Character | None = None  # as it was admitted
     player_id: int = 0  # 0 until it is PLAYING
     # What the encoder has to know of this client
     old_ability: bool = False
     job: int = 0
     look: bytes = b""  # the player's own, encoded
     run_through: frozenset[str] | None = None  # whom the client was told it may run through
+
+    @property
+    def account(self) -> str:
+        """As the client gave it. Only `character.is_certified` proves it."""
+        return self.login.account[:MAX_ACCOUNT_CHARACTERS] if self.login else ""
 
     def become(self, state: SessionState) -> None:
         assert state in _TRANSITIONS[self.state], f"{self.state} cannot become {state}"

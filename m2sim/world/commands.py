@@ -41,6 +41,7 @@ class Join(NamedTuple):
     map: str = ""
     x: int = 0
     y: int = 0
+    key: str = ""  # who this is, where `name_key` cannot tell: see `names.keys_of`
 
 
 class Leave(NamedTuple):

@@ -119,7 +119,8 @@ def test_a_gate_that_stops_reading_or_falls_silent_is_dropped():
 def test_a_login_past_a_limit_is_told_why_and_closed(setting, name):
     gate = with_two_players(setting)
     gate.log_in(3, name)
-    assert (gate.take(3), gate.closed()) == ([SM.SYSMESSAGE, SM.OUTOFCONNECTION], [3])
+    told = [SM.SENDNOTICE, SM.SYSMESSAGE, SM.OUTOFCONNECTION]  # a stock client shows the first
+    assert (gate.take(3), gate.closed()) == (told, [3])
 
 
 def test_a_move_before_login_or_a_short_message_closes_only_its_sender():

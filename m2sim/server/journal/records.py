@@ -160,6 +160,8 @@ def command_in(record: Record) -> Command | None:
             return Tick()
         case [_, "Acts", rows]:
             return ActBatch([Act(player, Verb(verb), *rest) for player, verb, *rest in rows])
+        case [_, "Join", player, str(name), sex, hair, map_id, x, y]:  # only case was ignored then
+            return commands.Join(player, name, sex, hair, map_id, x, y, key=name.casefold())
         case [at_ms, "Act", *row]:  # version 1
             return command_in([at_ms, "Acts", [row]])
     return _COMMANDS[record[1]](*record[2:]) if record[1] in _COMMANDS else None

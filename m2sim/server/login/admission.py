@@ -10,13 +10,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from m2sim.definitions import Place
+from m2sim.language import Text
 from m2sim.protocol.records import LoginLine
 from m2sim.server.directory import Character
+from m2sim.server.dismissal import Dismissal
 from m2sim.server.storage.store import Store
-from m2sim.world.commands import Refused
 
 CERTS_PER_ACCOUNT = 4  # a further login ends the one that was used longest ago
 _NUMBERS = range(2, 1 << 31)
+
+_WRONG_CERT = Text(
+    "The cert is wrong or has expired. Log in at the LoginGate.",
+    "登录凭证错误或已过期，请重新登录。",
+)
+_NOT_OWNED = Text("This account has no such character.", "此账号下没有这个角色。")
 
 
 @dataclass(slots=True)
@@ -78,14 +85,14 @@ class StoredDirectory:
         self._certs = certs
         self._required = required
 
-    def admit(self, login: LoginLine) -> Character:
+    def admit(self, login: LoginLine, address: str) -> Character:
         account, row = login.account.casefold(), self._store.characters.find(login.character)
         is_certified = self._certs.use(account, login.cert)
         is_owner = is_certified and row is not None and row.account == account
         if self._required and not is_certified:
-            raise Refused("The cert is wrong or has expired. Log in at the LoginGate.")
+            raise Dismissal("not_admitted", _WRONG_CERT)
         if self._required and not is_owner:
-            raise Refused("This account has no such character.")
+            raise Dismissal("not_admitted", _NOT_OWNED)
         if row is None:
             return Character(login.character)
         if row.account is not None:

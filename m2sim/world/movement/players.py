@@ -6,6 +6,7 @@ from collections import OrderedDict, deque
 from m2sim.anticheat.pacing import Bucket, Pace
 from m2sim.anticheat.speed import SpeedCheck
 from m2sim.definitions import Place
+from m2sim.names import find_named, name_key
 from m2sim.settings.rules import AnticheatSettings
 from m2sim.terrain import Cell
 from m2sim.terrain.directions import DOWN
@@ -38,6 +39,7 @@ class Player:
 
     map: MapInstance
     actor: Actor
+    key: str
 
     def __init__(self, id: int, name: str, limits: RateLimits, stale_ms: int) -> None:
         self.id = id
@@ -68,7 +70,7 @@ class Players:
         self._absent: OrderedDict[str, tuple[int, RateLimits]] = OrderedDict()  # longest away first
 
     def named(self, name: str) -> Player | None:
-        return self._by_name.get(name.casefold())
+        return find_named(self._by_name, name)
 
     def require(self, player_id: int) -> Player:
         if player_id not in self.by_id:
@@ -78,15 +80,15 @@ class Players:
     def join(self, join: Join, now_ms: int) -> None:
         """A second login replaces the first, on its cell. Raises Refused if there is no room."""
         saved = Place(join.map, (join.x, join.y)) if join.map else None
-        if earlier := self.named(join.name):
+        key = join.key or name_key(join.name)
+        if earlier := self._by_name.get(key):
             saved = earlier.place
             self._emit(Replaced(earlier.id))
             self.remove(earlier, now_ms)
         landing = self._placement.for_login(saved, now_ms)
-        key = join.name.casefold()
         player = Player(join.player, join.name, self._limits_of(key, now_ms), self._rules.stale_ms)
         snapshot = PlayerSnapshot(join.player, join.name, Look(sex=join.sex, hair=join.hair), DOWN)
-        player.map = landing.map
+        player.key, player.map = key, landing.map
         player.actor = landing.map.add_player(snapshot, landing.cell, at_login=True)
         player.predicted.told(landing.cell)
         self.by_id[player.id] = self._by_name[key] = player
@@ -109,9 +111,8 @@ class Players:
     def remove(self, player: Player, now_ms: int) -> None:
         if player.is_present:
             player.is_present = False
-            key = player.name.casefold()
-            del self.by_id[player.id], self._by_name[key]
-            self._absent[key] = (now_ms, player.limits)
+            del self.by_id[player.id], self._by_name[player.key]
+            self._absent[player.key] = (now_ms, player.limits)
             self._emit(Left(player.id, player.name, player.place))
             player.map.remove_player(player.actor)
 

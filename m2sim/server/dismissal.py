@@ -1,0 +1,18 @@
+"""Why a client is sent away, from the game gate or a login port."""
+
+from m2sim.language import Language, Text
+
+SHUTTING_DOWN = Text("The server is shutting down.", "服务器正在关闭。")
+
+
+class Dismissal(Exception):
+    """`reason` is its word in /metrics. The client gets the text, and the log its English."""
+
+    def __init__(self, reason: str, text: Text, /, **fields: object) -> None:
+        super().__init__(text("en", **fields))
+        self.reason = reason
+        self._text = text
+        self._fields = fields
+
+    def words(self, language: Language) -> str:
+        return self._text(language, **self._fields)
