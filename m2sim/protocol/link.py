@@ -3,6 +3,7 @@
 The packet header is the classic one in both dialects.
 """
 
+import re
 from collections.abc import Iterable
 from enum import IntEnum
 from struct import Struct
@@ -11,7 +12,6 @@ from typing import NamedTuple
 from m2sim.protocol.messages import HEADER, Message, ProtocolError
 
 MAGIC = 0xAA55AA55
-_MAGIC_BYTES = MAGIC.to_bytes(4, "little")
 _HEAD = Struct("<IiHHH2xi")  # magic, socket, slot, ident, user index, length
 _HEAD_BYTES = _HEAD.size
 _pack_head = _HEAD.pack
@@ -20,6 +20,14 @@ MAX_PAYLOAD_BYTES = 32767 - _HEAD_BYTES  # the classic M2 takes a larger packet 
 MAX_TEXT_BYTES = MAX_PAYLOAD_BYTES - 1
 MAX_SLOTS = 65536
 HEARTBEAT_MS = 2000
+
+# A whole header: the magic number, and a length of at most MAX_PAYLOAD_BYTES (0x7FEB) either way.
+# The search tests the length too, or noise made of magic numbers would cost a Python loop each.
+_VALID_HEAD = re.compile(
+    rb"\x55\xAA\x55\xAA.{12}"
+    rb"(?:.[\0-\x7E]\0\0|[\0-\xEB]\x7F\0\0|.[\x81-\xFF]\xFF\xFF|[\x15-\xFF]\x80\xFF\xFF)",
+    re.DOTALL,
+)
 
 
 class GM(IntEnum):
@@ -86,8 +94,8 @@ class LinkReader:
         return packets
 
     def _skip_noise(self, data: bytes, at: int) -> int:
-        found = data.find(_MAGIC_BYTES, at + 1)
-        resume = found if found >= 0 else len(data) - len(_MAGIC_BYTES) + 1
+        found = _VALID_HEAD.search(data, at + 1)
+        resume = found.start() if found else len(data) - _HEAD_BYTES + 1
         self.skipped_bytes += resume - at
         return resume
 

@@ -18,7 +18,8 @@ from m2sim.server.directory import CharacterDirectory
 from m2sim.server.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
-from m2sim.server.links import FROZEN_MS, GateLink
+from m2sim.server.fair_share import FairShare
+from m2sim.server.links import FROZEN_MS, MAX_NOISE_BYTES, GateLink
 from m2sim.server.output import Output
 from m2sim.server.player_messages import PlayerMessages
 from m2sim.server.session import Session, SessionState
@@ -46,6 +47,7 @@ class GameServer:
         self.messages = PlayerMessages(dispatcher, self.sessions, dialect, encoder)
         self.observers = dispatcher.observers
         self.observers.append(self.sessions.observe)
+        self._fair_share = FairShare()
         self._gate_numbers = itertools.count(1)
 
     # What the shell calls
@@ -59,10 +61,15 @@ class GameServer:
     def receive(self, gate: GateLink, data: bytes, now_ms: int) -> None:
         self._set_time(now_ms)
         if gate.is_up:
-            # This comes first, because piled-up moves may be ahead of the late heartbeat.
-            if frozen_ms := gate.hear(now_ms):
-                self._credit_freeze(f"gate {gate.address}", frozen_ms, [gate])
-            self._on_packets(gate, gate.reader.feed(data))
+            # This comes first, because piled-up moves are ahead of the late echo.
+            if late_ms := gate.hear(now_ms):
+                self._credit_freeze(f"the link to gate {gate.address}", late_ms, [gate])
+            packets = gate.reader.feed(data)
+            if gate.reader.skipped_bytes > MAX_NOISE_BYTES:
+                self._drop(gate, "link_noise", f"{MAX_NOISE_BYTES} bytes that are not packets")
+            else:
+                sessions = self.sessions.by_gate[gate]
+                self._on_packets(gate, self._fair_share.admit(sessions, packets, now_ms))
         self._output.flush()
 
     def disconnect(self, gate: GateLink, now_ms: int) -> None:
@@ -76,11 +83,14 @@ class GameServer:
 
     def tick(self, now_ms: int) -> None:
         self._set_time(now_ms)
+        for session, packets in self._fair_share.turns(now_ms):
+            self._on_packets(session.link, packets)
         if not self.world.is_idle:
             self.dispatcher.run(Tick())
         for gate in list(self.links):
             if broken := gate.broken_limit(self._limits, now_ms):
                 self._drop(gate, *broken)
+            gate.probe_if_due(now_ms)
         self.sessions.expire_notices(now_ms)
         rate = self.tick_rate
         rate.on_tick(now_ms, self.world.query.player_count)
@@ -109,7 +119,7 @@ class GameServer:
 
     # From gates
 
-    def _on_packets(self, gate: GateLink, packets: list[Packet]) -> None:
+    def _on_packets(self, gate: GateLink, packets: Iterable[Packet]) -> None:
         sessions = self.sessions.by_gate[gate]
         acts: list[Act] = []
         for packet in packets:
@@ -131,10 +141,13 @@ class GameServer:
             case GM.OPEN:
                 self.sessions.open(gate, packet)
             case GM.CLOSE if session:
+                self._fair_share.forget(session)
                 self.sessions.close(session, tell_gate=False)
             case GM.CHECKCLIENT:
                 gate.heartbeat(self.dispatcher.now_ms)
                 self._output.control(gate, link.pack(GM.CHECKSERVER))
+            case GM.RECEIVE_OK:
+                gate.echo()
             case GM.TEST:
                 gate.stats = GateStats.from_bytes(packet.payload)
 
@@ -160,16 +173,19 @@ class GameServer:
             # Nobody else is late for the time in which we were not listening.
             self.sessions.extend_deadlines(gap_ms)
             for gate in self.links:
-                gate.extend_deadlines(gap_ms)
+                gate.heard_ms += gap_ms
 
     def _credit_freeze(self, who: str, frozen_ms: int, gates: Iterable[GateLink]) -> None:
         sessions = (session for gate in gates for session in self.sessions.by_gate[gate].values())
-        if player_ids := tuple(session.player_id for session in sessions if session.player_id):
-            log.warning("%s stood still for %d ms; piled-up moves are excused", who, frozen_ms)
+        playing = [session for session in sessions if session.player_id]
+        for session in playing:
+            self._fair_share.excuse(session, frozen_ms)
+        if player_ids := tuple(session.player_id for session in playing):
+            log.warning("%s is %d ms behind; piled-up moves are excused", who, frozen_ms)
             self.dispatcher.run(CreditFreeze(frozen_ms, player_ids))
 
-    def _drop(self, gate: GateLink, reason: str, setting: str) -> None:
-        log.error("dropping gate %s: it is past %s", gate.address, setting)
+    def _drop(self, gate: GateLink, reason: str, limit: str) -> None:
+        log.error("dropping gate %s: it is past %s", gate.address, limit)
         self.refusals[reason] += 1
         self.disconnect(gate, self.dispatcher.now_ms)
         gate.peer.abort()

@@ -48,9 +48,11 @@ class AnticheatSettings(Section):
         2000, ge=600, description="A player further ahead of the clock is kicked for speed."
     )
     max_credit_ms: int = Field(
-        15_000, ge=0, description="The most silence that can pay for a later burst of moves."
+        12_000, ge=0, description="The most silence that can pay for later moves: the longest lag."
     )
-    credit_life_ms: Interval = Field(10_000, description="How long that credit lasts.")
+    credit_life_ms: Interval = Field(
+        10_000, description="No effect: credit lasts until it is spent."
+    )
     stale_ms: int = Field(
         25_000, ge=0, description="How long after a rollback moves from old cells are excused."
     )

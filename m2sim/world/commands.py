@@ -76,7 +76,7 @@ class Say(NamedTuple):
 
 
 class CreditFreeze(NamedTuple):
-    """Our own gate or M2 stood still for this long, so these players' moves may have piled up."""
+    """Our own gate, link or M2 is this far behind, so these players' moves may have piled up."""
 
     frozen_ms: int
     players: tuple[int, ...]

@@ -73,7 +73,13 @@ def no_middle_cell_check(monkeypatch):
 
 
 def no_idle_credit(monkeypatch):
-    monkeypatch.setattr(SpeedCheck, "_earn", lambda *_: None)
+    count_move = SpeedCheck.count_move
+
+    def forgetful(check, now_ms, step_ms):
+        check.entered(now_ms)
+        return count_move(check, now_ms, step_ms)
+
+    monkeypatch.setattr(SpeedCheck, "count_move", forgetful)
 
 
 def no_stale_rule(monkeypatch):

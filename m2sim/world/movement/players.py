@@ -87,6 +87,7 @@ class Players:
             self.remove(earlier, now_ms)
         landing = self._placement.for_login(saved, now_ms)
         player = Player(join.player, join.name, self._limits_of(key, now_ms), self._rules.stale_ms)
+        player.limits.speed_check.entered(now_ms)
         snapshot = PlayerSnapshot(join.player, join.name, Look(sex=join.sex, hair=join.hair), DOWN)
         player.key, player.map = key, landing.map
         player.actor = landing.map.add_player(snapshot, landing.cell, at_login=True)

@@ -1,0 +1,144 @@
+"""M2 behind a link that lags, or that one client floods. The test plays the gate."""
+
+import struct
+from collections import deque
+
+import pytest
+
+from m2sim.protocol import CM, Message, link
+from m2sim.protocol.link import GM
+from m2sim.server import fair_share
+from m2sim.server.directory import GuestDirectory
+from m2sim.server.game_server import GameServer
+from m2sim.server.verdict_log import VerdictLog
+from m2sim.settings import Settings
+from m2sim.world.world import World
+from tests.server.raw import encode
+from tests.world.drawn import world_of
+
+
+class StockGate:
+    """It beats, and echoes probes, as the original does. What it sends is `delay_ms` late."""
+
+    def __init__(self, echoes=True):
+        self.game = GameServer(World(world_of(), Settings()), GuestDirectory())
+        self.log = VerdictLog()
+        self.game.observers.append(self.log.observe)
+        self.now_ms = self.delay_ms = 0
+        self.is_aborted = False
+        self._echoes = echoes
+        self._reader, self._in_flight = link.LinkReader(), deque()
+        self.link = self.game.connect(self, "gate", 0)
+
+    def write(self, data):
+        for packet in self._reader.feed(data):
+            if packet.ident == GM.RECEIVE_OK and self._echoes:
+                self.send(link.pack(GM.RECEIVE_OK))
+
+    def get_write_buffer_size(self):
+        return 0
+
+    def abort(self):
+        self.is_aborted = True
+
+    def send(self, data):
+        self._in_flight.append((self.now_ms + self.delay_ms, data))
+
+    def log_in(self, socket, name):
+        line = b"#1" + encode(f"**account/{name}/1/120040918/9".encode()) + b"!\0"
+        self.send(link.pack_open(socket, 0, "127.0.0.1") + link.pack(GM.DATA, socket, 0, 0, line))
+
+    def act(self, socket, ident, x, y, times=1):
+        self.send(link.pack_message(socket, 0, Message(ident, x + (y << 16))) * times)
+
+    def run(self, ms):
+        for _ in range(ms // 50):
+            self.now_ms += 50
+            if self.now_ms % 2000 == 0:
+                self.send(link.pack(GM.CHECKCLIENT))
+            self.game.tick(self.now_ms)
+            while self._in_flight and self._in_flight[0][0] <= self.now_ms:
+                self.game.receive(self.link, self._in_flight.popleft()[1], self.now_ms)
+
+    def verdicts(self, name):
+        return [verdict for verdict in self.log.latest if verdict.player == name]
+
+
+def walk_through_a_ramp(gate, peak_ms, drain_rate):
+    """The link lags 0.15 s more each second up to the peak, then catches up."""
+    gate.log_in(1, "ann")
+    gate.run(3000)
+    rising = range(0, peak_ms, 90)
+    falling = range(peak_ms, 0, -round(600 - 600 / drain_rate))
+    for step, gate.delay_ms in enumerate([*rising, *falling, *[0] * 60]):
+        gate.act(1, CM.WALK, 2 - step % 2, 1)
+        gate.run(600)
+    return [verdict.reason for verdict in gate.verdicts("ann") if verdict.kicked]
+
+
+@pytest.mark.parametrize("drain_rate", [1.1, 1.5, 1000])
+@pytest.mark.parametrize("peak_ms", [3000, 60_000])
+def test_a_link_that_falls_behind_slowly_and_catches_up_kicks_nobody(peak_ms, drain_rate):
+    assert walk_through_a_ramp(StockGate(), peak_ms, drain_rate) == []
+
+
+def test_without_the_echo_only_the_players_own_credit_covers_such_a_link():
+    assert walk_through_a_ramp(StockGate(echoes=False), 10_000, 1.5) == []
+    assert walk_through_a_ramp(StockGate(echoes=False), 60_000, 1.5) == ["speed"]
+
+
+def test_floods_from_ever_new_connections_take_a_bounded_share_and_delay_nobody():
+    gate = StockGate()
+    gate.log_in(1, "ann")
+    gate.run(1000)
+    for step in range(5):
+        for socket in range(100 + 20 * step, 120 + 20 * step):
+            gate.log_in(socket, "flooder")
+            gate.act(socket, CM.TURN, 9, 9, times=1490)
+            gate.send(link.pack(GM.CLOSE, socket))
+        gate.act(1, CM.SPELL, 1, 1)
+        gate.run(50)
+        assert len(gate.verdicts("ann")) == step + 1
+    served = len(gate.verdicts("flooder"))
+    assert 0 < served <= fair_share.MAX_BUDGET + 250 * fair_share.BUDGET_PER_MS
+
+
+def test_flooders_who_stay_get_every_answer_and_a_newcomer_enters_meanwhile():
+    gate = StockGate()
+    for socket in range(100, 110):
+        gate.log_in(socket, f"flooder{socket}")
+        gate.act(socket, CM.SPELL, 9, 9, times=1000)
+    gate.log_in(1, "ann")
+    gate.act(1, CM.SPELL, 1, 1)
+    gate.run(100)
+    assert len(gate.verdicts("ann")) == 1
+    assert len(gate.log.latest) < 5000
+    gate.run(1000)
+    assert len(gate.log.latest) == 10_001
+
+
+def test_when_too_much_waits_it_is_served_and_not_lost(monkeypatch):
+    monkeypatch.setattr(fair_share, "MAX_WAITING_BYTES", 100_000)
+    gate = StockGate()
+    gate.log_in(1, "flooder")
+    gate.act(1, CM.SPELL, 9, 9, times=5000)
+    gate.run(50)
+    assert 4500 < len(gate.log.latest) < 5000
+    gate.run(200)
+    assert len(gate.log.latest) == 5000
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [b"\xff", b"\x55\xaa\x55\xaa", struct.pack("<I12xi", link.MAGIC, 1 << 30), b"GET / HTTP/1.1\n"],
+)
+def test_a_link_that_carries_noise_is_closed_and_the_other_gates_play_on(noise):
+    gate, stranger = StockGate(), StockGate()
+    gate.log_in(1, "ann")
+    gate.run(100)
+    noisy = gate.game.connect(stranger, "stranger", gate.now_ms)
+    gate.game.receive(noisy, noise * 100_000, gate.now_ms)
+    assert (stranger.is_aborted, gate.game.refusals["link_noise"]) == (True, 1)
+    gate.act(1, CM.WALK, 2, 1)
+    gate.run(50)
+    assert [verdict.reason for verdict in gate.verdicts("ann")] == ["accepted"]
