@@ -12,6 +12,7 @@ from m2sim.settings.rules import MovementSettings
 from m2sim.terrain import Cell, Grid
 
 VIEW = 12  # how far a player sees, on both axes
+NPC_RACE_IMAGE = 50
 
 
 class Place(NamedTuple):
@@ -25,6 +26,7 @@ class MapDef:
     title: str
     file: str  # the name without `.map`, which is what a client is told to load
     flags: Mapping[str, str] = field(default_factory=dict)  # upper-case name: argument, or ""
+    minimap: int = 0  # the number of its picture in the client, from 1; 0 for none
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Npc:
     name: str
     place: Place
     facing: int = 4
-    race_image: int = 50
+    race_image: int = NPC_RACE_IMAGE
     appearance: int = 0
     is_guard: bool = False
     waypoints: tuple[Cell, ...] = ()  # a patrol visits these in turn, then starts again

@@ -5,6 +5,7 @@ from m2sim.client.connection import Client
 from m2sim.client.errors import Disconnected, NavigationError
 from m2sim.client.events import Actor, Answer
 from m2sim.client.login import LoginRefused, log_in
+from m2sim.protocol.text import UnsendableText
 
 __all__ = [
     "Actor",
@@ -13,6 +14,7 @@ __all__ = [
     "Disconnected",
     "LoginRefused",
     "NavigationError",
+    "UnsendableText",
     "events",
     "log_in",
 ]

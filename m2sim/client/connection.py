@@ -19,6 +19,7 @@ from m2sim.definitions import Place
 from m2sim.errors import UserError
 from m2sim.formats import load_world
 from m2sim.protocol import CM, DIALECTS
+from m2sim.protocol.text import to_gbk
 from m2sim.settings.rules import MovementSettings
 from m2sim.terrain import Cell, direction_towards
 from m2sim.terrain.directions import ahead
@@ -67,6 +68,8 @@ class Client:
             raise UserError(f"there is no dialect {dialect!r}; use {' or '.join(DIALECTS)}.")
         if not name or "/" in name:
             raise UserError(f"{name!r} is not a name: it must not be empty or hold a slash.")
+        to_gbk(name, "the name")
+        to_gbk(account, "the account")
         client_maps = _client_maps(Path(world).resolve(), corner_cutting, tuple(slow_front_images))
         client = cls(Wire(DIALECTS[dialect], client_maps), step_ms)
         await client._wire.enter(host, port, name, account, cert)
@@ -140,6 +143,7 @@ class Client:
         return await self._answer()
 
     async def say(self, text: str) -> None:
+        """Raises `UnsendableText`, and sends nothing, if GBK lacks one of its characters."""
         self._state.say(text)
 
     async def open_door(self, x: int, y: int) -> None:

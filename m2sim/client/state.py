@@ -19,6 +19,7 @@ from m2sim.client.view import ACTOR_MESSAGES, OPEN_GATE_FACING, View
 from m2sim.definitions import Place
 from m2sim.protocol import CM, SM, Ack, Dialect, FrameReader, Message, frame
 from m2sim.protocol.records import LoginLine, cell_recog
+from m2sim.protocol.text import to_gbk
 from m2sim.terrain import Cell, direction_towards
 from m2sim.terrain.castle import GATE_RACE_IMAGE, WALL_RACE_IMAGE, Stance, fortify
 
@@ -76,7 +77,8 @@ class ClientState:
         self.send(Message(CM.OPENDOOR, 0, *cell))
 
     def say(self, text: str) -> None:
-        self.send(Message(CM.SAY, body=self._dialect.encode_text(text)))
+        """Raises UnsendableText."""
+        self.send(Message(CM.SAY, body=self._dialect.encode(to_gbk(text, "the line"))))
 
     # Receiving
 
@@ -146,7 +148,7 @@ class ClientState:
             case SM.SENDNOTICE:
                 self.send(Message(CM.LOGINNOTICEOK))
                 return events.Heard(self._dialect.decode_text(body).replace(" \x1b", "\n"), True)
-            case SM.HEAR:
+            case SM.HEAR | SM.WHISPER | SM.GUILDMESSAGE:
                 return events.Heard(self._dialect.decode_text(body), from_server=False)
             case SM.SYSMESSAGE:
                 self.last_system_message = self._dialect.decode_text(body)
@@ -166,4 +168,5 @@ class ClientState:
 def _stance(structure: Actor) -> Stance:
     if structure.blocks:
         return Stance.CLOSED
-    return Stance.OPEN if structure.facing >= OPEN_GATE_FACING else Stance.BROKEN
+    is_open = structure.race_image == GATE_RACE_IMAGE and structure.facing >= OPEN_GATE_FACING
+    return Stance.OPEN if is_open else Stance.BROKEN

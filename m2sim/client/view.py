@@ -38,6 +38,8 @@ class View:
             return events.Swung(self._keep(known._replace(facing=facing)))
         if ident == SM.STRUCK:
             return events.Struck(known, damage=series, hp=x)
+        if ident == SM.DIGUP and known.race_image != GATE_RACE_IMAGE:  # a wall's stage of damage
+            return events.Moved(self._keep(known._replace(facing=facing)))
         if ident in (SM.DIGUP, SM.DIGDOWN):
             self._keep(known._replace(facing=facing, blocks=ident == SM.DIGDOWN))
             return events.DoorChanged(known.cell, is_open=ident == SM.DIGUP)

@@ -43,6 +43,7 @@ SEVERITIES: dict[str, Severity] = {
     "landmark_malformed": "error",
     "landmark_undeclared_map": "error",
     "landmark_blocked": "warning",
+    "minimap_malformed": "warning",
     "castle_undeclared_map": "warning",
     "setting_invalid": "warning",
 }

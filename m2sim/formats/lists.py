@@ -61,6 +61,17 @@ def read_landmarks(reader: Reader) -> list[Entry[Landmark]]:
     return reader.entries("Landmarks.txt", _landmark, "landmark", "name map x y")
 
 
+def read_minimaps(reader: Reader) -> list[Entry[tuple[str, int]]]:
+    return reader.entries("MiniMap.txt", _minimap, "minimap", "map number")
+
+
+def _minimap(line: Line) -> tuple[str, int]:
+    map_id, number, *_ = re.split(r"[ \t,]+", line.text)
+    if whole(number) > MAX_WORD:
+        raise ValueError
+    return map_id, whole(number)
+
+
 def _place(map_id: str, x: str, y: str) -> Place:
     return Place(map_id, (whole(x), whole(y)))
 

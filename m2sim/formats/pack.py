@@ -67,7 +67,7 @@ def read_pack(folder: Path) -> Pack:
     names = _Resolver(reader, declared)
     return Pack(
         envir=reader.envir,
-        maps={entry.item.id: entry for entry in names.maps.values()},
+        maps=dict(names.maps_with_minimaps()),
         map_files=dict(names.map_files()),
         portals=list(names.portals(portals)),
         spawns=list(names.spawns(kinds)),
@@ -106,6 +106,14 @@ class _Resolver:
         message = f"Map {place.map} is not declared. Correct the id, or add it to MapInfo.txt."
         self._note(line, f"{what}_undeclared_map", message)
         return None
+
+    def maps_with_minimaps(self) -> Iterator[tuple[str, Entry[MapDef]]]:
+        """MiniMap.txt lists the client's pictures, so a line for a map that we lack is no fault."""
+        entries = reversed(lists.read_minimaps(self._reader))  # the first line for a map counts
+        numbers = {map_id.lower(): number for _, (map_id, number) in entries}
+        for key, (line, spec) in self.maps.items():
+            number = numbers.get(key, numbers.get(spec.file.lower(), 0))
+            yield spec.id, Entry(line, replace(spec, minimap=number))
 
     def map_files(self) -> Iterator[tuple[str, Path]]:
         files = listing(find(self._reader.envir.parent, "Map"))

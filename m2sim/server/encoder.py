@@ -8,7 +8,13 @@ from m2sim.protocol.server_config import server_config
 from m2sim.server.answer_encoder import AnswerEncoder
 from m2sim.server.output import Output
 from m2sim.server.session import Session
-from m2sim.server.visibility_encoder import WHITE, VisibilityEncoder, feature_of
+from m2sim.server.visibility_encoder import (
+    WHITE,
+    VisibilityEncoder,
+    feature_of,
+    label_of,
+    shown_name,
+)
 from m2sim.terrain import chebyshev
 from m2sim.world import events
 from m2sim.world.events import Event, Look
@@ -16,6 +22,7 @@ from m2sim.world.queries import ActorInfo
 from m2sim.world.world import World
 
 SAFE_AREA = 2
+MAX_TOLD_CHARACTERS = 300  # replies quote names and titles from the world's files
 
 
 class Encoder:
@@ -48,12 +55,26 @@ class Encoder:
             case events.DoorToggled((x, y), is_open, viewers):
                 ident = SM.OPENDOOR_OK if is_open else SM.CLOSEDOOR
                 self._broadcast(Message(ident, 0, x, y), viewers)
+            case events.Spoke(_, name, _, words, viewers, is_shout=True):
+                line = text(f"(!){name}: {words}")
+                self._broadcast(Message(SM.HEAR, 0, Colour.SHOUT, 0, 1, line), viewers)
             case events.Spoke(player, name, _, words, viewers):
                 line = text(f"{name}: {words}")
                 self._broadcast(Message(SM.HEAR, player, Colour.SPEECH, 0, 1, line), viewers)
-            case events.Told(player, words):
-                note = Message(SM.SYSMESSAGE, player, Colour.GREEN, 0, 1, text(words))
+            case events.Whispered(player, name, words, listener):
+                line = text(f"{name}=> {words}")
+                self._broadcast(Message(SM.WHISPER, player, Colour.WHISPER, 0, 1, line), [listener])
+            case events.Told(player, words, is_refusal):
+                colour = Colour.RED if is_refusal else Colour.GREEN
+                note = Message(
+                    SM.SYSMESSAGE, player, colour, 0, 1, text(words[:MAX_TOLD_CHARACTERS])
+                )
                 self._send(self._output.sessions[player], note)
+
+    def send_minimap(self, session: Session, map_id: str) -> None:
+        number = self._maps[map_id].minimap
+        ident = SM.READMINIMAP_OK if number else SM.READMINIMAP_FAIL
+        self._send(session, Message(ident, param=number))
 
     def send_notice(self, session: Session, notice: str) -> None:
         lines = "".join(f"{line} \x1b" for line in notice.splitlines())
@@ -63,14 +84,15 @@ class Encoder:
         """`actor` is the one asked about, if the player can see them."""
         _, actor_id, x, y, _, _ = query
         if actor and (actor.id == session.player_id or chebyshev(actor.cell, (x, y)) <= 1):
-            self._send(session, self._name(actor.id, actor.name))
+            self._send(session, self._name(actor.id, shown_name(actor.name, actor.look)))
             return
         self._send(session, Message(SM.GHOST, actor_id, x, y))
         if actor:  # the client has just deleted it, so show it again where it truly is
             ident, body = SM.DEATH, self._look(actor.look)
             if actor.hp:
-                ident, body = SM.TURN, body + self._dialect.encode_text(f"{actor.name}/{WHITE}")
-            self._send(session, Message(ident, actor.id, *actor.cell, actor.facing, body))
+                ident, body = SM.TURN, body + label_of(self._dialect, actor.name, actor.look)
+            series = actor.facing | actor.look.light << 8
+            self._send(session, Message(ident, actor.id, *actor.cell, series, body))
 
     def _enter(self, entered: events.Entered) -> None:
         player, name, look, map_id, (x, y), facing, at_login, run_through = entered

@@ -27,5 +27,7 @@ class PlayerMessages:
             case CM.QUERYUSERNAME:
                 actor = self._dispatcher.world.query.actor_seen_by(player_id, message.recog)
                 self._encoder.send_name(session, message, actor)
+            case CM.WANTMINIMAP if player := self._dispatcher.world.query.player(player_id):
+                self._encoder.send_minimap(session, player.map)
             case CM.SOFTCLOSE:
                 self._sessions.close(session)

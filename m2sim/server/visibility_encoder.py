@@ -4,9 +4,12 @@ The kernel knows no dialect. Bodies are encoded once for each appearance, and he
 that are read off the dialect's own encoder.
 """
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
+from m2sim.definitions import NPC_RACE_IMAGE
 from m2sim.protocol import SM, Dialect, records
 from m2sim.runtime.jit import Bytes, Ints, jit
 from m2sim.world.events import Look, UpdateKind
@@ -26,12 +29,13 @@ _FORMS = {
     UpdateKind.APPEAR_DEAD: (SM.DEATH, _LOOK),
     UpdateKind.REVIVE: (SM.ALIVE, _LOOK),
     UpdateKind.OPEN: (SM.DIGUP, _LONG_LOOK),
+    UpdateKind.CRUMBLE: (SM.DIGUP, _LONG_LOOK),
     UpdateKind.CLOSE: (SM.DIGDOWN, _NO_BODY),
 }
 _FORM_TABLE = np.array([_FORMS[kind] for kind in UpdateKind])
 _VANISH = UpdateKind.VANISH.value
 
-_BODY_BYTES = 112  # a length, then room for a look and the longest name
+_BODY_BYTES = 112  # a length, room for a look and the longest name, and last the light
 _FRAME_BYTES = 16 + _BODY_BYTES + 2
 _FIRST_LETTER = 0x3C
 _SEPARATOR = (ord("!"), ord("#"))
@@ -50,15 +54,28 @@ class VisibilityEncoder:
             self._bodies = np.concatenate([self._bodies, np.zeros_like(self._bodies)])
         encode, feature = self._dialect.encode, feature_of(look)
         short = encode(records.char_desc(feature))
-        label = self._dialect.encode_text(f"{name[:MAX_NAME_CHARACTERS]}/{WHITE}")
+        label = label_of(self._dialect, name, look)
         for kind, body in enumerate((b"", short, short + label, encode(records.body_wl(feature)))):
             self._bodies[appearance, kind, : 1 + len(body)] = (len(body), *body)
+            self._bodies[appearance, kind, -1] = look.light if body else 0
 
     def encode(self, updates: Ints) -> Bytes:
         """A payload and `!#` for each update. The result is good until the next call."""
         if len(self._text) < len(updates) * _FRAME_BYTES:
             self._text = np.empty(2 * len(updates) * _FRAME_BYTES, np.uint8)
         return self._text[: _encode(updates, self._code, self._bodies, self._text)]
+
+
+def shown_name(name: str, look: Look) -> str:
+    """Packs tell kinds of one monster apart by a suffix, as in `Wolf1`, which players never see."""
+    if look.race_image not in (None, NPC_RACE_IMAGE):
+        name = re.split("[0-9-]", name)[0] or name
+    return name[:MAX_NAME_CHARACTERS]
+
+
+def label_of(dialect: Dialect, name: str, look: Look) -> bytes:
+    """What follows the look in the SM_TURN that brings an actor into view."""
+    return dialect.encode_text(f"{shown_name(name, look)}/{WHITE}")
 
 
 def feature_of(look: Look) -> int:
@@ -93,7 +110,7 @@ def _encode(updates: Ints, code: NDArray[np.int64], bodies: Bytes, out: Bytes) -
         _put(out, used, code, actor_id)
         _put(out, used + 4, code, actor_id >> 24 | ident << 8)
         _put(out, used + 8, code, x | y << 16)
-        _put(out, used + 12, code, y >> 8 | facing << 8)
+        _put(out, used + 12, code, y >> 8 | facing << 8 | body[_BODY_BYTES - 1] << 16)
         used += 16
         for index in range(body[0]):
             out[used + index] = body[1 + index]

@@ -1,62 +1,115 @@
-"""Speech, and the commands that start with `@`."""
+"""A line of chat: speech, a whisper, a shout or a command, by how it starts."""
+
+from collections import defaultdict
+from functools import partial
 
 from m2sim.definitions import WorldDef
+from m2sim.language import Text
 from m2sim.settings import Settings
-from m2sim.world.events import Emit, Event, Spoke, Told, Verdict
-from m2sim.world.landmarks import LandmarkDistances
+from m2sim.world.chat_commands import ChatCommands
+from m2sim.world.events import Emit, Event, Spoke, Told, Whispered
 from m2sim.world.movement.players import Player, Players
+from m2sim.world.speech_limits import LINE_MS, SHOUT_MS, Allowances
 
 MAX_SPEECH_CHARACTERS = 200
-SPEECH_MS = 500
+SHOUT_REACH = 49
+# A shout can reach thousands, so finding its listeners is bounded too, on each map.
+MAP_SHOUTS_AT_ONCE = 20
+MAP_SHOUT_MS = 200
+
+TOO_FAST = Text(
+    "You are talking too fast; that line was not passed on.", "你说得太快了，这句话没有发出。"
+)
+NO_CHAT = Text("Nobody may talk on this map.", "本地图禁止聊天。")
+NO_SHOUTS = Text("Nobody may shout on this map.", "本地图禁止喊话。")
+NO_GROUP = Text(
+    "This server has no groups, so nobody heard that.", "本服没有组队，这句话无人收到。"
+)
+NO_GUILD = Text(
+    "This server has no guilds, so nobody heard that.", "本服没有行会，这句话无人收到。"
+)
+HOW_TO_SHOUT = Text("To shout, say: !text", "喊话的格式：!内容")
+SHOUT_LATER = Text("You can shout again in {seconds} s.", "{seconds} 秒后才能再次喊话。")
+MANY_SHOUTS = Text("Too many are shouting. Try again soon.", "喊话的人太多，请稍后再试。")
+HOW_TO_WHISPER = Text("To whisper, say: /name text", "私聊的格式：/名字 内容")
+NOT_ONLINE = Text("{name} is not online, so nobody heard that.", "{name} 不在线，这句话无人收到。")
+OVERWHELMED = Text(
+    "{name} is hearing too much, and missed that. Try again soon.",
+    "{name} 收到的消息太多，没有收到这句话，请稍后再试。",
+)
 
 
 class Chat:
     def __init__(self, world: WorldDef, settings: Settings, players: Players, emit: Emit) -> None:
-        self._world = world
-        self._rules = settings.movement
+        self._language = settings.protocol.language
         self._players = players
         self._emit = emit
-        self._distances: dict[str, LandmarkDistances] = {}
-
-    def distances_to(self, name: str) -> LandmarkDistances:
-        if name not in self._distances:
-            self._distances[name] = LandmarkDistances(
-                self._world.landmarks[name], self._world, self._rules
-            )
-        return self._distances[name]
+        self._commands = ChatCommands(world, settings)
+        self._shouts: dict[str, Allowances] = defaultdict(  # by map
+            partial(Allowances, MAP_SHOUTS_AT_ONCE, MAP_SHOUT_MS)
+        )
 
     def prepare(self) -> None:
-        for name in self._world.landmarks:
-            self.distances_to(name)
+        self._commands.prepare()
 
     def hear(self, player: Player, text: str, now_ms: int) -> None:
-        self._emit(self._reply(player, text, now_ms))
+        self._emit(self._outcome(player, text[:MAX_SPEECH_CHARACTERS], now_ms))
 
-    def _reply(self, player: Player, text: str, now_ms: int) -> Event:
-        if not player.limits.words.try_take(now_ms, SPEECH_MS):
-            return Told(player.id, "You are talking too fast; that line was not passed on.")
+    def _outcome(self, player: Player, text: str, now_ms: int) -> Event:
+        if not player.limits.speech.lines.try_take(now_ms, LINE_MS):
+            return self._refuse(player, TOO_FAST)
         if text.startswith("@"):
-            return Told(player.id, self._answer(player, text[1:].strip().lower()))
-        viewers = tuple(player.map.occupancy.viewers_of(player.cell))
-        return Spoke(player.id, player.name, player.map.id, text[:MAX_SPEECH_CHARACTERS], viewers)
+            return self._commands.answer(player, text[1:], now_ms)
+        if "NOCHAT" in player.map.spec.flags:
+            return self._refuse(player, NO_CHAT)
+        if text.startswith(("!!", "!~")):
+            return self._refuse(player, NO_GROUP if text[1] == "!" else NO_GUILD)
+        was_quiet = player.limits.speech.break_silence(now_ms)
+        if text.startswith("/"):
+            return self._whisper(player, text[1:], now_ms, was_quiet)
+        if text.startswith("!"):
+            return self._shout(player, text[1:], now_ms, was_quiet)
+        in_range = player.map.occupancy.viewers_of(player.cell)
+        listeners = self._listeners(player, in_range, now_ms, was_quiet)
+        return Spoke(player.id, player.name, player.map.id, text, listeners)
 
-    def _answer(self, player: Player, command: str) -> str:
-        if command == "where":
-            (x, y), spec = player.cell, player.map.spec
-            return f"You are at {x},{y} on map {spec.id} ({spec.title})."
-        if command == "why":
-            return _last_refusal(player)
-        if command not in self._world.landmarks:
-            return "Commands: @" + " @".join(["where", "why", *self._world.landmarks])
-        steps = self.distances_to(command).steps_from(player.place)
-        if steps is None:
-            return f"No way from here to {command} is known."
-        return f"{command} is {steps} {'step' if steps == 1 else 'steps'} away."
+    def _whisper(self, player: Player, line: str, now_ms: int, was_quiet: bool) -> Event:
+        name, text = [*line.split(maxsplit=1), "", ""][:2]
+        if not text:
+            return self._refuse(player, HOW_TO_WHISPER)
+        listener = self._players.named(name)
+        if listener is None:
+            return self._refuse(player, NOT_ONLINE, name=name)
+        if not self._listeners(player, [listener.id], now_ms, was_quiet):
+            return self._refuse(player, OVERWHELMED, name=listener.name)
+        return Whispered(player.id, player.name, text, listener.id)
 
+    def _shout(self, player: Player, text: str, now_ms: int, was_quiet: bool) -> Event:
+        own_shouts = player.limits.speech.shouts
+        if "QUIZ" in player.map.spec.flags:
+            return self._refuse(player, NO_SHOUTS)
+        if not text.strip():
+            return self._refuse(player, HOW_TO_SHOUT)
+        if (wait_ms := own_shouts.ready_ms - now_ms) > 0:
+            return self._refuse(player, SHOUT_LATER, seconds=-(-wait_ms // 1000))
+        if not self._shouts[player.map.id].try_take(now_ms, was_quiet=was_quiet):
+            return self._refuse(player, MANY_SHOUTS)
+        own_shouts.take(now_ms, SHOUT_MS)
+        in_range = player.map.occupancy.viewers_of(player.cell, SHOUT_REACH)
+        listeners = self._listeners(player, in_range, now_ms, was_quiet)
+        return Spoke(player.id, player.name, player.map.id, text, listeners, is_shout=True)
 
-def _last_refusal(player: Player) -> str:
-    for action in reversed(player.recent):
-        if action.verdict not in (None, Verdict.ACCEPTED):
-            x, y = action.target
-            return f"Your {action.verb} to {x},{y} was refused: {action.verdict}."
-    return "None of your recent actions was refused."
+    def _listeners(
+        self, speaker: Player, in_range: list[int], now_ms: int, was_quiet: bool
+    ) -> tuple[int, ...]:
+        """Those who have room for one more line. A speaker always hears their own."""
+        players = self._players.by_id
+        return tuple(
+            id
+            for id in in_range
+            if id == speaker.id
+            or players[id].limits.speech.hearing.try_take(now_ms, was_quiet=was_quiet)
+        )
+
+    def _refuse(self, player: Player, text: Text, **fields: object) -> Told:
+        return Told(player.id, text(self._language, **fields), is_refusal=True)

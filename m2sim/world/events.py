@@ -51,6 +51,7 @@ class UpdateKind(IntEnum):
     REVIVE = 8
     OPEN = 9
     CLOSE = 10
+    CRUMBLE = 11  # a castle wall
 
 
 class Look(NamedTuple):
@@ -60,6 +61,7 @@ class Look(NamedTuple):
     appearance: int = 0
     sex: int = 0
     hair: int = 0
+    light: int = 0  # how far it lights up a dark map
 
 
 class Answered(NamedTuple):
@@ -146,6 +148,14 @@ class Spoke(NamedTuple):
     map: str
     text: str
     viewers: tuple[int, ...]
+    is_shout: bool = False
+
+
+class Whispered(NamedTuple):
+    player: int
+    name: str
+    text: str
+    listener: int
 
 
 class Told(NamedTuple):
@@ -153,6 +163,7 @@ class Told(NamedTuple):
 
     player: int
     text: str
+    is_refusal: bool = False
 
 
 class Spawned(NamedTuple):
@@ -196,6 +207,7 @@ Event = (
     | Damaged
     | DoorToggled
     | Spoke
+    | Whispered
     | Told
     | Spawned
     | MapOpened

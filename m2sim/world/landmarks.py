@@ -26,6 +26,7 @@ class LandmarkDistances:
             searched_cells += self._measure(nearest)
             for map_id, steps in self._follow_portals_into(nearest):
                 outdated[map_id] = min(steps, outdated.get(map_id, steps))
+        self.cell_count = searched_cells
 
     def steps_from(self, place: Place) -> int | None:
         table = self._tables.get(place.map)

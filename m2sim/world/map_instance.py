@@ -87,7 +87,7 @@ class MapInstance:
     def _add_npc(self, npc: Npc) -> None:
         occupancy = self.occupancy
         if cell := occupancy.vacant_near(npc.place.cell):
-            look = Look(npc.race_image, npc.appearance)
+            look = Look(npc.race_image, npc.appearance, light=4 if npc.is_guard else 2)
             actor = Actor(self._new_id(), npc.name, look, "guards" if npc.is_guard else "npcs")
             occupancy.add(actor, cell, npc.facing % 8)
             if npc.waypoints:
@@ -133,7 +133,7 @@ class MapInstance:
         """Opens the door on that cell, if there is one within the player's reach."""
         in_reach = chebyshev(player.cell, cell) <= self._rules.door_reach
         if in_reach and (door := self.occupancy.grid.door_at(cell)):
-            self.doors.open(door, cell, now_ms)
+            self.doors.knock(door, cell, player.id, now_ms)
 
     def strike(self, player: Actor, direction: int, now_ms: int) -> None:
         """A blow at the cell ahead. Only monsters and the castle can be hurt."""

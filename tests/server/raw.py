@@ -31,6 +31,12 @@ class Said(NamedTuple):
     body: bytes
 
 
+def read_frame(frame):
+    if frame.startswith(b"#+"):
+        return frame[1:6].decode()
+    return Said(*struct.unpack("<iHHHH", decode(frame[1:17])), frame[17:-1])
+
+
 class RawClient:
     @classmethod
     async def enter(cls, server, name):
@@ -51,9 +57,7 @@ class RawClient:
         except asyncio.IncompleteReadError:
             self.writer.close()
             return None
-        if frame.startswith(b"#+"):
-            return frame[1:6].decode()
-        return Said(*struct.unpack("<iHHHH", decode(frame[1:17])), frame[17:-1])
+        return read_frame(frame)
 
     async def outcome(self):
         """ "good", ("rollback", x, y), or ("kick", text) once the socket has closed."""

@@ -3,17 +3,18 @@
 from random import Random
 
 from m2sim.client import events as heard
-from m2sim.definitions import Place
+from m2sim.definitions import Place, WorldDef
 from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.lab.network import LAN
 from m2sim.settings import load_settings
 from m2sim.world import commands, events
+from tests.server import raw
 from tests.world.drawn import FIELD, world_of
 
 
 class Scene(SimulatedCluster):
     def __init__(self, drawing=FIELD, *settings, seed=0, **world):
-        definition = world_of(drawing, **world)
+        definition = drawing if isinstance(drawing, WorldDef) else world_of(drawing, **world)
         super().__init__(definition, load_settings(overrides=settings, environ={}), Random(seed))
         self.happened = []
         self.game.observers.append(lambda now, command, events: self.happened.extend(events))
@@ -96,3 +97,17 @@ def of_kind(client, kind):
 
 def last_words(client):
     return of_kind(client, heard.Heard)[-1].text
+
+
+def tap(client):
+    """A list that fills with what the client is sent from now on, read without m2sim's help."""
+    frames, unfinished, receive = [], bytearray(), client.state.receive
+
+    def listen(data):
+        unfinished.extend(data)
+        *whole, unfinished[:] = bytes(unfinished).split(b"!")
+        frames.extend(raw.read_frame(frame + b"!") for frame in whole)
+        return receive(data)
+
+    client.state.receive = listen
+    return frames

@@ -243,7 +243,7 @@ def test_a_chat_command_counts_the_steps_to_a_landmark_through_portals():
     assert [heard.text for heard in of_kind(ann, events.Heard)] == [
         "castle is 17 steps away.",  # 4 along, 2 down, 4 back, then 7
         "No way from here to isle is known.",
-        "Commands: @where @why @castle @isle",
+        "There is no command @nonsense. Commands: @where @why @castle @isle",
     ]
 
 

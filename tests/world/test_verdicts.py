@@ -249,7 +249,7 @@ def test_a_player_can_ask_why_a_move_was_refused():
     scene.ask(ann, 2, 1)
     ann.state.say("@why")
     scene.run(100)
-    assert last_words(ann) == "Your walk to 2,1 was refused: blocked."
+    assert last_words(ann).startswith("Your walk to 2,1 was refused: blocked. A wall")
 
 
 @pytest.mark.parametrize("corner_cutting", ["true", "false"])

@@ -7,7 +7,9 @@ from m2sim.world.commands import Refused
 from m2sim.world.events import Look, UpdateKind
 from m2sim.world.maps.occupancy import Actor, Occupancy
 
-OPEN_FACING = 7  # clients read the direction field as the damage stage, 0 to 2, or as "open"
+# Clients read the direction field as the stage of damage: 0 to 2 for the gate, 0 to 3 for a wall.
+OPEN_FACING = 7
+FALLEN_WALL_FACING = 4
 
 
 class CastleStructure(Actor):
@@ -43,9 +45,12 @@ class CastleStructure(Actor):
         self._become(Stance.CLOSED, UpdateKind.CLOSE)
 
     def show_damage(self) -> None:
+        has_changed = self._stage() != self.facing
         if not self.hp:
             self._become(Stance.BROKEN, UpdateKind.DIE)
-        elif self._stage() != self.facing:
+        if has_changed and not self.is_gate:
+            self.occupancy.show(self, UpdateKind.CRUMBLE, self._stage())
+        elif has_changed and self.hp:
             self.occupancy.show(self, UpdateKind.TURN, self._stage())
 
     def _become(self, stance: Stance, kind: UpdateKind) -> None:
@@ -60,7 +65,10 @@ class CastleStructure(Actor):
     def _stage(self) -> int:
         if self.stance is Stance.OPEN:
             return OPEN_FACING
-        return min(3 - round(3 * self.hp / self.max_hp), 2)
+        stage = 3 - round(3 * self.hp / self.max_hp)
+        if self.is_gate:
+            return min(stage, 2)
+        return stage if self.hp else FALLEN_WALL_FACING
 
     def _closed_cells(self) -> list[Cell]:
         return footprint(self.cell, Stance.CLOSED, is_gate=self.is_gate)

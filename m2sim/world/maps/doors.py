@@ -29,9 +29,15 @@ class Doors:
         self._open_ms = open_ms
         self._open: dict[Door, _Opening] = {}
 
+    def knock(self, door: Door, cell: Cell, player_id: int, now_ms: int) -> None:
+        """A stock client forgets open doors as it walks, so a knock on one is answered too."""
+        if opening := self._open.get(door):
+            opening.told.discard(player_id)
+            self._tell(opening, [player_id])
+        else:
+            self.open(door, cell, now_ms)
+
     def open(self, door: Door, named_cell: Cell, now_ms: int, *, for_good: bool = False) -> None:
-        if door in self._open and not for_good:
-            return
         told = self._open[door].told if door in self._open else set()
         opening = self._open[door] = _Opening(door, named_cell, told)
         self._occupancy.grid.set_door(door, is_open=True)

@@ -102,8 +102,8 @@ class Occupancy:
         rows = _in_view(self.standing, cell) + _in_view(self._lying, cell)
         return [self.actors[row] for row in rows]
 
-    def viewers_of(self, cell: Cell) -> list[int]:
-        return _in_view(self._player_ids, cell)
+    def viewers_of(self, cell: Cell, reach: int = VIEW) -> list[int]:
+        return _in_view(self._player_ids, cell, reach)
 
     # Changes
 
@@ -186,8 +186,8 @@ class Occupancy:
             )
 
 
-def _in_view(layer: Ints, cell: Cell) -> list[int]:
+def _in_view(layer: Ints, cell: Cell, reach: int = VIEW) -> list[int]:
     x, y = cell
-    square = layer[max(y - VIEW, 0) : y + VIEW + 1, max(x - VIEW, 0) : x + VIEW + 1]
+    square = layer[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1]
     found: list[int] = square[square > 0].tolist()
     return found

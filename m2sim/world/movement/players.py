@@ -17,6 +17,7 @@ from m2sim.world.maps.occupancy import Actor
 from m2sim.world.movement.action_queue import Action, ActionQueue
 from m2sim.world.movement.predicted import PredictedPositions
 from m2sim.world.placement import Landing, Placement
+from m2sim.world.speech_limits import SpeechLimits
 
 RECENT_ACTIONS = 16
 LIMITS_MEMORY_MS = 60_000  # after this long away, a character's lead has long since drained
@@ -30,7 +31,7 @@ class RateLimits:
         self.pace = Pace()
         self.turns = Bucket(4)
         self.blows = Bucket(2)
-        self.words = Bucket(5)
+        self.speech = SpeechLimits(now_ms)
         self.reports = Bucket(5)
 
 
