@@ -5,6 +5,7 @@ Every `map` field holds a key of `WorldDef.maps`, spelled as the map was declare
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from m2sim.anticheat.speed import STOCK_STEP_MS
@@ -109,6 +110,14 @@ class WorldDef:
     landmarks: Mapping[str, Place] = field(default_factory=dict)  # by lower-case name
     monster_kinds: Mapping[str, MonsterKind] = field(default_factory=dict)  # by lower-case name
     rules: PackRules = PackRules()
+
+    @cached_property
+    def portals_into(self) -> Mapping[str, Sequence[Portal]]:
+        """By the id of the map that they lead to, without those that a later one overrides."""
+        by_target: dict[str, list[Portal]] = {}
+        for portal in {portal.source: portal for portal in self.portals}.values():
+            by_target.setdefault(portal.target.map, []).append(portal)
+        return by_target
 
     def find_map(self, name: str) -> MapDef | None:
         """The map with this id, in any letter case."""

@@ -21,14 +21,17 @@ class ClientMaps:
         self.portals: dict[str, dict[Cell, Place]] = defaultdict(dict)
         for portal in world.portals:
             self.portals[portal.source.map][portal.source.cell] = portal.target
-        self.grid = lru_cache(CACHED_MAPS)(self._load)
+        self._cached = lru_cache(CACHED_MAPS)(self._load)
 
-    def _load(self, map_id: str) -> Grid | None:
+    def grid(self, map_id: str) -> Grid | None:
         """The terrain as the server starts with it. It is shared: change only a copy."""
         try:
-            grid = self.world.load_grid(map_id)
-        except UserError:
+            return self._cached(map_id)
+        except UserError:  # not cached, since it may pass
             return None
+
+    def _load(self, map_id: str) -> Grid:
+        grid = self.world.load_grid(map_id)
         for part in self.world.fortifications:
             if part.place.map == map_id:
                 stance = Stance.OPEN if part.is_open else Stance.CLOSED

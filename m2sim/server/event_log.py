@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import lru_cache
 
 from m2sim.world import events
 from m2sim.world.commands import Command
@@ -28,9 +29,15 @@ def log_events(now_ms: int, command: Command, happened: Sequence[Event]) -> None
             case events.Left(_, name, (map_id, cell)):
                 _log(logging.INFO, "logout", name, map=map_id, cell=cell)
             case events.MapFailed(map_id, cause):
-                log.error("map %s cannot be entered: %s", map_id, cause)
+                _log_map_failure(map_id, cause, minute=now_ms // 60_000)
             case events.Crashed(_, name, traceback):
                 log.error("failed while serving %r, who was removed: %s", name, traceback)
+
+
+@lru_cache(maxsize=256)
+def _log_map_failure(map_id: str, cause: str, minute: int) -> None:
+    """Once a minute, since every step at a portal to that map tries it again."""
+    log.error("map %s cannot be entered: %s", map_id, cause)
 
 
 def log_login(entered: events.Entered, address: str) -> None:

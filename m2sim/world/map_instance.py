@@ -15,6 +15,7 @@ from m2sim.world.maps.appearances import AppearanceTable
 from m2sim.world.maps.castle import CastleStructure
 from m2sim.world.maps.doors import Doors
 from m2sim.world.maps.occupancy import Actor, Occupancy
+from m2sim.world.maps.room import RoomFinder
 from m2sim.world.monsters.ai import Monster, MonsterAI
 from m2sim.world.monsters.patrol import Patrol
 from m2sim.world.monsters.spawner import Spawner
@@ -57,10 +58,12 @@ class MapInstance:
         self._ids = itertools.chain.from_iterable(itertools.repeat(ids))
         self._id_count = len(ids)
         self.occupancy = Occupancy(grid, portals, corner_cutting, appearances, emit)
+        self.room = RoomFinder(self.occupancy)
         self.doors = Doors(self.occupancy, self._timers, settings.world.door_open_ms)
         self.ai = MonsterAI(self.occupancy, settings.monsters)
         self.spawner = Spawner(
             self.occupancy,
+            self.room,
             self.ai,
             self._timers,
             self._new_id,
@@ -77,6 +80,7 @@ class MapInstance:
             taken = any(structure.cell == cell for structure in self.castle)
             if spec.place.map == self.id and self.occupancy.grid.contains(cell) and not taken:
                 self.castle.append(CastleStructure(self._new_id(), spec, self.occupancy))
+                self.room.gateways.update(self.castle[-1].passage)
         for npc in world.npcs:
             if npc.place.map == self.id:
                 self._add_npc(npc)
@@ -86,13 +90,15 @@ class MapInstance:
 
     def _add_npc(self, npc: Npc) -> None:
         occupancy = self.occupancy
-        if cell := occupancy.vacant_near(npc.place.cell):
+        if cell := self.room.vacant_near(npc.place.cell):
             look = Look(npc.race_image, npc.appearance, light=4 if npc.is_guard else 2)
             actor = Actor(self._new_id(), npc.name, look, "guards" if npc.is_guard else "npcs")
             occupancy.add(actor, cell, npc.facing % 8)
             if npc.waypoints:
                 router = Router(occupancy.grid, occupancy.corner_cutting, precompute=False)
                 self._patrols.append(Patrol(actor, npc.waypoints, router))
+            elif actor.group not in self.run_through:
+                self.room.mark_fixed(cell)
 
     def _new_id(self) -> int:
         """Ids go round in order, so that one is not used again soon after its owner is gone."""
@@ -164,7 +170,7 @@ class MapInstance:
         target = self.occupancy.by_id.get(target_id)
         if target_id and (target is None or target.group != "players"):
             raise Refused(f"there is no player {target_id} on map {self.id}")
-        cell = self.occupancy.vacant_near(near)
+        cell = self.room.vacant_near(near)
         if cell is None:
             raise Refused(f"there is no free cell near {near[0]},{near[1]} on map {self.id}")
         monster = self.spawner.add(kind, cell, now_ms)

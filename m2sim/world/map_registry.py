@@ -16,7 +16,6 @@ class MapRegistry:
         self._settings = settings
         self._emit = emit
         self._appearances = AppearanceTable(emit)
-        self._failures: dict[str, str] = {}
         self._active: dict[str, MapInstance] = {}
         self.opened: dict[str, MapInstance] = {}
         # Each map has an equal share of the ids above the players', in order of declaration.
@@ -36,8 +35,7 @@ class MapRegistry:
         return instance
 
     def _load(self, spec: MapDef, now_ms: int) -> MapInstance:
-        if spec.id in self._failures:
-            raise Refused(self._failures[spec.id])
+        """Every map was readable at start-up, so any failure may pass, and none is remembered."""
         first_id = FIRST_WORLD_ID + self._declared.index(spec.id) * self._ids_per_map
         ids = range(first_id, first_id + self._ids_per_map)
         try:
@@ -45,7 +43,6 @@ class MapRegistry:
                 spec, self._world, self._settings, ids, self._appearances, self._emit, now_ms
             )
         except UserError as error:
-            self._failures[spec.id] = str(error)
             self._emit(MapFailed(spec.id, str(error)))
             raise Refused(str(error)) from None
         self.opened[spec.id] = instance

@@ -1,17 +1,23 @@
-"""Finds the cell on which a player is put, at a login, beyond a portal or by an operator."""
+"""Chooses where a player is put, at a login, beyond a portal or by an operator.
+
+`maps.room` finds the cell near a given place. This says which places are tried, in what order, and
+how much room the player needs there.
+"""
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
-from m2sim.definitions import Place, WorldDef
+from m2sim.definitions import MapDef, Place, WorldDef
 from m2sim.terrain import Cell
 from m2sim.terrain.grid import NEAREST_RINGS
 from m2sim.world.commands import Refused
 from m2sim.world.map_instance import MapInstance
 from m2sim.world.map_registry import MapRegistry
+from m2sim.world.maps.room import MAX_SEARCHED_CELLS, Need
 
-CROWDED_RINGS = 40  # how far from a start point a login may go when all of them are crowded
+MAX_PLACES_TRIED = 16  # bounds the long searches of one login
 
 
 class Landing(NamedTuple):
@@ -27,34 +33,91 @@ class Placement:
         self._maps = maps
         self._starts = deque(world.start_points)
 
-    def near(self, place: Place, now_ms: int, rings: int = NEAREST_RINGS) -> Landing | None:
-        try:
-            instance = self._maps.open(place.map, now_ms)
-        except Refused:
-            return None
-        cell = instance.occupancy.landing_near(place.cell, rings)
-        return Landing(instance, cell) if cell else None
+    def near(self, place: Place, now_ms: int) -> Landing | None:
+        """For an arrival through a portal. None if the map cannot be opened, or is full there."""
+        instance = self._try_open(place.map, now_ms)
+        return _land(instance, place.cell, Need.A_WAY_OUT) if instance else None
+
+    def as_ordered(self, place: Place, now_ms: int) -> Landing:
+        """An operator gets the very cell if nobody is on it. Raises Refused."""
+        instance, (x, y) = self._maps.open(place.map, now_ms), place.cell
+        if instance.occupancy.grid.is_free(place.cell) and not instance.occupancy.occupant((x, y)):
+            return Landing(instance, place.cell)
+        if landing := _land(instance, place.cell, Need.A_STEP):
+            return landing
+        raise Refused(f"there is no free cell near {x},{y} on map {instance.id}")
 
     def for_login(self, saved: Place | None, now_ms: int) -> Landing:
         """Where the character left off, or else at the start points in turn. Raises Refused."""
-        for place in self._places_to_resume(saved):
-            if landing := self.near(place, now_ms):
-                return landing
-        for rings in (NEAREST_RINGS, CROWDED_RINGS):
-            for _ in range(len(self._starts)):
-                self._starts.rotate(-1)
-                if landing := self.near(self._starts[-1], now_ms, rings):
-                    return landing
-        raise Refused("there is no free cell near any start point")
+        landing = (saved and self._resume(saved, now_ms)) or self._start(now_ms)
+        if landing is None:
+            raise Refused("there is no free cell near any start point")
+        return landing
 
-    def _places_to_resume(self, saved: Place | None) -> Iterator[Place]:
-        spec = self._world.find_map(saved.map) if saved else None
-        if not saved or not spec:
-            return
+    def _resume(self, saved: Place, now_ms: int) -> Landing | None:
+        spec = self._find_map(saved.map)
+        if spec is None:
+            return None
         if "NORECONNECT" not in spec.flags:
-            yield saved
-            return
+            return _land(self._open_or_refuse(spec, now_ms), saved.cell, Need.A_STEP)
         name, *numbers = (part.strip() for part in spec.flags["NORECONNECT"].split(","))
-        if len(numbers) == 2 and all(n.isdecimal() and len(n) < 6 for n in numbers):
-            yield Place(name, (int(numbers[0]), int(numbers[1])))
-        yield from (start for start in self._starts if start.map.lower() == name.lower())
+        refuge = self._find_map(name)
+        if refuge is None:
+            return None
+        instance = self._open_or_refuse(refuge, now_ms)
+        for cell in islice(self._entrances(instance, spec.id, numbers), MAX_PLACES_TRIED):
+            if landing := _land(instance, cell, Need.A_WAY_OUT):
+                return landing
+        return None
+
+    def _entrances(self, instance: MapInstance, coming_from: str, xy: list[str]) -> Iterator[Cell]:
+        """The cells of a map that someone is meant to stand on, best first."""
+        if len(xy) == 2 and all(number.isdecimal() and len(number) < 6 for number in xy):
+            yield int(xy[0]), int(xy[1])
+        yield from (start.cell for start in self._starts if start.map == instance.id)
+        portals = self._world.portals_into.get(instance.id, [])
+        in_order = sorted(portals, key=lambda portal: portal.source.map != coming_from)
+        yield from dict.fromkeys(portal.target.cell for portal in in_order)
+        yield from filter(None, map(instance.room.vacant_near, instance.occupancy.portals))
+        if cell := instance.room.open_ground():
+            yield cell
+
+    def _start(self, now_ms: int) -> Landing | None:
+        """Close to any start point is better than far from the one whose turn it is."""
+        searches = [(Need.A_WAY_OUT, NEAREST_RINGS, len(self._starts))] + [
+            (need, MAX_SEARCHED_CELLS, min(len(self._starts), MAX_PLACES_TRIED))
+            for need in reversed(Need)
+        ]
+        for need, max_steps, count in searches:
+            for _ in range(count):
+                self._starts.rotate(-1)
+                instance = self._try_open(self._starts[-1].map, now_ms)
+                cell = instance and instance.room.landing_near(
+                    self._starts[-1].cell, need, max_steps
+                )
+                if instance and cell:
+                    return Landing(instance, cell)
+        return None
+
+    def _find_map(self, name: str) -> MapDef | None:
+        return self._world.maps.get(name) or self._world.find_map(name)
+
+    def _try_open(self, map_id: str, now_ms: int) -> MapInstance | None:
+        try:
+            return self._maps.open(map_id, now_ms)
+        except Refused:
+            return None
+
+    def _open_or_refuse(self, spec: MapDef, now_ms: int) -> MapInstance:
+        """Sending the character elsewhere would overwrite their place for a fault that may pass."""
+        if instance := self._try_open(spec.id, now_ms):
+            return instance
+        raise Refused(f"the server cannot read map {spec.id} at present; your place there is kept")
+
+
+def _land(instance: MapInstance, near: Cell, most: Need) -> Landing | None:
+    """The need is lowered only if no cell within reach meets it."""
+    for need in range(most, -1, -1):
+        if cell := instance.room.landing_near(near, Need(need)):
+            return Landing(instance, cell)
+    return None

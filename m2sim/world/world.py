@@ -109,16 +109,13 @@ class World:
     def _relocate(self, player: Player, map_id: str, x: int, y: int, now_ms: int) -> None:
         place = Place(self._maps.open(map_id, now_ms).id, (x, y))
         if place != player.place:
-            landing = self._placement.near(place, now_ms)
-            if landing is None:
-                raise Refused(f"there is no free cell near {x},{y} on map {map_id}")
-            self._players.transfer(player, landing, now_ms)
+            self._players.transfer(player, self._placement.as_ordered(place, now_ms), now_ms)
 
 
 def _compile_kernels() -> None:
     """A few ticks of a tiny world call every kernel with the types that real ones use."""
     paths.warm_up()
-    start, spawn = Place("0", (0, 0)), Spawn(Place("0", (2, 0)), MonsterKind("0"))
+    start, spawn = Place("0", (-1, 0)), Spawn(Place("0", (2, 0)), MonsterKind("0"))
     maps = {"0": MapDef("0", "0", "0")}
     world = World(
         WorldDef(maps, lambda _: Grid([[False] * 3]), [start], spawns=[spawn]), Settings()

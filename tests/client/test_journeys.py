@@ -174,7 +174,7 @@ def test_with_every_gap_taken_it_does_not_walk_between_them_for_long():
 
 def test_a_portal_with_no_room_behind_it_is_passed_over_for_another(caplog):
     portals = [portal("a", (3, 1), "b", (0, 0)), portal("a", (9, 9), "b", (20, 0))]
-    scene = Scene({"a": FIELD, "b": "." * 30}, portals=portals)
+    scene = Scene({"a": FIELD, "b": "......#" + "." * 23}, portals=portals)
     for x in range(6):
         scene.join(f"p{x}", at=(x, 0), map="b")
     ann = scene.join()

@@ -12,7 +12,7 @@ from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
 from m2sim.world import commands
 from m2sim.world.commands import Act, ActBatch, Command, Say, Tick, Verb
-from m2sim.world.events import Accused, Answered, Entered, Event, MapOpened
+from m2sim.world.events import Accused, Answered, Entered, Event, MapFailed, MapOpened
 from m2sim.world.world import World
 
 FORMAT = "m2sim-journal"
@@ -116,6 +116,8 @@ def list_fingerprints(world: WorldDef) -> dict[str, str]:
 
 
 def records_of(now_ms: int, command: Command, events: Sequence[Event]) -> Iterator[Record]:
+    # A failure to read a map is an input too, so a replay must know of it before the command.
+    yield from ((now_ms, "unreadable", event.map) for event in events if type(event) is MapFailed)
     if isinstance(command, Tick):
         yield (now_ms,)
     elif not isinstance(command, Say):  # speech decides nothing, and is the players' own

@@ -1,7 +1,7 @@
 """Giving a journal's inputs to a fresh world, and comparing the verdicts."""
 
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from m2sim.definitions import WorldDef
@@ -17,6 +17,7 @@ from m2sim.server.journal.records import (
     outcomes_of,
 )
 from m2sim.settings import Settings
+from m2sim.terrain import Grid
 from m2sim.world.commands import Command, Join
 from m2sim.world.world import World
 
@@ -60,7 +61,8 @@ class _Replay:
     def __init__(self, journal: JournalReader, definition: WorldDef, settings: Settings) -> None:
         self._journal = journal
         self._definition = definition
-        self._world = World(definition, settings)
+        self._unreadable: set[str] = set()  # maps that failed to open during the next command
+        self._world = World(replace(definition, load_grid=self._load_grid), settings)
         self._names: dict[int, str] = {}
         self._recorded: dict[int, deque[tuple[int, RecordedOutcome]]] = defaultdict(deque)
         self._replayed: dict[int, deque[tuple[int, RecordedOutcome]]] = defaultdict(deque)
@@ -88,10 +90,18 @@ class _Replay:
         match command_in(record), record:
             case None, [_, "map", map_id, fingerprint]:
                 self._check_map(map_id, fingerprint)
+            case None, [_, "unreadable", map_id]:
+                self._unreadable.add(map_id)
             case None, [_, "stop", cause]:
                 self._result.stopped = cause
             case command, [at_ms, *_] if command is not None:
                 self._give(command, at_ms)
+                self._unreadable.clear()
+
+    def _load_grid(self, map_id: str) -> Grid:
+        if map_id in self._unreadable:
+            raise JournalError(f"map {map_id} could not be read at that time")
+        return self._definition.load_grid(map_id)
 
     def _give(self, command: Command, at_ms: int) -> None:
         self._result.inputs += 1

@@ -23,6 +23,11 @@ class CastleStructure(Actor):
         occupancy.add(self, spec.place.cell, self._stage(), lying=self.stance is not Stance.CLOSED)
         fortify(occupancy.grid, self.cell, self.stance, is_gate=self.is_gate)
 
+    @property
+    def passage(self) -> set[Cell]:
+        """The cells that opening it frees."""
+        return set(self._closed_cells()) - set(footprint(self.cell, Stance.OPEN, is_gate=True))
+
     def covers(self, cell: Cell) -> bool:
         """Whether a blow at this cell lands on it."""
         return self.stance is Stance.CLOSED and cell in self._closed_cells()

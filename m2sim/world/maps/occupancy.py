@@ -7,7 +7,6 @@ import numpy as np
 from m2sim.definitions import VIEW, Place
 from m2sim.runtime.jit import Ints
 from m2sim.terrain import Cell, Grid
-from m2sim.terrain.grid import NEAREST_RINGS
 from m2sim.world.events import Emit, Look, UpdateKind, VisibilityUpdates
 from m2sim.world.maps.aoi import BODY, MOST_IN_SIGHT, UPDATE_FIELDS, move_and_publish, publish_steps
 from m2sim.world.maps.appearances import AppearanceTable
@@ -88,15 +87,6 @@ class Occupancy:
         """Where a move that ends here leads. A closed door beside a portal shuts it."""
         target = self.portals.get(cell)
         return None if target and self.grid.closed_doors_beside(cell) else target
-
-    def vacant_near(self, cell: Cell, rings: int = NEAREST_RINGS) -> Cell | None:
-        return self.grid.nearest_free(cell, self.is_vacant, rings)
-
-    def landing_near(self, cell: Cell, rings: int) -> Cell | None:
-        """Like `vacant_near`, but a player may land on a portal if sent exactly there."""
-        if self.grid.is_free(cell) and not self.occupant(cell):
-            return cell
-        return self.vacant_near(cell, rings)
 
     def in_view_of(self, cell: Cell) -> list[Actor]:
         rows = _in_view(self.standing, cell) + _in_view(self._lying, cell)

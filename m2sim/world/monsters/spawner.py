@@ -10,6 +10,7 @@ from m2sim.definitions import MonsterKind, Spawn
 from m2sim.terrain import Cell
 from m2sim.world.events import UpdateKind
 from m2sim.world.maps.occupancy import Occupancy
+from m2sim.world.maps.room import RoomFinder
 from m2sim.world.monsters.ai import Monster, MonsterAI
 from m2sim.world.timers import Timers
 
@@ -23,6 +24,7 @@ class Spawner:
     def __init__(
         self,
         occupancy: Occupancy,
+        room: RoomFinder,
         ai: MonsterAI,
         timers: Timers,
         new_id: Callable[[], int],
@@ -30,6 +32,7 @@ class Spawner:
         start_points: Collection[Cell],
     ) -> None:
         self._occupancy = occupancy
+        self._room = room
         self._ai = ai
         self._timers = timers
         self._new_id = new_id
@@ -41,7 +44,7 @@ class Spawner:
         centre, radius = spawn.place.cell, spawn.radius
         if radius > CLUSTER_RADIUS and self._random.randrange(100) < spawn.cluster_percent:
             centre, radius = self._pick(centre, radius) or centre, CLUSTER_RADIUS
-        while count and (cell := self._pick(centre, radius) or self._occupancy.vacant_near(centre)):
+        while count and (cell := self._pick(centre, radius) or self._room.vacant_near(centre)):
             self.add(spawn.kind, cell, now_ms, spawn)
             count -= 1
         if count:
