@@ -13,11 +13,12 @@ from enum import EnumMeta
 from functools import cache, cached_property, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, cast, overload
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.cpython.unsafe import numbers
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -25,6 +26,8 @@ Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 Ints = NDArray[np.int32]
 Shorts = NDArray[np.int16]
+
+trailing_zeros = cast(Callable[[int], int], numbers.trailing_zeros)  # for kernels only
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -6,6 +6,9 @@ around its start with the square around its end: players in both see the move, t
 new square see the actor appear, and those only in the old one see it vanish. The occupancy grids
 are the spatial index.
 
+Players are sparse, so they are found through a layer of bits. Word `k` of a row has the 32 cells
+from column `8 * k` on. The words overlap so that any one row of a view is a single read.
+
 The kernels fill two arrays. A row of `updates` is (`UpdateKind`, actor's id, appearance, x, y,
 facing). `viewers` has, for each of those rows in turn, the ids of the players to tell, then a 0.
 """
@@ -16,13 +19,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from m2sim.definitions import VIEW
-from m2sim.runtime.jit import Ints, jit
+from m2sim.runtime.jit import Ints, jit, trailing_zeros
 from m2sim.terrain import Cell
 from m2sim.world.events import UpdateKind
 
 MOST_IN_SIGHT = (2 * VIEW + 3) ** 2  # cells in sight of either end of a run
 NOWHERE = (-100, -100)
-STANDING, LYING, PLAYER_IDS = range(3)  # the layers of an `Occupancy`
+STANDING, LYING, PLAYER_IDS, PLAYER_BITS = LAYERS = range(4)  # of an `Occupancy`
+BITS_PER_READ = 25
+assert 2 * VIEW + 1 <= BITS_PER_READ
 
 UPDATE_FIELDS = 6
 
@@ -30,6 +35,7 @@ BODY = np.dtype(
     [(name, np.int32) for name in ("x", "y", "facing", "id", "appearance", "is_player", "is_dead")]
 )
 Bodies = NDArray[Any]
+Box = tuple[int, int, int, int]  # left, top, right and bottom, of which the last two lie outside
 Row = Any  # one record of an array such as `bodies`
 
 _APPEAR, _APPEAR_DEAD, _VANISH = (
@@ -41,7 +47,7 @@ _APPEAR, _APPEAR_DEAD, _VANISH = (
 
 @jit
 def publish_steps(
-    player_ids: Ints, bodies: Bodies, steps: Ints, updates: Ints, viewers: Ints
+    layers: Ints, bodies: Bodies, steps: Ints, updates: Ints, viewers: Ints
 ) -> tuple[int, int]:
     """The updates for what monsters did. A step is (actor's row, kind, from x, from y).
 
@@ -50,7 +56,7 @@ def publish_steps(
     filled = (0, 0)
     for i in range(len(steps)):
         body, origin = bodies[steps[i, 0]], (steps[i, 2], steps[i, 3])
-        filled = _tell_others(player_ids, body, steps[i, 1], origin, updates, viewers, filled)
+        filled = _tell_others(layers, body, steps[i, 1], origin, updates, viewers, filled)
     return filled
 
 
@@ -66,22 +72,39 @@ def move_and_publish(
     viewers: Ints,
 ) -> tuple[int, int]:
     """Put one actor's body at `end`, and write the updates for others and for the mover."""
-    body, player_ids = bodies[row], layers[PLAYER_IDS]
+    body = bodies[row]
     origin = (body.x, body.y)
     body.x, body.y, body.facing = end[0], end[1], facing
     if body.is_player:
-        player_ids[origin[1], origin[0]] = 0  # the mover learns of it from the answer
-    filled = _tell_others(player_ids, body, kind, origin, updates, viewers, (0, 0))
+        _set_player(layers, origin, 0)  # the mover learns of it from the answer
+    filled = _tell_others(layers, body, kind, origin, updates, viewers, (0, 0))
     if body.is_player and kind != _VANISH:
-        player_ids[end[1], end[0]] = body.id
+        _set_player(layers, end, body.id)
         looked_from = NOWHERE if kind == _APPEAR else origin
         filled = _tell_mover(layers, bodies, row, looked_from, end, updates, viewers, filled)
     return filled
 
 
 @jit(inline=True)
+def _set_player(layers: Ints, cell: Cell, player_id: int) -> None:
+    x, y = cell
+    layers[PLAYER_IDS, y, x] = player_id
+    for word in range(max((x >> 3) - 3, 0), (x >> 3) + 1):
+        bit = 1 << x - 8 * word
+        others = layers[PLAYER_BITS, y, word] & ~bit
+        layers[PLAYER_BITS, y, word] = others | bit if player_id else others
+
+
+@jit(inline=True)
+def players_in_row(layers: Ints, y: int, left: int, right: int) -> int:
+    """Bit `n` is set if a player is in column `left + n`. At most `BITS_PER_READ` columns."""
+    word = layers[PLAYER_BITS, np.uint32(y), np.uint32(left >> 3)]
+    return int(word >> (left & 7) & (1 << right - left) - 1)
+
+
+@jit(inline=True)
 def _tell_others(
-    player_ids: Ints,
+    layers: Ints,
     body: Row,
     kind: int,
     origin: Cell,
@@ -91,13 +114,12 @@ def _tell_others(
 ) -> tuple[int, int]:
     """Those who see both ends of a move see the move. To the others it appears or vanishes."""
     (count, used), end = filled, (body.x, body.y)
-    for audience in range(3):
+    for audience in range(1 if origin == end else 3):
         if audience == 0:
-            seen_as, last = kind, _seen_from_both(player_ids, origin, end, viewers, used)
-        elif audience == 1:
-            seen_as, last = _APPEAR, _seen_only_from(player_ids, end, origin, viewers, used)
+            seen_as, last = kind, _gather(layers, PLAYER_IDS, _overlap(origin, end), viewers, used)
         else:
-            seen_as, last = _VANISH, _seen_only_from(player_ids, origin, end, viewers, used)
+            seen_as, a, b = (_APPEAR, end, origin) if audience == 1 else (_VANISH, origin, end)
+            last = _seen_only_from(layers, PLAYER_IDS, a, b, viewers, used)
         if last > used:
             _write_update(updates, count, seen_as, body)
             viewers[last] = 0
@@ -123,7 +145,7 @@ def _tell_mover(
         # `viewers` doubles as scratch space for the rows found, beyond the part being written.
         first = last = used + 4 * MOST_IN_SIGHT
         for layer in (STANDING, LYING):
-            last = _seen_only_from(layers[layer], here, there, viewers, last)
+            last = _seen_only_from(layers, layer, here, there, viewers, last)
         for found in range(first, last):
             if viewers[found] != row:
                 other = bodies[viewers[found]]
@@ -141,29 +163,42 @@ def _write_update(updates: Ints, at: int, kind: int, body: Row) -> None:
 
 
 @jit(inline=True)
-def _seen_from_both(grid: Ints, a: Cell, b: Cell, out: Ints, used: int) -> int:
-    for y in range(max(max(a[1], b[1]) - VIEW, 0), min(min(a[1], b[1]) + VIEW + 1, len(grid))):
-        used = _gather(grid, y, max(a[0], b[0]) - VIEW, min(a[0], b[0]) + VIEW + 1, out, used)
+def _overlap(a: Cell, b: Cell) -> Box:
+    """What is in sight of both cells."""
+    left, top = max(a[0], b[0]) - VIEW, max(a[1], b[1]) - VIEW
+    return left, top, min(a[0], b[0]) + VIEW + 1, min(a[1], b[1]) + VIEW + 1
+
+
+@jit(inline=True)
+def _seen_only_from(layers: Ints, layer: int, a: Cell, b: Cell, out: Ints, used: int) -> int:
+    """That is the rows above the overlap, a strip beside it, and the rows below it."""
+    left, top, right, bottom = _overlap(a, a)
+    both_left, both_top, both_right, both_bottom = _overlap(a, b)
+    strip = (left, min(both_left, right)) if a[0] < b[0] else (max(both_right, left), right)
+    for box in (
+        (left, top, right, min(both_top, bottom)),
+        (strip[0], both_top, strip[1], both_bottom),
+        (left, max(both_bottom, top), right, bottom),
+    ):
+        used = _gather(layers, layer, box, out, used)
     return used
 
 
 @jit(inline=True)
-def _seen_only_from(grid: Ints, a: Cell, b: Cell, out: Ints, used: int) -> int:
-    left, right = a[0] - VIEW, a[0] + VIEW + 1
-    for y in range(max(a[1] - VIEW, 0), min(a[1] + VIEW + 1, len(grid))):
-        if abs(y - b[1]) > VIEW:
-            used = _gather(grid, y, left, right, out, used)
-        elif a[0] < b[0]:
-            used = _gather(grid, y, left, min(b[0] - VIEW, right), out, used)
+def _gather(layers: Ints, layer: int, box: Box, out: Ints, used: int) -> int:
+    """Append the positive values in part of a layer. Unsigned indices skip numba's sign test."""
+    left, right = max(box[0], 0), min(box[2], layers.shape[2])
+    if left >= right:
+        return used
+    for y in range(max(box[1], 0), min(box[3], layers.shape[1])):
+        if layer == PLAYER_IDS:
+            bits = players_in_row(layers, y, left, right)
+            while bits:
+                x = left + trailing_zeros(bits)
+                out[np.uint32(used)] = layers[PLAYER_IDS, np.uint32(y), np.uint32(x)]
+                used, bits = used + 1, bits & bits - 1
         else:
-            used = _gather(grid, y, max(b[0] + VIEW + 1, left), right, out, used)
-    return used
-
-
-@jit(inline=True)
-def _gather(grid: Ints, y: int, left: int, right: int, out: Ints, used: int) -> int:
-    """Append the positive values of part of a row, without a branch for the CPU to mispredict."""
-    for x in range(max(left, 0), min(right, grid.shape[1])):
-        out[used] = value = grid[y, x]
-        used += value > 0
+            for x in range(left, right):
+                out[np.uint32(used)] = value = layers[layer, np.uint32(y), np.uint32(x)]
+                used += value > 0  # no branch for the CPU to mispredict
     return used

@@ -8,7 +8,14 @@ from m2sim.definitions import VIEW, Place
 from m2sim.runtime.jit import Ints
 from m2sim.terrain import Cell, Grid
 from m2sim.world.events import Emit, Look, UpdateKind, VisibilityUpdates
-from m2sim.world.maps.aoi import BODY, MOST_IN_SIGHT, UPDATE_FIELDS, move_and_publish, publish_steps
+from m2sim.world.maps.aoi import (
+    BODY,
+    LAYERS,
+    MOST_IN_SIGHT,
+    UPDATE_FIELDS,
+    move_and_publish,
+    publish_steps,
+)
 from m2sim.world.maps.appearances import AppearanceTable
 
 PORTAL = -1  # marks a vacant portal cell in `standing`, so that monsters keep off it
@@ -43,7 +50,7 @@ class Occupancy:
     """An actor has a row in `bodies`, and that row's number is in one cell of one layer.
 
     Those in `standing` block their cell. Those in `lying` (corpses, an open gate) are only seen.
-    A third layer holds the ids of the players alone, who are the ones to tell.
+    Two more layers hold the players alone, who are the ones to tell: `aoi` keeps those.
     """
 
     def __init__(
@@ -59,14 +66,15 @@ class Occupancy:
         self.portals = {cell: target for cell, target in portals.items() if grid.contains(cell)}
         self.emit = emit
         self._appearances = appearances
-        self._layers = np.zeros((3, *grid.solid.shape), np.int32)
-        self.standing, self._lying, self._player_ids = self._layers
+        self.layers = np.zeros((len(LAYERS), *grid.solid.shape), np.int32)
+        self.standing, self._lying, self._player_ids, _ = self.layers
         for x, y in self.portals:
             self.standing[y, x] = PORTAL
         self.bodies = np.zeros(64, BODY)
         self.actors: dict[int, Actor] = {}  # by row
         self.by_id: dict[int, Actor] = {}
         self.player_count = 0
+        self.player_rows = np.zeros(64, np.int32)  # the first `player_count`, in no order
         self._free_rows: list[int] = []
         # Scratch space, sized for the worst case. Only the part in use takes memory.
         self._updates = np.empty((3 * STEPS_PER_BATCH + 2 * MOST_IN_SIGHT, UPDATE_FIELDS), np.int32)
@@ -107,7 +115,11 @@ class Occupancy:
         appearance = self._appearances.acquire(actor.name, actor.look)
         is_player = actor.group == "players"
         self.bodies[row] = (*cell, facing, actor.id, appearance, is_player, not actor.hp)
-        self.player_count += is_player
+        if is_player:
+            if self.player_count == len(self.player_rows):
+                self.player_rows = np.tile(self.player_rows, 2)
+            self.player_rows[self.player_count] = row
+            self.player_count += 1
         if self.player_count:
             self._publish(actor, UpdateKind.APPEAR, cell, facing)
 
@@ -118,7 +130,10 @@ class Occupancy:
         self.bodies[actor.row] = 0
         del self.actors[actor.row], self.by_id[actor.id]
         self._free_rows.append(actor.row)
-        self.player_count -= actor.group == "players"
+        if actor.group == "players":
+            self.player_count -= 1
+            rows = self.player_rows
+            rows[np.argmax(rows == actor.row)] = rows[self.player_count]
 
     def move(self, actor: Actor, cell: Cell, facing: int, kind: UpdateKind) -> None:
         self._lift(actor.row, actor.cell)
@@ -158,11 +173,11 @@ class Occupancy:
         for first in range(0, len(steps), STEPS_PER_BATCH):
             batch = steps[first : first + STEPS_PER_BATCH]
             self._emit_updates(
-                *publish_steps(self._player_ids, self.bodies, batch, self._updates, self._viewers)
+                *publish_steps(self.layers, self.bodies, batch, self._updates, self._viewers)
             )
 
     def _publish(self, actor: Actor, kind: UpdateKind, end: Cell, facing: int) -> None:
-        layers, bodies, updates, viewers = self._layers, self.bodies, self._updates, self._viewers
+        layers, bodies, updates, viewers = self.layers, self.bodies, self._updates, self._viewers
         self._emit_updates(
             *move_and_publish(layers, bodies, actor.row, int(kind), end, facing, updates, viewers)
         )
