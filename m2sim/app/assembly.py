@@ -11,6 +11,7 @@ from m2sim.app.gates import Gates
 from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
 from m2sim.runtime import process
+from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
 from m2sim.server.login.ports import LoginPorts
 from m2sim.server.m2 import M2
@@ -25,6 +26,7 @@ async def serve(
     loaded = load_world_with(folder, settings.world)
     async with AsyncExitStack() as parts:
         world = World(loaded.definition, settings)
+        free_reserve(settings)
         store = await parts.enter_async_context(open_store(settings.storage, world.query.players))
         login = LoginPorts(world, store)
         m2 = M2(world, login.directory)
@@ -34,8 +36,9 @@ async def serve(
         await parts.enter_async_context(
             console.serving(m2, listeners["console"], addresses.get("gate"))
         )
-        if settings.storage.folder and settings.storage.journal_mb:
-            m2.game.observers.append(parts.enter_context(recording(m2.world)).observe)
+        records = settings.storage.folder and settings.storage.journal_mb
+        if records and (journal := parts.enter_context(recording(m2.world))):
+            m2.game.observers.append(journal.observe)
         loaded.log_summary()
         m2.world.prepare()
         _settle_garbage_collection()

@@ -43,7 +43,8 @@ def replay(
         counts = ("inputs", "verdicts", "kicks", "difference_count", "stopped")
         summary = {name: getattr(result, name) for name in counts}
         differences = [difference._asdict() for difference in result.differences]
-        print(json.dumps({**summary, "cut_short": reader.is_cut_short, "differences": differences}))
+        state = {"cut_short": reader.is_cut_short, "damaged": reader.is_damaged}
+        print(json.dumps({**summary, **state, "differences": differences}))
     else:
         _print(reader, result)
     if result.difference_count:
@@ -52,7 +53,9 @@ def replay(
 
 def _print(reader: JournalReader, result: Comparison) -> None:
     print(f"{reader.path}: {result.inputs:,} inputs over {result.last_ms / 1000:,.1f} s")
-    if reader.is_cut_short:
+    if reader.is_damaged:
+        print("The journal is damaged from there on: replayed to its last whole record.")
+    elif reader.is_cut_short:
         print(
             "The journal is cut short, or still being written: replayed to its last whole record."
         )
@@ -64,6 +67,8 @@ def _print(reader: JournalReader, result: Comparison) -> None:
     print(f"{result.difference_count:,} of {result.verdicts:,} verdicts differ:")
     for (recorded, replayed), count in result.changes.most_common():
         print(f"  {count:8,}  {recorded} -> {replayed}")
+    if reader.header["version"] == 1:
+        print("Version 1 was recorded under earlier rules for lag, placement and monsters.")
     print("The first of them:")
     for at_ms, player, recorded, replayed in result.differences[:SHOWN_DIFFERENCES]:
         print(f"  {at_ms / 1000:8.2f} s  {player!r}: {recorded} -> {replayed}")

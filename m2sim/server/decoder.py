@@ -13,7 +13,7 @@ _VERBS: dict[int, Verb] = {
     CM.TURN: Verb.TURN,
     **dict.fromkeys(_BLOWS, Verb.HIT),
     CM.HORSERUN: Verb.RIDE,
-    CM.SITDOWN: Verb.OTHER,
+    CM.SITDOWN: Verb.SIT,
     CM.SPELL: Verb.OTHER,
 }
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from m2sim.protocol import DIALECTS, ProtocolError, link
 from m2sim.protocol.link import GM, Packet
-from m2sim.protocol.stats import STATS_REQUEST, GateStats
+from m2sim.protocol.stats import GateStats
 from m2sim.relay import Peer
 from m2sim.server.decoder import decode_act
 from m2sim.server.directory import CharacterDirectory
@@ -52,10 +52,13 @@ class GameServer:
 
     # What the shell calls
 
-    def connect(self, peer: Peer, address: str, now_ms: int) -> GateLink:
+    def connect(self, peer: Peer, host: str, now_ms: int) -> GateLink:
         self._set_time(now_ms)
-        self.links.append(GateLink(next(self._gate_numbers), peer, address, heard_ms=now_ms))
-        log.info("gate %s connected", address)
+        taken = {gate.name for gate in self.links}
+        names = itertools.chain([host], (f"{host}#{number}" for number in itertools.count(2)))
+        name = next(name for name in names if name not in taken)
+        self.links.append(GateLink(next(self._gate_numbers), peer, name, heard_ms=now_ms))
+        log.info("gate %s connected", name)
         return self.links[-1]
 
     def receive(self, gate: GateLink, data: bytes, now_ms: int) -> None:
@@ -63,7 +66,7 @@ class GameServer:
         if gate.is_up:
             # This comes first, because piled-up moves are ahead of the late echo.
             if late_ms := gate.hear(now_ms):
-                self._credit_freeze(f"the link to gate {gate.address}", late_ms, [gate])
+                self._credit_freeze(f"the link to gate {gate.name}", late_ms, [gate])
             packets = gate.reader.feed(data)
             if gate.reader.skipped_bytes > MAX_NOISE_BYTES:
                 self._drop(gate, "link_noise", f"{MAX_NOISE_BYTES} bytes that are not packets")
@@ -78,7 +81,7 @@ class GameServer:
             gate.is_up = False
             self.links.remove(gate)
             client_count = len(self.sessions.by_gate[gate])
-            log.info("gate %s is gone, with %d clients", gate.address, client_count)
+            log.info("gate %s is gone, with %d clients", gate.name, client_count)
             self.sessions.close_all_of(gate)
 
     def tick(self, now_ms: int) -> None:
@@ -104,10 +107,6 @@ class GameServer:
             return self.dispatcher.submit(command)
         finally:
             self._output.flush()
-
-    def ask_gates_for_stats(self) -> None:
-        for gate in self.links:
-            gate.write(link.pack(GM.TEST, payload=STATS_REQUEST))
 
     def shut_down(self, now_ms: int) -> None:
         self._set_time(now_ms)
@@ -185,7 +184,7 @@ class GameServer:
             self.dispatcher.run(CreditFreeze(frozen_ms, player_ids))
 
     def _drop(self, gate: GateLink, reason: str, limit: str) -> None:
-        log.error("dropping gate %s: it is past %s", gate.address, limit)
+        log.error("dropping gate %s: it is past %s", gate.name, limit)
         self.refusals[reason] += 1
         self.disconnect(gate, self.dispatcher.now_ms)
         gate.peer.abort()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from m2sim.protocol import link
 from m2sim.protocol.link import GM, HEARTBEAT_MS, LinkReader
-from m2sim.protocol.stats import GateStats
+from m2sim.protocol.stats import STATS_REQUEST, GateStats
 from m2sim.relay import Peer
 from m2sim.settings.model import M2Settings
 
@@ -24,10 +24,11 @@ MAX_NOISE_BYTES = 1 << 16  # between two heartbeats. A working gate sends none
 class GateLink:
     number: int
     peer: Peer
-    address: str
+    name: str  # its address without the port, so that it is the same after reconnecting
     heard_ms: int
     reader: LinkReader = field(default_factory=LinkReader)
-    stats: GateStats | None = None  # its last answer to `GameServer.ask_gates_for_stats`
+    stats: GateStats | None = None  # its last answer to `ask_for_stats`
+    was_asked_for_stats: bool = False
     is_up: bool = True
     _probed_ms: int | None = None
     _awaits_echo: bool = False
@@ -39,12 +40,18 @@ class GateLink:
         if self.is_up and data:
             self.peer.write(data)
 
+    def ask_for_stats(self) -> None:
+        self.was_asked_for_stats = True
+        self.write(link.pack(GM.TEST, payload=STATS_REQUEST))
+
     def probe_if_due(self, now_ms: int) -> None:
         if self._probed_ms is None:
             self._probed_ms = now_ms
         elif not self._awaits_echo and now_ms - self._probed_ms >= PROBE_MS:
             self._probed_ms, self._awaits_echo = now_ms, True
             self.write(link.pack(GM.RECEIVE_OK))
+            if not self.was_asked_for_stats:
+                self.ask_for_stats()  # to learn whether it has any: the stock gate has none
 
     def echo(self) -> None:
         if self._awaits_echo and self._probed_ms is not None:

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import cast
 
-from m2sim.runtime.process import format_address
 from m2sim.server.directory import CharacterDirectory
 from m2sim.server.event_log import log_events
 from m2sim.server.game_server import GameServer
@@ -45,8 +44,10 @@ class M2:
 
     async def render_metrics(self) -> bytes:
         """Gates report only when asked. One that is slow to answer shows its earlier figures."""
-        earlier = [(gate, gate.stats) for gate in self.game.links]
-        self.game.ask_gates_for_stats()
+        gates = [gate for gate in self.game.links if gate.stats or not gate.was_asked_for_stats]
+        earlier = [(gate, gate.stats) for gate in gates]
+        for gate in gates:
+            gate.ask_for_stats()
         await _until(lambda: all(gate.stats is not old for gate, old in earlier), STATS_WAIT_S)
         return self.metrics.render()
 
@@ -89,10 +90,10 @@ class _GateConnection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         m2 = self._m2
-        host, port, *_ = transport.get_extra_info("peername") or ("0.0.0.0", 0)
+        host, *_ = transport.get_extra_info("peername") or ("0.0.0.0", 0)
         if m2.settings.m2.admits_gate(host):
             peer = cast(asyncio.Transport, transport)
-            self._link = m2.game.connect(peer, format_address(host, port), m2.now_ms())
+            self._link = m2.game.connect(peer, host, m2.now_ms())
         else:
             log.warning("refused a gate from %s, which is not in m2.gate_networks", host)
             m2.game.refusals["gate_address"] += 1

@@ -120,12 +120,12 @@ class Metrics(Collector):
     def _link_metrics(self) -> Iterator[Metric]:
         links = self._game.links
         refusals = {(reason,): count for reason, count in self._game.refusals.items()}
-        backlog = {(gate.address,): gate.peer.get_write_buffer_size() for gate in links}
+        backlog = {(gate.name,): gate.peer.get_write_buffer_size() for gate in links}
         yield _gauge("gates", "Gates connected.", len(links))
         yield _gauge("link_backlog_bytes", "Bytes waiting in M2 to go to a gate.", backlog, "gate")
         yield _counter("refusals", "Clients and gates that M2 turned away.", refusals, "reason")
 
-        stats = {gate.address: gate.stats for gate in links if gate.stats}
+        stats = {gate.name: gate.stats for gate in links if gate.stats}
         for family, table in ((_gauge, _GATE_GAUGES), (_counter, _GATE_COUNTERS)):
             for name, text in table.items():
                 values = {(gate,): getattr(figures, name) for gate, figures in stats.items()}

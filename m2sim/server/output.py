@@ -5,14 +5,17 @@ until the oldest has waited long enough. An answer goes at once, and takes along
 waiting, so each client's order is kept.
 """
 
+import logging
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from m2sim.protocol.link import pack_frames
+from m2sim.protocol.link import MAX_TEXT_BYTES, pack_frames
 from m2sim.server.links import GateLink
-from m2sim.server.send_buffers import SendBuffers
+from m2sim.server.send_buffers import BUFFER_BYTES, SendBuffers
 from m2sim.server.session import Session
+
+log = logging.getLogger(__name__)
 
 
 class Output:
@@ -39,13 +42,21 @@ class Output:
 
     def broadcast(self, payload: bytes, player_ids: Iterable[int]) -> None:
         text = np.frombuffer(bytearray(payload + b"!#"), np.uint8)
-        self.post(text, np.array([*player_ids, 0], np.int32))
+        if len(text) <= BUFFER_BYTES:
+            self.post(text, np.array([*player_ids, 0], np.int32))
+        else:
+            for player_id in player_ids:
+                self.answer(self.sessions[player_id], payload)
 
     def answer(self, session: Session, *payloads: bytes) -> None:
         urgent = self._urgent.setdefault(session, [])
         if broadcasts := self._buffers.take(session.player_id):
             urgent.append(broadcasts)
-        urgent += payloads
+        for payload in payloads:
+            if len(payload) <= MAX_TEXT_BYTES:
+                urgent.append(payload)
+            else:
+                log.error("not sending a message of %d bytes: no packet holds it", len(payload))
 
     def control(self, link: GateLink, packet: bytes) -> None:
         self._unsent.setdefault(link, []).append(packet)

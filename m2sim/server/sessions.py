@@ -138,8 +138,8 @@ class Sessions:
             match event:
                 case Left(_, name, place):
                     self._directory.remember(name, place)
-                case Accused(player_id, evidence) if evidence.kicked:
-                    self._close_player(player_id, f"Kicked ({evidence.reason}). {evidence.rule}")
+                case Accused(player_id, evidence, farewell) if evidence.kicked:
+                    self._close_player(player_id, farewell)
                 case Replaced(player_id):
                     self._close_player(player_id, _REPLACED(self.language))
                 case Crashed(player_id):

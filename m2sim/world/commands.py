@@ -19,6 +19,7 @@ class Verb(StrEnum):
     RUN = "run"
     TURN = "turn"
     HIT = "hit"
+    SIT = "sit"
     # These two lock a client until they are answered, but are not simulated.
     RIDE = "ride"
     OTHER = "other"

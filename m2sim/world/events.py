@@ -84,6 +84,7 @@ class Accused(NamedTuple):
 
     player: int
     evidence: Evidence
+    farewell: str  # what a kicked player is told, in their language
 
 
 class Entered(NamedTuple):

@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,6 +18,7 @@ from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.protocol import CLASSIC
 from m2sim.server.journal import writer as journal_module
 from m2sim.server.journal.records import journals_in
+from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
 from m2sim.settings import load_settings
 
@@ -44,7 +46,7 @@ def record(tmp_path, *overrides, seconds=60, each_second=lambda journal: None):
         for _ in range(seconds):
             cluster.clock.run(1000)
             each_second(journal)
-    return cluster, journals_in(tmp_path / "journal")[-1]
+    return cluster, max(journals_in(tmp_path / "journal"), default=None)
 
 
 def replayed(cli, *arguments):
@@ -134,7 +136,8 @@ def test_a_full_disk_stops_the_journal_and_not_the_server(tmp_path, caplog, monk
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(journal_module.Journal, "_write", full)
-    cluster, _ = record(tmp_path, seconds=5, each_second=lambda journal: journal._thread.join())
+    cluster, left = record(tmp_path, seconds=5, each_second=lambda journal: journal._thread.join())
+    assert left is None  # an empty journal would only be in the way
     query = cluster.world.query
     assert "has stopped, and the server goes on: No space left" in caplog.text
     assert query.speed(query.player_named("ann").id, 5000).recent[-1].arrived_ms > 4000
@@ -144,7 +147,7 @@ def test_at_its_disk_bound_it_deletes_older_journals_then_keeps_only_kicks(cli, 
     oldest = record(tmp_path, seconds=1)[1]
 
     def shrink(journal):
-        journal._max_bytes = 6000  # a megabyte would take hours of play
+        journal._max_bytes = journal._space._max_bytes = 6000  # a megabyte would take hours of play
         while journal._queue:
             journal._closing.wait(0.001)
 
@@ -176,3 +179,51 @@ def test_a_replay_that_gives_the_same_verdict_on_another_cell_is_a_difference(cl
     (difference,) = replayed(cli, path)["differences"]
     assert difference["recorded"] == f"accepted at {x + 1},{y} on test"
     assert difference["replayed"] == f"accepted at {x},{y} on test"
+
+
+def small_disk(monkeypatch, folder, total_bytes):
+    def usage(_):
+        used = sum(path.stat().st_size for path in folder.glob("journal/*"))
+        return SimpleNamespace(total=total_bytes, free=total_bytes - used)
+
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+
+
+def test_on_a_small_disk_journals_leave_half_to_the_characters(cli, tmp_path, monkeypatch):
+    def wait(journal):
+        while journal._queue:
+            journal._closing.wait(0.001)
+
+    oldest = record(tmp_path, seconds=1)[1]
+    small_disk(monkeypatch, tmp_path, 14_000)
+    monkeypatch.setattr(journal_module, "WRITE_EVERY_S", 0.001)
+    newest = record(tmp_path, each_second=wait)[1]
+    assert not oldest.exists()
+    assert newest.stat().st_size < 8000
+    result = replayed(cli, newest)
+    assert (result["stopped"], result["differences"]) == ("the disk is nearly full", [])
+
+
+def test_a_restart_on_a_full_disk_first_deletes_the_oldest_journals(tmp_path, monkeypatch):
+    large, small = record(tmp_path, seconds=20)[1], record(tmp_path, seconds=1)[1]
+    small_disk(monkeypatch, tmp_path, large.stat().st_size + small.stat().st_size)
+    free_reserve(load_settings(overrides=[f"storage.folder={tmp_path}"], environ={}))
+    assert journals_in(tmp_path / "journal") == [small]
+
+
+def test_any_damaged_record_is_named_or_passed_and_never_a_traceback(cli, tmp_path):
+    path, random = record(tmp_path, seconds=2)[1], Random(1)
+    whole = gzip.decompress(path.read_bytes()).splitlines()
+    named = 0
+    for _ in range(150):
+        lines = list(map(json.loads, whole))
+        holder, key = lines, random.randrange(len(lines))
+        while isinstance(holder[key], list | dict) and holder[key] and random.random() < 0.8:
+            holder = holder[key]
+            key = random.choice(list(holder if isinstance(holder, dict) else range(len(holder))))
+        holder[key] = random.choice([None, "x", -1, 10**30, 1.5, [], {}, [[]]])
+        path.write_bytes(gzip.compress("".join(f"{json.dumps(it)}\n" for it in lines).encode()))
+        named += "damaged" in cli("replay", path).err
+    assert named > 75
+    path.write_bytes(gzip.compress(b"\n".join([*whole[:20], b"[12,", *whole[20:]])))
+    assert replayed(cli, path)["damaged"]

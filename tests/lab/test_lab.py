@@ -112,7 +112,7 @@ def no_walls(monkeypatch):
     [
         (no_middle_cell_check, "lan", "passed through"),
         (no_idle_credit, "worst", "ahead of the clock"),
-        (no_stale_rule, "worst", "no rollback explains it"),
+        (no_stale_rule, "worst", "Lag cannot explain it"),
         (no_excuse_for_freezes, "frozen_gate", "ahead of the clock"),
         (no_pacing, "lan", "steps ahead of a fast clock"),
         (no_vanishing, "lan", "sees other actors"),

@@ -10,6 +10,7 @@ from m2sim.protocol.link import GM
 from m2sim.server import fair_share
 from m2sim.server.directory import GuestDirectory
 from m2sim.server.game_server import GameServer
+from m2sim.server.m2 import M2
 from m2sim.server.verdict_log import VerdictLog
 from m2sim.settings import Settings
 from m2sim.world.world import World
@@ -142,3 +143,35 @@ def test_a_link_that_carries_noise_is_closed_and_the_other_gates_play_on(noise):
     gate.act(1, CM.WALK, 2, 1)
     gate.run(50)
     assert [verdict.reason for verdict in gate.verdicts("ann")] == ["accepted"]
+
+
+@pytest.mark.parametrize("size", [1982, 1983, 32_746, 32_747])
+def test_a_message_of_any_size_costs_at_most_itself(size):
+    gate = StockGate()
+    gate.log_in(1, "ann")
+    gate.run(100)
+    written = []
+    gate.write = written.append
+    for payload in (b"before", b"x" * size, b"after"):
+        gate.game._output.broadcast(payload, [gate.game.world.query.player_named("ann").id])
+    gate.run(100)
+    texts = [packet.payload for packet in link.LinkReader().feed(b"".join(written))]
+    fits = [b"x" * size] * (size <= link.MAX_TEXT_BYTES)
+    assert b"!#".join(texts).split(b"!#") == [b"before", *fits, b"after"]
+
+
+def test_a_gate_keeps_its_name_in_the_metrics_when_it_reconnects():
+    gate = StockGate()
+    second, third = (gate.game.connect(StockGate(), "gate", 0) for _ in range(2))
+    gate.game.disconnect(second, 0)
+    again = gate.game.connect(StockGate(), "gate", 0)
+    assert [it.name for it in (gate.link, again, third)] == ["gate", "gate#2", "gate#3"]
+
+
+async def test_a_scrape_does_not_wait_for_a_gate_that_has_no_figures():
+    m2, gate = M2(World(world_of(), Settings()), GuestDirectory()), StockGate()
+    m2.game.connect(gate, "stock", 0)
+    for now_ms in range(0, 1500, 50):
+        m2.game.tick(now_ms)
+    with pytest.raises(StopIteration):  # it ends without once yielding to the loop
+        m2.render_metrics().send(None)

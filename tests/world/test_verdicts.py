@@ -263,3 +263,23 @@ def test_client_and_server_agree_on_every_diagonal_past_walls_and_doors(corner_c
         expected = cells[0] == "." and (corner_cutting == "true" or cells[1:] == (".", "."))
         assert ann.state.surroundings.can_step((1, 1), direction) == expected
         assert (scene.ask(ann, 1 + dx, 1 + dy) == "accepted") == expected
+
+
+def test_sitting_is_accepted_from_any_cell_on_the_timer_of_turns():
+    scene = Scene()
+    ann = scene.join()
+    assert scene.act(ann, CM.SITDOWN, 2, (9, 9)) == "accepted"
+    assert scene.player(ann).cell == (1, 1)
+    for ident in [CM.TURN] * 4 + [CM.SITDOWN]:
+        ann.state.act(ident, (1, 1), 3)
+    scene.run(100)
+    assert scene.verdicts(ann)[-2:] == ["accepted", "too_soon"]
+
+
+@pytest.mark.parametrize(("language", "words"), [("en", "covers 58 cells"), ("zh", "共 58 格")])
+def test_a_kicked_player_reads_why_in_the_servers_language(language, words):
+    scene = Scene(FIELD, f"protocol.language={language}")
+    ann = scene.join()
+    scene.ask(ann, 30, 30)
+    assert words in ann.state.dismissal
+    assert "distance" in ann.state.dismissal

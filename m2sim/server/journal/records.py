@@ -8,10 +8,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
+
 from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
 from m2sim.world import commands
-from m2sim.world.commands import Act, ActBatch, Command, Say, Tick, Verb
+from m2sim.world.commands import Command, Say, Tick
 from m2sim.world.events import Accused, Answered, Entered, Event, MapFailed, MapOpened
 from m2sim.world.world import World
 
@@ -38,6 +40,7 @@ _COMMANDS: dict[str, type[Command]] = {
     "SetGate": commands.SetCastleGate,
 }
 _TAGS = {command: tag for tag, command in _COMMANDS.items()}
+_READERS = {tag: TypeAdapter(command).validate_python for tag, command in _COMMANDS.items()}
 _encode_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -157,16 +160,15 @@ def encode(records: Iterable[Record]) -> bytes:
 
 
 def command_in(record: Record) -> Command | None:
+    """Raises ValueError or LookupError if the record is damaged."""
     match record:
         case [_]:
             return Tick()
-        case [_, "Acts", rows]:
-            return ActBatch([Act(player, Verb(verb), *rest) for player, verb, *rest in rows])
         case [_, "Join", player, str(name), sex, hair, map_id, x, y]:  # only case was ignored then
             return commands.Join(player, name, sex, hair, map_id, x, y, key=name.casefold())
         case [at_ms, "Act", *row]:  # version 1
             return command_in([at_ms, "Acts", [row]])
-    return _COMMANDS[record[1]](*record[2:]) if record[1] in _COMMANDS else None
+    return _READERS[record[1]](record[2:]) if record[1] in _READERS else None
 
 
 def outcomes_in(record: Record) -> list[RecordedOutcome]:
@@ -185,11 +187,13 @@ class JournalReader:
         """`path` is a journal, or a data folder, which stands for its newest journal."""
         if path.is_dir():
             found = journals_in(path / "journal") or journals_in(path)
+            found = [journal for journal in found if journal.stat().st_size]  # a full disk's
             if not found:
                 raise JournalError(f"{path} holds no journal. `m2sim serve --data` records one.")
             path = found[-1]
         self.path = path
         self.is_cut_short = True
+        self.is_damaged = False  # then it is cut short at the damage
         self._records = self._read()
         header = next(self._records, None)
         if not isinstance(header, dict) or header.get("format") != FORMAT:
@@ -199,6 +203,8 @@ class JournalReader:
                 f"{path} has journal version {header.get('version')!r}, and this m2sim reads "
                 f"up to {VERSION}. Use the release that wrote it, or a later one."
             )
+        if not all(isinstance(header.get(key, {}), dict) for key in ("settings", "lists")):
+            raise JournalError(f"{path} has a damaged header.")
         self.header: dict[str, Any] = header
 
     def __iter__(self) -> Iterator[Record]:
@@ -217,5 +223,5 @@ class JournalReader:
                         return
         except OSError as error:
             raise JournalError(f"{self.path}: {error.strerror}.") from None
-        except (zlib.error, ValueError):
-            return
+        except (zlib.error, ValueError, RecursionError):
+            self.is_damaged = True

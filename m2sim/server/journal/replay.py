@@ -4,7 +4,10 @@ from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from pydantic import ValidationError
+
 from m2sim.definitions import WorldDef
+from m2sim.errors import UserError
 from m2sim.server.journal.records import (
     ENTERED,
     JournalError,
@@ -73,8 +76,11 @@ class _Replay:
         for number, record in enumerate(self._journal, start=2):
             try:
                 self._take(record)
-            except (TypeError, ValueError, LookupError) as error:
-                text = f"{self._journal.path}, record {number}, is damaged: {error}."
+            except UserError:
+                raise
+            except Exception as error:  # a wrong value can fail anywhere in the world
+                cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+                text = f"{self._journal.path}, record {number}, is damaged: {cause}."
                 raise JournalError(text) from None
         for player_id in self._names:
             self._settle(player_id)
@@ -82,7 +88,11 @@ class _Replay:
         return self._result
 
     def _take(self, record: Record) -> None:
+        if type(record[0]) is not int or not self._result.last_ms <= record[0] < 1 << 62:
+            raise ValueError(f"its time is {record[0]!r}")
         for outcome in outcomes_in(record):
+            if outcome.player not in self._names:
+                raise ValueError(f"player {outcome.player!r} never joined")
             self._result.verdicts += outcome.what != ENTERED
             self._result.kicks += outcome.what.startswith("kick")
             self._recorded[outcome.player].append((record[0], outcome))

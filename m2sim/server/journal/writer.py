@@ -5,6 +5,7 @@ full disk, ends the journal and not the server. `records` says what is in the fi
 """
 
 import contextlib
+import errno
 import logging
 import threading
 import zlib
@@ -16,6 +17,7 @@ from pathlib import Path
 from m2sim.errors import UserError
 from m2sim.server.journal import records
 from m2sim.server.journal.records import Record
+from m2sim.server.journal.space import JournalSpace
 from m2sim.world.commands import Command
 from m2sim.world.events import Event
 from m2sim.world.world import World
@@ -26,6 +28,7 @@ WRITE_EVERY_S = 0.1
 MAX_QUEUED_RECORDS = 500_000
 RECORDS_PER_WRITE = 500  # keeps the thread's turns short
 INPUT_SHARE = 0.9  # of the disk bound; the rest is kept for the evidence of later kicks
+LAST_RESERVE_SHARE = 1 / 16  # with less of the reserve left, even this journal is deleted
 _GZIP = 31
 
 
@@ -37,8 +40,8 @@ class Journal:
         self._packer = zlib.compressobj(1, wbits=_GZIP)
         self._queue: deque[Record] = deque([header])
         self._written_bytes = 0
-        self._older = {old: old.stat().st_size for old in records.journals_in(path.parent)}
-        del self._older[path]
+        self._space = JournalSpace(path.parent, max_bytes, spared=path)
+        self._disk_is_short = False
         self._takes_inputs = self._is_running = True
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._write_until_closed, name="journal")
@@ -49,6 +52,8 @@ class Journal:
             return
         if self._takes_inputs and self._written_bytes > self._max_bytes * INPUT_SHARE:
             self._stop_inputs(now_ms, "it reached storage.journal_mb")
+        elif self._takes_inputs and self._disk_is_short:
+            self._stop_inputs(now_ms, "the disk is nearly full")
         elif self._takes_inputs and len(self._queue) > MAX_QUEUED_RECORDS:
             self._stop_inputs(now_ms, "the disk could not keep up")
         if self._takes_inputs:
@@ -70,12 +75,24 @@ class Journal:
             with self._file:
                 while not self._closing.wait(WRITE_EVERY_S):
                     self._drain()
+                    self._give_way()
                 self._drain()
                 self._write(self._packer.flush())
         except OSError as error:
             self._is_running = False
             self._queue.clear()
             log.error("%s has stopped, and the server goes on: %s", self._path, error.strerror)
+            if error.errno == errno.ENOSPC or not self._written_bytes:
+                log.warning("deleting %s, to leave room for the characters", self._path)
+                with contextlib.suppress(OSError):
+                    self._path.unlink()
+
+    def _give_way(self, size_bytes: int = 0) -> None:
+        """Others fill the disk too, so this runs even when there is nothing to write."""
+        reserve_left = self._space.make_room(self._written_bytes, size_bytes)
+        self._disk_is_short = reserve_left < 1
+        if reserve_left < LAST_RESERVE_SHARE:
+            raise OSError(errno.ENOSPC, "the disk is full")
 
     def _drain(self) -> None:
         while count := min(len(self._queue), RECORDS_PER_WRITE):
@@ -87,25 +104,26 @@ class Journal:
         needed_bytes = self._written_bytes + len(data)
         if needed_bytes > self._max_bytes:
             raise OSError(0, "it is as large as storage.journal_mb allows")
-        while needed_bytes + sum(self._older.values()) > self._max_bytes:
-            oldest = next(iter(self._older))
-            log.info("deleting %s to stay within storage.journal_mb", oldest)
-            oldest.unlink(missing_ok=True)
-            del self._older[oldest]
+        self._give_way(len(data))
         while data:
             data = data[self._file.write(data) :]
         self._written_bytes = needed_bytes
 
 
 @contextlib.contextmanager
-def recording(world: World) -> Iterator[Journal]:
+def recording(world: World) -> Iterator[Journal | None]:
+    """None if the disk has no room for one."""
     storage, started = world.settings.storage, datetime.now(UTC)
     path = records.path_for(Path(storage.folder), started)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         journal = Journal(path, records.header_of(world, started), storage.journal_mb << 20)
     except OSError as error:
-        raise UserError(f"{path}: {error.strerror}. Check --data (storage.folder).") from None
+        if error.errno != errno.ENOSPC:
+            raise UserError(f"{path}: {error.strerror}. Check --data (storage.folder).") from None
+        log.error("the disk is full, so this run has no journal")
+        yield None
+        return
     log.info("recording to %s", path)
     with contextlib.closing(journal):
         yield journal

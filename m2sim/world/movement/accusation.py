@@ -1,14 +1,41 @@
 """Writes down the evidence for a kick: the rule in words, the last actions and the surroundings."""
 
+from m2sim.anticheat.speed import STOCK_STEP_MS
+from m2sim.language import Language, Text
+from m2sim.settings import Settings
 from m2sim.settings.rules import AnticheatSettings
 from m2sim.terrain import Cell, manhattan
-from m2sim.world.events import Verdict
+from m2sim.world.commands import Verb
+from m2sim.world.events import Accused, Verdict
 from m2sim.world.evidence import Evidence, PastAction
 from m2sim.world.movement.action_queue import Action
 from m2sim.world.movement.players import Player
 from m2sim.world.movement.validation import MAX_DISTANCE
 
 SKETCH_REACH = (10, 5)  # cells to either side of the player, and above and below
+
+_KICKED = Text("Kicked ({reason}). {rule}", "你已被踢下线（{reason}）。{rule}")
+_WALK, _RUN = Text("walk", "走"), Text("run", "跑")
+_RULES = {
+    Verdict.SPEED: Text(
+        "One move every {step_ms} ms is allowed. These came faster, until they were {lead_ms} ms "
+        "ahead of the clock after allowing for lag. The limit is {limit_ms} ms.",
+        "每 {step_ms} 毫秒只能移动一次。扣除网络延迟后，你的移动仍比时钟快了 {lead_ms} 毫秒，"
+        "上限是 {limit_ms} 毫秒。",
+    ),
+    Verdict.DISTANCE: Text(
+        "A {verb} from {origin} to {target} covers {distance} cells, counting across plus down "
+        "(Manhattan), more than {most}. Lag cannot explain it.",
+        "从 {origin} {verb}到 {target}，横向加纵向共 {distance} 格，超过了 {most} 格。"
+        "这不是网络延迟造成的。",
+    ),
+    Verdict.CONTINUITY: Text(
+        "A {verb} from {origin} to {target} is not one step: a walk is 1 cell and a run is 2 in a "
+        "line. Lag cannot explain it.",
+        "从 {origin} {verb}到 {target} 不是一步：走是 1 格，跑是直线 2 格。这不是网络延迟造成的。",
+    ),
+    Verdict.OPERATOR: Text("An operator asked for it.", "这是管理员的决定。"),
+}
 
 
 def recent_actions(player: Player) -> list[PastAction]:
@@ -25,48 +52,48 @@ def recent_actions(player: Player) -> list[PastAction]:
     ]
 
 
-def gather_evidence(
-    player: Player, move: Action | None, rules: AnticheatSettings, now_ms: int
-) -> Evidence:
-    """The evidence against `move`. Without one, an operator has asked for the kick."""
+def accusation(
+    player: Player, move: Action | None, settings: Settings, step_ms: int, now_ms: int
+) -> Accused:
+    """Against `move`. Without one, an operator has asked for the kick."""
     reason = move.verdict if move and move.verdict else Verdict.OPERATOR
     target = move.target if move else player.cell
-    rule, figures = _broken_rule(player, move, rules) if move else ("An operator asked for it.", {})
-    return Evidence(
+    figures = _figures(player, move, settings.anticheat, step_ms) if move else {}
+    (x, y), (to_x, to_y), language = player.cell, target, settings.protocol.language
+    cells = {"origin": f"{x},{y}", "target": f"{to_x},{to_y}"}
+    verb = _RUN if move and move.verb is Verb.RUN else _WALK
+
+    def rule(language: Language) -> str:
+        return _RULES[reason](language, verb=verb(language), most=MAX_DISTANCE, **cells, **figures)
+
+    evidence = Evidence(
         at_ms=now_ms,
         player=player.name,
         reason=reason.value,
-        kicked=rules.kick or move is None,
+        kicked=settings.anticheat.kick or move is None,
         map=player.map.id,
         cell=player.cell,
         target=target,
-        rule=rule,
+        rule=rule("en"),
         figures=figures,
         recent=recent_actions(player),
         sketch=_sketch(player, target),
     )
+    return Accused(player.id, evidence, _KICKED(language, reason=reason, rule=rule(language)))
 
 
-def _broken_rule(
-    player: Player, move: Action, rules: AnticheatSettings
-) -> tuple[str, dict[str, int]]:
+def _figures(
+    player: Player, move: Action, rules: AnticheatSettings, step_ms: int
+) -> dict[str, int]:
     if move.verdict is Verdict.SPEED:
-        return (
-            f"Moves arrived {move.lead_ms} ms ahead of the clock, and {rules.max_lead_ms} ms is "
-            "the most that is allowed.",
-            {"lead_ms": move.lead_ms, "limit_ms": rules.max_lead_ms, "credit_ms": move.credit_ms},
-        )
+        return {
+            "lead_ms": move.lead_ms,
+            "limit_ms": rules.max_lead_ms,
+            "credit_ms": move.credit_ms,
+            "step_ms": min(step_ms, STOCK_STEP_MS),
+        }
     (x, y), (to_x, to_y) = player.cell, move.target
-    distance = manhattan(player.cell, move.target)
-    fault = (
-        f"covers {distance} cells (Manhattan), more than {MAX_DISTANCE}"
-        if move.verdict is Verdict.DISTANCE
-        else "is not one step: a walk is 1 cell and a run is 2 in a line"
-    )
-    return (
-        f"A {move.verb} from {x},{y} to {to_x},{to_y} {fault}, and no rollback explains it.",
-        {"dx": to_x - x, "dy": to_y - y, "distance": distance},
-    )
+    return {"dx": to_x - x, "dy": to_y - y, "distance": manhattan(player.cell, move.target)}
 
 
 def _sketch(player: Player, target: Cell) -> list[str]:

@@ -14,8 +14,8 @@ from m2sim.settings import Settings
 from m2sim.terrain import Cell, direction_towards
 from m2sim.terrain.directions import ahead
 from m2sim.world.commands import MOVES, Act, Verb
-from m2sim.world.events import OFFENCES, Accused, Answered, Emit, UpdateKind, Verdict
-from m2sim.world.movement.accusation import gather_evidence
+from m2sim.world.events import OFFENCES, Answered, Emit, UpdateKind, Verdict
+from m2sim.world.movement.accusation import accusation
 from m2sim.world.movement.action_queue import Action
 from m2sim.world.movement.players import Player, Players
 from m2sim.world.movement.validation import validate_move
@@ -59,9 +59,10 @@ class ActionProcessor:
         # Evidence takes time to gather, and an offender who is not kicked can offend without end.
         if move and not rules.kick and not player.limits.reports.try_take(now_ms, REPORT_MS):
             return
-        evidence = gather_evidence(player, move, rules, now_ms)
-        self._emit(Accused(player.id, evidence))
-        if evidence.kicked:
+        step_ms = self._step_ms[move.verb] if move else 0
+        accused = accusation(player, move, self._settings, step_ms, now_ms)
+        self._emit(accused)
+        if accused.evidence.kicked:
             self._players.remove(player, now_ms)
 
     # On arrival
@@ -90,7 +91,7 @@ class ActionProcessor:
             action.lead_ms = limits.speed_check.count_move(now_ms, self._step_ms[action.verb])
             action.credit_ms = limits.speed_check.credit_ms
             return Verdict.SPEED if action.lead_ms > self._settings.anticheat.max_lead_ms else None
-        if action.verb is Verb.TURN:
+        if action.verb in (Verb.TURN, Verb.SIT):
             in_time = limits.turns.try_take(now_ms, self._settings.movement.turn_ms)
         elif action.verb is Verb.HIT:
             in_time = limits.blows.try_take(now_ms, self._settings.world.hit_ms)
@@ -153,6 +154,9 @@ class ActionProcessor:
         occupancy.move(player.actor, target, direction, kind)
 
     def _act_on_the_spot(self, player: Player, action: Action, now_ms: int) -> None:
+        if action.verb is Verb.SIT:  # as in the original, its cell is not checked
+            self._answer(player, action, Verdict.ACCEPTED, player.cell, player.actor.facing)
+            return
         if action.target != player.cell:
             self._roll_back(player, action, Verdict.STALE, now_ms)
             return
