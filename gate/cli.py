@@ -70,7 +70,7 @@ async def _run(settings: Settings, options: argparse.Namespace) -> None:
     if options.child:
         arguments = asyncio.get_running_loop(), stop
         threading.Thread(target=_stop_with_stdin, args=arguments, daemon=True).start()
-    await serve(settings, stop, share_port=options.share_port)
+    await serve(settings, stop, share_port=options.share_port, is_child=options.child)
 
 
 def _stop_with_stdin(loop: asyncio.AbstractEventLoop, stop: asyncio.Event) -> None:

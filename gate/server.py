@@ -23,7 +23,9 @@ _LINGER_MS = 300  # on stopping, for clients that have all their output but have
 _OTHER_FILES = SPARE_SOCKETS + 32
 
 
-async def serve(settings: Settings, stop: asyncio.Event, *, share_port: bool = False) -> None:
+async def serve(
+    settings: Settings, stop: asyncio.Event, *, share_port: bool = False, is_child: bool = False
+) -> None:
     """Prints the ready line once M2 has first answered, and returns after `stop` is set."""
     try:
         m2 = process.parse_address(settings.gate.m2)
@@ -54,7 +56,7 @@ async def serve(settings: Settings, stop: asyncio.Event, *, share_port: bool = F
         backlog=process.LISTEN_BACKLOG,
     )
     gc.freeze()  # full collections need not walk all that was imported
-    dialler = _Dialler(relay, m2, announce)
+    dialler = _Dialler(relay, m2, announce, is_child=is_child)
     async with asyncio.TaskGroup() as tasks:
         ticking = tasks.create_task(_tick(relay))
         dialling = tasks.create_task(dialler.keep_link())
@@ -85,7 +87,10 @@ async def _tick(relay: Relay) -> None:
 class _Dialler:
     """Keeps a link up. Each dial resolves the host anew, and a lasting problem is logged once."""
 
-    def __init__(self, relay: Relay, m2: tuple[str, int], announce: Callable[[], None]) -> None:
+    def __init__(
+        self, relay: Relay, m2: tuple[str, int], announce: Callable[[], None], *, is_child: bool
+    ) -> None:
+        self._is_child = is_child  # our parent is M2, and answers only after our ready line
         self._announce: Callable[[], None] | None = announce  # until M2 first answers
         self._relay = relay
         self._m2 = m2
@@ -110,14 +115,18 @@ class _Dialler:
             return None
         return link
 
+    def _announce_once(self) -> None:
+        if self._announce:
+            self._announce()
+            self._announce = None
+
     async def _watch(self, link: LinkConnection) -> None:
-        await asyncio.wait([link.answered], timeout=_DIAL_TIMEOUT_S)
-        if not link.answered.done():
+        if self._is_child:
+            self._announce_once()
+        elif not (await asyncio.wait([link.answered], timeout=_DIAL_TIMEOUT_S))[0]:
             log.warning("%s accepted the link but does not answer: is it an M2?", self._name)
         if await link.answered:
-            if self._announce:
-                self._announce()
-                self._announce = None
+            self._announce_once()
             self._problem = ""
             log.info("linked to M2 at %s", self._name)
             await link.lost.wait()
