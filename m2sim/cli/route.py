@@ -19,7 +19,9 @@ from m2sim.cli.options import (
 )
 from m2sim.errors import UserError
 from m2sim.formats.files import find
+from m2sim.formats.pack import Pack
 from m2sim.formats.rooms import ROOM_FILE, load_rooms
+from m2sim.maptools.obstacles import occupied_cells, raise_castle
 from m2sim.maptools.render import GREEN, PURPLE, RED, Picture
 from m2sim.maptools.terminal import counted, say
 from m2sim.paths import LayeredRouter, Route, Router
@@ -47,6 +49,7 @@ class _Query(NamedTuple):
     corner_cutting: bool
     start: Cell
     goal: Cell
+    avoid: frozenset[Cell]
 
 
 class _Result(NamedTuple):
@@ -69,6 +72,9 @@ def route(
     search: Annotated[Search, typer.Option(help="The search to report and draw.")] = Search.ASTAR,
     compare: Annotated[bool, typer.Option("--compare", help="Run every search.")] = False,
     open_doors: Annotated[bool, typer.Option("--open-doors", help="Open every door.")] = False,
+    breach: Annotated[
+        bool, typer.Option("--breach", help="Take the castle's gate and walls as broken.")
+    ] = False,
     png: Annotated[
         Path | None, typer.Option("--png", metavar="FILE", help="Draw the route and the search.")
     ] = None,
@@ -80,14 +86,21 @@ def route(
     """Find a route on a map, and compare the searches. Exits with 1 if there is no route."""
     settings = settings_from(config, overrides, world=world)
     configure_logging(settings.log.level, settings.log.format)
-    path, grid, _, map_id = open_map(name, settings)
+    path, grid, pack, map_id = open_map(name, settings)
     map_id = map_id or path.stem
     for door in grid.doors if open_doors else ():
         grid.set_door(door, is_open=True)
     corner_cutting = settings.movement.cuts_corners(map_id, is_binary=grid.is_binary)
-    query = _Query(grid, corner_cutting, parse_cell(start), parse_cell(goal))
-    checked_ends(grid, query.start, query.goal)
-    results = {kind: _run(kind, query, path) for kind in (Search if compare else [search])}
+    ends = parse_cell(start), parse_cell(goal)
+    avoid = occupied_cells(pack, map_id, ends[1]) if pack else frozenset()
+    query = _Query(grid, corner_cutting, *ends, avoid)
+    # Stored rooms describe the map file, so the routers are made before the castle is raised.
+    searches = Search if compare else [search]
+    routers = {kind: _router(kind, grid, corner_cutting, path) for kind in searches}
+    if pack:
+        raise_castle(grid, pack, map_id, broken=breach)
+    checked_ends(grid, *ends)
+    results = {kind: _run(kind, router, query) for kind, router in routers.items()}
     chosen = results[search]
     if png:
         _draw(query, chosen).save(png)
@@ -98,17 +111,18 @@ def route(
         print(json.dumps({**report, "cells": chosen.route.cells if chosen.route else None}))
     else:
         _print(map_id, query, chosen.route, list(results.values()))
+        if not chosen.route:
+            say(f"No route.{_why_not(query, pack, map_id)}")
         if png:
             say(f"Wrote {png}.")
     if not chosen.route:
         raise typer.Exit(1)
 
 
-def _run(search: Search, query: _Query, path: Path) -> _Result:
-    router = _router(search, query.grid, query.corner_cutting, path)
+def _run(search: Search, router: Router | LayeredRouter, query: _Query) -> _Result:
     router.find(query.start, query.goal)  # loads the compiled code, which is not to be timed
     began = time.perf_counter()
-    found = router.find(query.start, query.goal)
+    found = router.find(query.start, query.goal, avoid=query.avoid)
     return _Result(search, router, found, (time.perf_counter() - began) * 1000)
 
 
@@ -139,9 +153,6 @@ def _print(map_id: str, query: _Query, found: Route | None, results: list[_Resul
     rule = "allowed" if query.corner_cutting else "forbidden"
     say(f"{map_id}: {_spell(query.start)} to {_spell(query.goal)}, corner cutting {rule}")
     if not found:
-        router = Router(query.grid, query.corner_cutting, precompute=False)
-        shut_out = router.find(query.start, query.goal, through_doors=True)
-        say("No route." + (" A closed door is in the way: try --open-doors." if shut_out else ""))
         return
     if found.cells[-1] != query.goal:
         say(f"The goal is blocked, so the route ends at {_spell(found.cells[-1])}.")
@@ -149,6 +160,21 @@ def _print(map_id: str, query: _Query, found: Route | None, results: list[_Resul
     for result in results:
         row = "{search:12}{cost:>8}{steps:>8}{expanded:>10,}{time_ms:>10.3f}"
         say(row.format_map(_figures(result)))
+
+
+def _why_not(query: _Query, pack: Pack | None, map_id: str) -> str:
+    """Takes obstacles away until there is a route, which breaks the castle on the query's grid."""
+    router = Router(query.grid, query.corner_cutting, precompute=False)
+    ends = query.start, query.goal
+    if router.find(*ends, avoid=query.avoid, through_doors=True):
+        return " A closed door is in the way: try --open-doors."
+    if router.find(*ends, through_doors=True):
+        return " A portal or an NPC is in the way."
+    if pack:
+        raise_castle(query.grid, pack, map_id, broken=True)
+        if router.find(*ends, through_doors=True):
+            return " The castle's gate and walls are in the way: try --breach."
+    return ""
 
 
 def _draw(query: _Query, result: _Result) -> Picture:

@@ -10,7 +10,8 @@ route.py alt.py kernel.py         results, estimates, and the open list
 
 from m2sim.paths.distances import DistanceTable, nearest
 from m2sim.paths.precomputed.layered import LayeredRouter
-from m2sim.paths.route import CellError, Route
+from m2sim.paths.route import Route
 from m2sim.paths.router import Router, warm_up
+from m2sim.terrain.directions import CellError
 
 __all__ = ["CellError", "DistanceTable", "LayeredRouter", "Route", "Router", "nearest", "warm_up"]

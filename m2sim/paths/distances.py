@@ -19,9 +19,10 @@ from m2sim.paths.kernel import (
     push,
     remove,
 )
-from m2sim.paths.route import require_on_map, require_start
+from m2sim.paths.route import cell_number, start_number
 from m2sim.runtime.jit import Bytes, Flags, Ints, jit
 from m2sim.terrain import OFFSETS, Cell, Grid
+from m2sim.terrain.directions import as_cell
 
 UNREACHED = -1
 MAX_SOURCE_STEPS = 10**8  # keeps costs within 32 bits
@@ -37,20 +38,21 @@ class DistanceTable:
     def __init__(
         self, grid: Grid, sources: Mapping[Cell, int], corner_cutting: bool = False
     ) -> None:
-        for cell, steps in sources.items():
-            require_on_map(grid, cell, "source")
-            if not 0 <= steps <= MAX_SOURCE_STEPS:
-                raise ValueError(f"a source's steps must be 0 to {MAX_SOURCE_STEPS}, not {steps}")
+        numbered = {cell_number(grid, cell, "source"): steps for cell, steps in sources.items()}
+        for steps in numbered.values():
+            if not (0 <= steps <= MAX_SOURCE_STEPS and steps == int(steps)):
+                wanted = f"a whole number from 0 to {MAX_SOURCE_STEPS}"
+                raise ValueError(f"a source's steps must be {wanted}, not {steps}")
         self._grid = grid
         exits = Grid(grid.blocked).exits(corner_cutting)
-        numbered = {y * grid.width + x: steps for (x, y), steps in sources.items()}
         self._steps = flood(exits, grid.slow, ALL_DIRECTIONS, numbered)[1].copy()
 
     def steps_from(self, cell: Cell) -> int | None:
         """The steps on the cheapest route to a source; None if there is no route."""
-        if not self._grid.contains(cell):
+        x, y = as_cell(cell)
+        if not self._grid.contains((x, y)):
             return None
-        steps: int = self._steps.item(cell[1] * self._grid.width + cell[0])
+        steps: int = self._steps.item(y * self._grid.width + x)
         return None if steps == UNREACHED else steps
 
 
@@ -115,10 +117,10 @@ def nearest(
 
     `targets` is a collection of cells or a test for one. The start itself may be the answer.
     """
-    require_start(grid, start)
+    y, x = divmod(start_number(grid, start), grid.width)
     is_target = targets if callable(targets) else targets.__contains__
     exits = grid.exits(corner_cutting)
-    queue, seen = [(start, 0)], {start}
+    queue, seen = [((x, y), 0)], {(x, y)}
     for (x, y), steps in queue:
         if is_target((x, y)):
             return x, y

@@ -1,20 +1,15 @@
 """What a search gives back, and what it refuses."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
 
-from m2sim.errors import UserError
 from m2sim.paths.kernel import DIAGONAL_COST, SLOW_COST, STRAIGHT_COST
 from m2sim.runtime.jit import Flags, Ints, jit
 from m2sim.terrain import Cell, Grid
-from m2sim.terrain.directions import ring
+from m2sim.terrain.directions import CellError, as_cell, ring
 from m2sim.terrain.grid import NEAREST_RINGS
-
-
-class CellError(UserError, ValueError):
-    """A point is off the map, or a start is blocked."""
 
 
 class Route:
@@ -37,24 +32,46 @@ class Route:
         return f"<Route {self.cells[0]} to {self.cells[-1]}: cost {self.cost}, {self.steps} steps>"
 
 
-def require_on_map(grid: Grid, cell: Cell, role: str) -> None:
-    if not grid.contains(cell):
-        size = f"{grid.width}x{grid.height}"
-        raise CellError(f"the {role} {cell[0]},{cell[1]} is outside the {size} map")
+class MapSearch:
+    """A router's map and corner rule. Its arrays are made for them, so neither can be replaced."""
+
+    def __init__(self, grid: Grid, corner_cutting: bool) -> None:
+        self._grid = grid
+        self._corner_cutting = bool(corner_cutting)
+
+    @property
+    def grid(self) -> Grid:
+        return self._grid
+
+    @property
+    def corner_cutting(self) -> bool:
+        return self._corner_cutting
 
 
-def require_start(grid: Grid, cell: Cell) -> None:
-    if not grid.is_free(cell):
-        require_on_map(grid, cell, "start")
-        cause = "a wall" if grid.blocked[cell[1], cell[0]] else "a closed door"
-        raise CellError(f"the start {cell[0]},{cell[1]} is blocked by {cause}")
+def cell_number(grid: Grid, point: Cell, role: str) -> int:
+    """Kernels check no bounds, so every point that a caller gives them comes through here."""
+    x, y = as_cell(point, role)
+    if not (0 <= x < grid.width and 0 <= y < grid.height):
+        raise CellError(f"the {role} {x},{y} is outside the {grid.width}x{grid.height} map")
+    return y * grid.width + x
+
+
+def start_number(grid: Grid, point: Cell) -> int:
+    number = cell_number(grid, point, "start")
+    if grid.solid.item(number):
+        cause = "a wall" if grid.blocked.item(number) else "a closed door"
+        raise CellError(f"the start {point[0]},{point[1]} is blocked by {cause}")
+    return number
 
 
 def checked_ends(grid: Grid, start: Cell, goal: Cell) -> tuple[int, int]:
-    """The numbers of a route's two ends, which kernels may then trust."""
-    require_start(grid, start)
-    require_on_map(grid, goal, "goal")
-    return int(start[1]) * grid.width + int(start[0]), int(goal[1]) * grid.width + int(goal[0])
+    return start_number(grid, start), cell_number(grid, goal, "goal")
+
+
+def avoided_numbers(grid: Grid, avoid: Iterable[Cell], start: int) -> set[int]:
+    """Cells off the map need no avoiding, and the start cannot be avoided."""
+    cells = (as_cell(point, "cell to avoid") for point in avoid)
+    return {y * grid.width + x for x, y in cells if grid.contains((x, y))} - {start}
 
 
 def goal_choices(grid: Grid, goal: int, avoid: Container[int] = ()) -> Iterator[list[int]]:

@@ -7,13 +7,13 @@ import numpy as np
 from m2sim.paths.astar import BREADTH_FIRST, DIJKSTRA, MANHATTAN, OCTILE, AStar, Workspace
 from m2sim.paths.distances import DistanceTable
 from m2sim.paths.precomputed.tables import RouteTables
-from m2sim.paths.route import Route, checked_ends, cost_of, goal_choices
+from m2sim.paths.route import MapSearch, Route, avoided_numbers, checked_ends, cost_of, goal_choices
 from m2sim.paths.window import MAX_STEPS, search_windows
 from m2sim.runtime.jit import Flags
 from m2sim.terrain import Cell, Grid
 
 
-class Router:
+class Router(MapSearch):
     """Steps cost 10 straight and 14 diagonally, plus 5 for entering a slow cell.
 
     With `precompute`, tables are built now that make long routes many times faster to find.
@@ -30,13 +30,12 @@ class Router:
     ) -> None:
         if directions not in (4, 8):
             raise ValueError(f"directions must be 4 or 8, not {directions!r}")
-        self.grid = grid
-        self.corner_cutting = corner_cutting
+        super().__init__(grid, corner_cutting)
         metric = OCTILE if directions == 8 else MANHATTAN
         self._space = Workspace(grid)
         self._astar = AStar(self._space, metric)
         self._tables = (
-            RouteTables(grid, corner_cutting, metric, self._space) if precompute else None
+            RouteTables(grid, self.corner_cutting, metric, self._space) if precompute else None
         )
         self._doorless: tuple[int, Grid] | None = None
 
@@ -51,8 +50,7 @@ class Router:
         """
         grid = self._without_doors() if through_doors else self.grid
         origin, target = checked_ends(grid, start, goal)
-        avoided = {int(y) * grid.width + int(x) for x, y in avoid if grid.contains((x, y))}
-        avoided.discard(origin)
+        avoided = avoided_numbers(grid, avoid, origin)
         for goals in goal_choices(grid, target, avoided):
             if route := self._search(grid, origin, goals, avoided):
                 return route

@@ -29,6 +29,7 @@ NO_PATH = -1
 TOWARDS = np.array([[direction_towards((1, 1), (x, y)) for x in range(3)] for y in range(3)])
 # The last neighbour tried wins a tie, so equal paths resolve to the one that heads for the goal.
 _TURNS = np.array([4, 3, 5, 2, 6, 1, 7, 0])
+_UP, _RIGHT, _DOWN, _LEFT = 0b10000011, 0b00001110, 0b00111000, 0b11100000  # masks for exits
 
 
 @jit(inline=True)
@@ -46,12 +47,46 @@ def search_windows(
     the directions `steps[i, :lengths[i]]`. Its length is `NO_PATH` if the window holds no path,
     if a cell is off the map, or if the two are more than `REACH` apart.
     """
+    _check_arrays(exits, slow, crowd, queries, steps, lengths)
+    _search_all(exits, slow, crowd, queries, steps, lengths, new_nodes(MAX_STEPS))
+
+
+def _check_arrays(
+    exits: Bytes, slow: Flags, crowd: Ints, queries: Ints, steps: Bytes, lengths: Ints
+) -> None:
+    """The kernel checks no bounds."""
+    for name, array, dimensions, kinds, wanted in (
+        ("exits", exits, 2, "iu", "integers"),
+        ("slow", slow, 2, "b", "booleans"),
+        ("crowd", crowd, 2, "biu", "integers or booleans"),
+        ("queries", queries, 2, "i", "signed integers"),
+        ("steps", steps, 2, "iu", "integers"),
+        ("lengths", lengths, 1, "i", "signed integers"),
+    ):
+        if not isinstance(array, np.ndarray) or array.ndim != dimensions:
+            raise ValueError(f"{name} must be a {dimensions}-dimensional numpy array")
+        if array.dtype.kind not in kinds:
+            raise ValueError(f"{name} must hold {wanted}, not {array.dtype}")
     if not exits.shape == slow.shape == crowd.shape:
         raise ValueError("exits, slow and crowd must have one shape")
     count, columns = queries.shape
     if columns < 4 or min(len(steps), len(lengths)) < count or steps.shape[1] < MAX_STEPS:
         raise ValueError(f"each query needs 4 numbers, a length and room for {MAX_STEPS} steps")
-    _search_all(exits, slow, crowd, queries, steps, lengths, new_nodes(MAX_STEPS))
+    if lengths.itemsize < 2 or not (steps.flags.writeable and lengths.flags.writeable):
+        raise ValueError(f"steps and lengths must be writable, and a length can be {MAX_STEPS}")
+    if _leads_off_the_map(exits):
+        raise ValueError("exits lead off the map. Take them from Grid.exits, and do not slice them")
+
+
+@jit
+def _leads_off_the_map(exits: Bytes) -> bool:
+    height, width = exits.shape
+    outward = 0
+    for x in range(width if height else 0):
+        outward |= int(exits[0, x]) & _UP | int(exits[height - 1, x]) & _DOWN
+    for y in range(height if width else 0):
+        outward |= int(exits[y, 0]) & _LEFT | int(exits[y, width - 1]) & _RIGHT
+    return outward != 0
 
 
 @jit

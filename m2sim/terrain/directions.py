@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from m2sim.errors import UserError
+
 Cell = tuple[int, int]
 
 OFFSETS: tuple[Cell, ...] = ((0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1))
@@ -13,6 +15,21 @@ _STRIDES = {
     for direction, (dx, dy) in enumerate(OFFSETS)
     for length in (1, 2)
 }
+
+
+class CellError(UserError, ValueError):
+    """A point is no cell or is off the map, or a start is blocked."""
+
+
+def as_cell(point: Cell, role: str = "cell") -> Cell:
+    """A caller's point in plain ints. numpy's small integers would overflow in our sums."""
+    try:
+        x, y = point
+        if (cell := (int(x), int(y))) == (x, y):
+            return cell
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise CellError(f"the {role} must be two whole numbers, not {point!r}")
 
 
 def stride(origin: Cell, target: Cell, *, run: bool) -> tuple[int, int] | None:
@@ -26,7 +43,7 @@ def stride(origin: Cell, target: Cell, *, run: bool) -> tuple[int, int] | None:
 
 def ahead(cell: Cell, direction: int, length: int = 1) -> Cell:
     dx, dy = OFFSETS[direction]
-    return cell[0] + dx * length, cell[1] + dy * length
+    return int(cell[0]) + dx * length, int(cell[1]) + dy * length
 
 
 def direction_towards(origin: Cell, target: Cell) -> int:
@@ -46,7 +63,8 @@ def manhattan(a: Cell, b: Cell) -> int:
 
 def ring(centre: Cell, radius: int) -> Iterator[Cell]:
     """The cells exactly `radius` steps from `centre`, nearest as the crow flies first."""
-    return ((centre[0] + dx, centre[1] + dy) for dx, dy in _ring_offsets(radius))
+    x, y = as_cell(centre)
+    return ((x + dx, y + dy) for dx, dy in _ring_offsets(radius))
 
 
 @lru_cache(maxsize=64)

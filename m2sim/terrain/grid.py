@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from m2sim.terrain.directions import Cell, ahead, ring
+from m2sim.terrain.directions import Cell, ahead, as_cell, ring
 from m2sim.terrain.steps import exits_of
 
 DOOR_SPAN = 10  # cells with one door number form one door while they lie this close together
@@ -63,6 +63,8 @@ class Grid:
         self.width: int = self._blocked.shape[1]
         self.slow: NDArray[np.bool_] = self._layer("slow", slow, np.bool_)
         self.door_numbers: NDArray[np.uint8] = self._layer("door_numbers", door_numbers, np.uint8)
+        if door_numbers is not None and not np.array_equal(self.door_numbers, door_numbers):
+            raise ValueError("door numbers must be whole numbers from 0 to 255")
         self._solid = self._blocked | (self.door_numbers > 0)
         self.blocked = _read_only(self._blocked)
         self.solid = _read_only(self._solid)
@@ -157,7 +159,7 @@ class Grid:
         if not self.contains(cell) or not self.door_numbers.item(cell[1], cell[0]):
             return None
         if cell not in self._door_by_cell:
-            door = self._trace_door(cell)
+            door = self._trace_door(as_cell(cell))
             self._door_by_cell.update(dict.fromkeys(door.cells, door))
         return self._door_by_cell[cell]
 
@@ -190,7 +192,7 @@ class Grid:
 
     def set_blocked(self, cells: Iterable[Cell], *, blocked: bool) -> None:
         """Raise or remove walls, as the castle gate does. Cells off the map are skipped."""
-        inside = [cell for cell in cells if self.contains(cell)]
+        inside = [cell for cell in map(as_cell, cells) if self.contains(cell)]
         for x, y in inside:
             self._blocked[y, x] = blocked
         self._refresh(inside)

@@ -7,6 +7,7 @@ from PIL import Image, ImageColor
 from m2sim.cli.route import EXPLORED_COLOUR
 from m2sim.formats import load_map
 from m2sim.maptools.render import RED
+from tests.formats.folders import text_map, write_world
 from tests.paths.oracle import Oracle
 
 YARD = Path(__file__).with_name("rooms_v1") / "Map" / "yard.map"
@@ -33,6 +34,29 @@ def test_a_closed_door_is_named_as_the_reason_for_no_route(cli):
     assert outcome.code == 1 and "A closed door is in the way" in outcome.out
     assert json.loads(cli("route", YARD, "0,2", "23,2", "--json").out)["cells"] is None
     assert cli("route", YARD, "0,2", "23,2", "--open-doors").code == 0
+
+
+def test_the_castle_keeps_a_route_out_until_it_is_breached(cli):
+    outcome = cli("route", "castle", "135,135", "100,100", "--compare", "--open-doors")
+    assert outcome.code == 1 and "gate and walls are in the way: try --breach" in outcome.out
+    assert cli("route", "castle", "135,135", "100,100", "--open-doors", "--breach").code == 0
+
+
+@pytest.mark.parametrize("search", ["astar", "dijkstra", "bfs", "layered", "precomputed"])
+def test_a_route_goes_round_portals_and_npcs_but_may_end_on_a_portal(cli, tmp_path, search):
+    world = write_world(
+        tmp_path,
+        {"Map/a.map": text_map("...... ...... ...... #.#### #.####")},
+        MapInfo="[a]\n[b]\na 2,0 -> b 0,0\na 1,3 -> b 0,0",
+        Npcs="Ann 0 a 2 1 0 0",
+    )
+
+    def route(goal, *options):
+        return cli("route", "a", "0,0", goal, "--world", world, "--search", search, *options).out
+
+    assert [2, 2] in json.loads(route("5,0", "--json"))["cells"]
+    assert json.loads(route("2,0", "--json"))["cells"][-1] == [2, 0]
+    assert "A portal or an NPC is in the way" in route("1,4")
 
 
 def test_the_corner_rule_comes_from_the_settings(cli):

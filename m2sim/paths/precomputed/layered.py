@@ -1,7 +1,7 @@
 """The layered search: a rough route from room to room, refined by A* one short leg at a time."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from m2sim.paths.kernel import octile
 from m2sim.paths.precomputed.reachability import Reachability
 from m2sim.paths.precomputed.rooms import TILE, Rooms, build_rooms
 from m2sim.paths.precomputed.static_map import NO_PIECE, StaticMap
-from m2sim.paths.route import Route, checked_ends, cost_of, goal_choices
+from m2sim.paths.route import MapSearch, Route, avoided_numbers, checked_ends, cost_of, goal_choices
 from m2sim.runtime.jit import Flags, Ints, jit
 from m2sim.terrain import Cell, Grid
 
@@ -19,7 +19,7 @@ from m2sim.terrain import Cell, Grid
 LOOK_AHEAD = 4
 
 
-class LayeredRouter:
+class LayeredRouter(MapSearch):
     """Finds a route whenever there is one, though not always the cheapest.
 
     `rooms` saves the work of finding them. They must be this map's, under this corner rule.
@@ -28,33 +28,38 @@ class LayeredRouter:
     def __init__(
         self, grid: Grid, corner_cutting: bool = False, rooms: Rooms | None = None
     ) -> None:
-        self.grid = grid
-        self.corner_cutting = corner_cutting
-        self._static_map = StaticMap(grid, corner_cutting)
+        super().__init__(grid, corner_cutting)
+        self._static_map = StaticMap(grid, self.corner_cutting)
         self._reachability = Reachability(self._static_map)
         self._graph = _RoomGraph(self._static_map, rooms)
         self._space = Workspace(grid)
         self._astar = AStar(self._space, OCTILE)
         self._leg_count = 1
+        self._has_arrived = False
 
-    def legs(self, start: Cell, goal: Cell) -> Iterator[Route] | None:
+    def legs(
+        self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = ()
+    ) -> Iterator[Route] | None:
         """The route in parts, each refined only when it is asked for; None if there is no route.
 
         Each leg begins where the last one ended, and is legal on the map as it is by then. If a
-        change leaves no way on, the legs end early. A blocked goal is treated as by `Router.find`.
+        change or the cells in `avoid` leave no way on, the legs end early. A blocked or avoided
+        goal is treated as by `Router.find`.
         """
         origin, target = checked_ends(self.grid, start, goal)
-        goals = self._goals(origin, target)
+        avoided = avoided_numbers(self.grid, avoid, origin)
+        goals = next(self._goal_choices(origin, target, avoided), None)
         if not goals:
             return None
         if self._graph.dynamic is not self._static_map.dynamic:
             self._graph = _RoomGraph(self._static_map)
-        return self._refine(origin, target, *self._graph.plan(origin, goals))
+        return self._refine(origin, target, avoided, *self._graph.plan(origin, goals))
 
-    def find(self, start: Cell, goal: Cell) -> Route | None:
+    def find(self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = ()) -> Route | None:
         """All the legs as one route."""
-        legs = list(self.legs(start, goal) or ())
-        if not legs:
+        self._has_arrived = False
+        legs = list(self.legs(start, goal, avoid=avoid) or ())
+        if not self._has_arrived:
             return None
         self._leg_count = len(legs)
         trail = np.concatenate([legs[0].trail[:1], *(leg.trail[1:] for leg in legs)])
@@ -65,9 +70,9 @@ class LayeredRouter:
         """The cells that were reached in refining the last route found, indexed `[y, x]`."""
         return self._space.explored(self._leg_count)
 
-    def _goals(self, here: int, target: int) -> list[int]:
-        choices = goal_choices(self.grid, target)
-        return next(filter(None, (self._reachable(here, cells) for cells in choices)), [])
+    def _goal_choices(self, here: int, target: int, avoid: set[int]) -> Iterator[list[int]]:
+        choices = goal_choices(self.grid, target, avoid)
+        return filter(None, (self._reachable(here, cells) for cells in choices))
 
     def _reachable(self, here: int, cells: list[int]) -> list[int]:
         self._static_map.refresh()
@@ -75,14 +80,22 @@ class LayeredRouter:
         free = [] if solid(here) else [cell for cell in cells if not solid(cell)]
         return self._reachability.reachable(self.grid, here, free)
 
-    def _refine(self, here: int, target: int, anchors: list[int], expanded: int) -> Iterator[Route]:
+    def _refine(
+        self, here: int, target: int, avoid: set[int], anchors: list[int], expanded: int
+    ) -> Iterator[Route]:
         grid, exits = self.grid, self.grid.exits(self.corner_cutting)
-        for anchor in [*anchors[LOOK_AHEAD : -1 : LOOK_AHEAD // 2], None]:
-            goals = self._goals(here, target) if anchor is None else self._reachable(here, [anchor])
-            if goals and (leg := self._astar.search(exits, here, goals)):
-                trail = leg.trail if anchor is None else leg.trail[: (leg.steps + 1) // 2 + 1]
+        for anchor in anchors[LOOK_AHEAD : -1 : LOOK_AHEAD // 2]:
+            if anchor in avoid or not self._reachable(here, [anchor]):
+                continue
+            if leg := self._astar.search(exits, here, [anchor], avoid):
+                trail = leg.trail[: (leg.steps + 1) // 2 + 1]
                 yield Route(cost_of(grid, trail), trail, grid.width, expanded + leg.expanded)
                 here, expanded = trail.item(-1), 0
+        for goals in self._goal_choices(here, target, avoid):
+            if leg := self._astar.search(exits, here, goals, avoid):
+                self._has_arrived = True
+                yield Route(leg.cost, leg.trail, grid.width, expanded + leg.expanded)
+                return
 
 
 class _RoomGraph:
