@@ -6,8 +6,10 @@ from random import Random
 from typing import NamedTuple
 
 from m2sim.definitions import VIEW
+from m2sim.errors import UserError
 from m2sim.formats.drawing import write_world
 
+PLOT = (5, 6)
 SIEGE_MONSTERS = 200
 _SIEGE_SIDE, _SIEGE_GAP = 19, 30
 
@@ -28,6 +30,27 @@ class Field(NamedTuple):
             rows = [*_siege(), *[""] * _SIEGE_GAP, *rows]
         width = max(map(len, rows))
         return write_world("\n".join(row.ljust(width, "#") for row in rows), folder)
+
+
+class Plots(NamedTuple):
+    """Each player has a plot of 5x6 cells, and so sees about 20 others. Monsters are anywhere."""
+
+    players: int
+    monsters: int
+
+    def write(self, folder: Path) -> Path:
+        columns = math.isqrt(self.players - 1) + 1
+        width, height = columns * PLOT[0], -(-self.players // columns) * PLOT[1]
+        marks = {}
+        for number in range(self.players):
+            row, column = divmod(number, columns)
+            marks[(row * PLOT[1] + 3) * width + column * PLOT[0] + 2] = "P"
+        free = [spot for spot in range(width * height) if spot not in marks]
+        if self.monsters > len(free) // 2:
+            raise UserError(f"{self.players:,} plots hold at most {len(free) // 2:,} monsters.")
+        marks |= dict.fromkeys(Random(1).sample(free, self.monsters), "M")
+        rows = ("".join(marks.get(y * width + x, ".") for x in range(width)) for y in range(height))
+        return write_world("\n".join(rows), folder)
 
 
 def side_for(players: int, monsters: int, in_view: float) -> int:

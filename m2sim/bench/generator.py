@@ -25,6 +25,7 @@ READ_BYTES = 1 << 16  # a larger buffer would be mapped afresh for every read
 @dataclass
 class Samples:
     answer_times_s: list[float] = field(default_factory=list)
+    broadcast_times_s: list[float] = field(default_factory=list)  # only at the link
     refused: int = 0
     messages: int = 0
 

@@ -14,14 +14,16 @@ import numpy as np
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from m2sim.bench.field import Field
+from m2sim.bench.field import Field, Plots
 from m2sim.bench.generator import Generator, Samples
+from m2sim.bench.link_generator import LinkGenerator
 from m2sim.definitions import VIEW
 from m2sim.runtime import process
 from m2sim.runtime.child import Child, running
 from m2sim.terrain import Cell
 
 STEP_S = 0.6
+LINK_STEP_S = 0.61
 WARM_UP_S = 3
 SPARE_FILES = 200
 
@@ -56,6 +58,26 @@ class ServerRun(NamedTuple):
     m2_mb: int
 
 
+class LinkRun(NamedTuple):
+    players: int
+    monsters: int
+    chasing: int
+    players_in_view: float
+    refused_share: float
+    messages_per_s: int
+    timing: Timing
+    broadcast_p50_ms: float  # from sending a step to a bystander's packet with it
+    broadcast_p99_ms: float
+    broadcast_max_ms: float
+    m2_cores: float
+    m2_us_per_move: float
+    tick_mean_ms: float
+    tick_p99_ms: float
+    news_wait_ms: float
+    journal_kb_per_s: int
+    m2_mb: int
+
+
 class ProxyRun(NamedTuple):
     packets_per_s: int
     timing: Timing
@@ -81,7 +103,7 @@ def measure_server(
     return ServerRun(
         players=field.players,
         monsters=field.monsters,
-        chasing=sum(after[f"monsters:{mode}"] for mode in ("astar", "straight", "swinging")),
+        chasing=_chasing(after),
         players_in_view=round(in_view, 1),
         refused_share=round(generator.samples.refused / moves, 3),
         messages_per_s=round(generator.samples.messages / seconds),
@@ -96,6 +118,46 @@ def measure_server(
         tick_p99_ms=_p99_bucket_ms(grown),
         news_wait_ms=_mean_ms(grown, "news_wait_seconds"),
         gate_mb=gate_bytes >> 20,
+        m2_mb=m2_bytes >> 20,
+    )
+
+
+def measure_at_link(plots: Plots, seconds: float, overrides: Sequence[str] = ()) -> LinkRun:
+    """M2 alone, with its journal and database on."""
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        settings = [f"m2.max_players={plots.players}", *overrides]
+        world = plots.write(folder / "world")
+        arguments = ["m2", "--port=0", f"--world={world}", f"--data={folder / 'data'}"]
+        server = stack.enter_context(running([*arguments, *(f"--set={it}" for it in settings)]))
+        generator = LinkGenerator(server.addresses["m2"], LINK_STEP_S)
+        stack.callback(generator.close)
+        generator.log_in(plots.players)
+        generator.run(WARM_UP_S)
+        m2, before, journal_bytes = (
+            psutil.Process(server.process.pid),
+            _scrape(server),
+            _size(folder),
+        )
+        timing, (cores,) = _time(generator, seconds, [m2])
+        after, m2_bytes = _scrape(server), m2.memory_info().rss
+        journal_bytes = _size(folder) - journal_bytes
+    grown, moves, samples = after - before, max(timing.moves, 1), generator.samples
+    return LinkRun(
+        plots.players,
+        plots.monsters,
+        _chasing(after),
+        round(_mean_in_view(generator.cells()), 1),
+        round(samples.refused / moves, 3),
+        round(samples.messages / seconds),
+        timing,
+        *_percentiles_ms(samples.broadcast_times_s or [0]),
+        m2_cores=cores,
+        m2_us_per_move=round(cores * seconds / moves * 1e6, 1),
+        tick_mean_ms=_mean_ms(grown, "tick_seconds"),
+        tick_p99_ms=_p99_bucket_ms(grown),
+        news_wait_ms=_mean_ms(grown, "news_wait_seconds"),
+        journal_kb_per_s=round(journal_bytes / 1000 / (seconds + STEP_S)),
         m2_mb=m2_bytes >> 20,
     )
 
@@ -131,7 +193,7 @@ def _load(server: Child, players: int) -> Iterator[Generator]:
 
 
 def _time(
-    generator: Generator, seconds: float, processes: Sequence[psutil.Process]
+    generator: Generator | LinkGenerator, seconds: float, processes: Sequence[psutil.Process]
 ) -> tuple[Timing, list[float]]:
     generator.run(STEP_S)  # catch up on what came due while the figures were being fetched
     generator.samples = Samples()
@@ -144,9 +206,21 @@ def _time(
         for p, used in zip(watched, before, strict=True)
     )
     times_s = generator.samples.answer_times_s
-    all_ms = np.array([*times_s, generator.longest_wait_s()]) * 1000
-    p50, p99, longest = (round(float(ms), 2) for ms in np.percentile(all_ms, (50, 99, 100)))
-    return Timing(len(times_s), p50, p99, longest, generator.dropped, own), cores
+    percentiles = _percentiles_ms([*times_s, generator.longest_wait_s()])
+    return Timing(len(times_s), *percentiles, generator.dropped, own), cores
+
+
+def _percentiles_ms(times_s: Sequence[float]) -> tuple[float, float, float]:
+    p50, p99, longest = (round(float(s) * 1000, 2) for s in np.percentile(times_s, (50, 99, 100)))
+    return p50, p99, longest
+
+
+def _size(folder: Path) -> int:
+    return sum(journal.stat().st_size for journal in folder.glob("data/journal/*"))
+
+
+def _chasing(figures: Counter[str]) -> int:
+    return sum(figures[f"monsters:{mode}"] for mode in ("astar", "straight", "swinging"))
 
 
 def _scrape(server: Child) -> Counter[str]:
@@ -182,5 +256,6 @@ def _count_writes(proxy: Child) -> int:
 
 def _mean_in_view(cells: list[Cell]) -> float:
     everyone = np.array(cells).reshape(-1, 2)
-    near = [(np.abs(everyone - cell).max(1) <= VIEW).sum() - 1 for cell in everyone[:500]]
+    sample = everyone[:: len(everyone) // 500 + 1]
+    near = [(np.abs(everyone - cell).max(1) <= VIEW).sum() - 1 for cell in sample]
     return float(np.mean(near)) if near else 0

@@ -5,8 +5,16 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from m2sim.bench.field import Field, side_for
-from m2sim.bench.measure import ProxyRun, ServerRun, cpu_ratio, measure_bare_proxy, measure_server
+from m2sim.bench.field import Field, Plots, side_for
+from m2sim.bench.measure import (
+    LinkRun,
+    ProxyRun,
+    ServerRun,
+    cpu_ratio,
+    measure_at_link,
+    measure_bare_proxy,
+    measure_server,
+)
 from m2sim.cli import options
 from m2sim.errors import UserError
 from m2sim.settings import load_settings
@@ -16,7 +24,7 @@ app = options.new_app()
 BASELINE_S = 15
 EMPTY = Field(players=10, monsters=0, side=400)
 
-_Run = ServerRun | ProxyRun
+_Run = ServerRun | LinkRun | ProxyRun
 
 
 @app.command()
@@ -29,6 +37,9 @@ def bench(
     seconds: Annotated[float, typer.Option(min=1, max=3600, help="Measured, after warm-up.")] = 15,
     gates: Annotated[int, typer.Option(min=1, max=64)] = 1,
     baselines: Annotated[bool, typer.Option(help="Also an empty server and a bare proxy.")] = True,
+    link: Annotated[
+        bool, typer.Option("--link", help="Load M2 alone, at its link, with the journal on.")
+    ] = False,
     overrides: options.SetOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -40,13 +51,18 @@ def bench(
     settings = load_settings(overrides=overrides)
     if settings.protocol.dialect != "classic" or settings.login.notice or settings.login.required:
         raise UserError("bench needs the classic dialect, and no login.notice or login.required.")
+    if link and (gates, in_view) != (1, 20):
+        raise UserError("--link has no gates and a fixed layout: leave out --gates and --in-view.")
     status = Console(stderr=True).status
     runs: dict[str, _Run] = {}
     with status(f"Loading the server with {players:,} players"):
-        field = Field(players, monsters, side_for(players, monsters, in_view))
-        loaded = runs["loaded"] = measure_server(field, seconds, gates, overrides)
-    ratio = None
-    if baselines:
+        if link:
+            runs["loaded"] = measure_at_link(Plots(players, monsters), seconds, overrides)
+        else:
+            field = Field(players, monsters, side_for(players, monsters, in_view))
+            runs["loaded"] = measure_server(field, seconds, gates, overrides)
+    loaded, ratio = runs["loaded"], None
+    if baselines and isinstance(loaded, ServerRun):
         with status("Measuring an empty server"):
             runs["empty"] = measure_server(EMPTY, min(seconds, BASELINE_S), 1, overrides)
         with status("Measuring a bare proxy"):
