@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint config
+.PHONY: run demo test lint config docs
 
 run: .venv/.run
 	@$(BIN)/m2sim serve $(ARGS)
@@ -20,6 +20,9 @@ lint: .venv/.dev
 
 config: .venv/.run
 	$(BIN)/m2sim config > config/m2sim.toml
+
+docs: .venv/.dev
+	$(BIN)/python -m tests.protocol.message_tables
 
 # Set-up talks on stderr, so that the first line of `make run` on stdout is the ready line.
 $(BIN)/python:

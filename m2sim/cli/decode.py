@@ -1,6 +1,8 @@
 import json
+import os
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, BinaryIO
 
 import typer
 
@@ -18,21 +20,22 @@ app = new_app()
 def decode(
     frames: Annotated[
         list[str] | None,
-        typer.Argument(help="Frames or hex, in single quotes. None: read standard input."),
+        typer.Argument(
+            help="A file, or frames or hex in single quotes. None: read standard input."
+        ),
     ] = None,
     dialect: Annotated[
         str | None, typer.Option(metavar="NAME", help="classic or openmir2. Unset: guess.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Read captured frames of either link: text frames, raw link bytes, or hex of either.
+    """Read traffic of either link: a recording, text frames, raw link bytes, or hex of those two.
 
     Exits 1 if any part is unreadable.
     """
     if dialect is not None and dialect not in DIALECTS:
         raise UserError(f"--dialect {dialect}: choose {' or '.join(DIALECTS)}.")
-    data = "\n".join(frames).encode(errors="replace") if frames else _standard_input()
-    capture = read_capture(data, DIALECTS.get(dialect or ""))
+    capture = read_capture(_input(frames or []), DIALECTS.get(dialect or ""))
     entries = list(capture.entries)
     if not entries:
         raise UserError("nothing to decode. Give frames as arguments, or pipe a capture in.")
@@ -44,8 +47,27 @@ def decode(
         raise typer.Exit(1)
 
 
-def _standard_input() -> bytes:
-    data = b"" if sys.stdin.isatty() else sys.stdin.buffer.read((_MAX_CAPTURE_MB << 20) + 1)
+def _input(arguments: list[str]) -> bytes:
+    if not arguments:
+        return b"" if sys.stdin.isatty() else _read(sys.stdin.buffer)
+    if not any(map(_is_file_name, arguments)):
+        return "\n".join(arguments).encode(errors="replace")
+    if len(arguments) > 1:
+        raise UserError("give one file at a time, with no frames beside it.")
+    try:
+        with Path(arguments[0]).open("rb") as file:
+            return _read(file)
+    except OSError as error:
+        raise UserError(f"{arguments[0]}: {error.strerror}.") from None
+
+
+def _is_file_name(argument: str) -> bool:
+    """Neither a payload nor hex holds a dot, so a mistyped name is reported as one."""
+    return os.access(argument, os.F_OK) or ("." in argument and "#" not in argument)
+
+
+def _read(file: BinaryIO) -> bytes:
+    data = file.read((_MAX_CAPTURE_MB << 20) + 1)
     if len(data) > _MAX_CAPTURE_MB << 20:
         raise UserError(f"the capture is larger than {_MAX_CAPTURE_MB} MB. Decode it in parts.")
     return data
@@ -53,8 +75,11 @@ def _standard_input() -> bytes:
 
 def _line(entry: Entry) -> str:
     """repr keeps a player's text from sending control codes to the terminal."""
-    hidden = ("message",) if entry["message"] in ("UNKNOWN", UNREADABLE) else ("message", "ident")
+    hidden = {"message", "t", "conn", "port", "dir"}
+    if entry["message"] not in ("UNKNOWN", UNREADABLE):
+        hidden.add("ident")
+    origin = "{t:8.3f} {conn:>3} :{port:<5} {dir} ".format(**entry) if "dir" in entry else ""
     fields = (
         f"{key}={value!r}" for key, value in entry.items() if key not in hidden and value != ""
     )
-    return f"{entry['message']:<18} {' '.join(fields)}".rstrip()
+    return f"{origin}{entry['message']:<18} {' '.join(fields)}".rstrip()

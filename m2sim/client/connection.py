@@ -139,15 +139,18 @@ class Client:
 
     async def send_move(self, x: int, y: int, *, run: bool = False) -> Answer:
         """Ask for any cell at once, with no pacing. This is how to test a cheat."""
+        await self._await_hand_over()
         self._state.move((x, y), run=run)
         return await self._answer()
 
     async def say(self, text: str) -> None:
         """Raises `UnsendableText`, and sends nothing, if GBK lacks one of its characters."""
+        await self._await_hand_over()
         self._state.say(text)
 
     async def open_door(self, x: int, y: int) -> None:
         """There is no answer, but a `DoorChanged` event if it opens."""
+        await self._await_hand_over()
         self._state.open_door((x, y))
 
     async def go_to(self, x: int, y: int, map: str | None = None) -> Cell:
@@ -202,7 +205,12 @@ class Client:
     async def _await_turn(self) -> None:
         while (wait_s := self._ready_s - time.monotonic()) > 0:
             await asyncio.sleep(wait_s)
-        await self._wire.until(lambda: self._wire.closed is None and not self._state.unanswered)
+        wire, state = self._wire, self._state
+        await wire.until(lambda: wire.closed is None and state.is_playing and not state.unanswered)
+
+    async def _await_hand_over(self) -> None:
+        if not self._state.is_playing:
+            await self._wire.until(lambda: self._state.is_playing or self._wire.closed is not None)
 
     async def _move(self, target: Cell, *, run: bool) -> Answer:
         around = self._state.surroundings

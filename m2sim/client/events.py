@@ -28,6 +28,12 @@ class MapEntered(NamedTuple):
     cell: Cell
 
 
+class Displaced(NamedTuple):
+    """The server has moved the player on this map, as a push or a charge does."""
+
+    cell: Cell
+
+
 class Appeared(NamedTuple):
     actor: Actor
 
@@ -77,6 +83,7 @@ class Dismissed(NamedTuple):
 Event = (
     Answer
     | MapEntered
+    | Displaced
     | Appeared
     | Moved
     | Vanished

@@ -1,7 +1,6 @@
 """The way in that stock clients take: LoginGate, SelGate, then the game gate."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 from itertools import cycle
@@ -10,10 +9,13 @@ from typing import TypedDict, Unpack
 
 from m2sim.client.connection import Client
 from m2sim.client.errors import Disconnected
-from m2sim.client.wire import TIMEOUT_S
+from m2sim.client.wire import TIMEOUT_S, unreachable
 from m2sim.errors import UserError
 from m2sim.protocol import CM, DIALECTS, SM, Dialect, Message, ProtocolError, frame
+from m2sim.protocol.text import to_gbk
 from m2sim.runtime.process import format_address, parse_address
+
+NEW_CHARACTER_WAIT_S = 1.1  # the original drops CM_NEWCHR within 1 s of CM_QUERYCHR
 
 _REFUSALS: dict[int, dict[int, str]] = {
     SM.PASSWD_FAIL: {
@@ -69,6 +71,8 @@ async def log_in(
     """
     if dialect not in DIALECTS:
         raise UserError(f"there is no dialect {dialect!r}; use {' or '.join(DIALECTS)}.")
+    for what, text in (("name", name), ("account", account), ("password", password)):
+        to_gbk(text, f"the {what}")
     async with _dial(host, port, DIALECTS[dialect]) as login:
         server, *_ = await login.ask(CM.IDPASSWORD, SM.PASSOK_SELECTSERVER, account, password)
         host, port_text, cert_text = await login.ask(CM.SELECTSERVER, SM.SELECTSERVER_OK, server)
@@ -76,7 +80,9 @@ async def log_in(
     async with _dial(*address, DIALECTS[dialect]) as select:
         listing = await select.ask(CM.QUERYCHR, SM.QUERYCHR, account, cert)
         if name.casefold() not in {each.removeprefix("*").casefold() for each in listing[::5]}:
+            await asyncio.sleep(NEW_CHARACTER_WAIT_S)
             await select.ask(CM.NEWCHR, SM.NEWCHR_SUCCESS, account, name, hair, job, sex)
+            await select.ask(CM.QUERYCHR, SM.QUERYCHR, account, cert)  # as a stock client does
         address = parse_address(":".join(await select.ask(CM.SELCHR, SM.STARTPLAY, account, name)))
     return await Client.connect(
         *address, name, account=account, cert=cert, dialect=dialect, **options
@@ -92,10 +98,7 @@ class _LoginConnection:
 
     async def ask(self, ident: CM, wanted: SM, *parts: object) -> list[str]:
         """Send a request, and return the fields of the `wanted` answer."""
-        try:
-            body = self._dialect.encode("/".join(map(str, parts)).encode("gbk"))
-        except UnicodeEncodeError:
-            raise UserError("names and passwords must be text that GBK can hold.") from None
+        body = self._dialect.encode_text("/".join(map(str, parts)))
         self._writer.write(
             frame(self._dialect.pack(Message(ident, body=body)), next(self._counter))
         )
@@ -130,7 +133,6 @@ async def _dial(host: str, port: int, dialect: Dialect) -> AsyncIterator[_LoginC
     except Disconnected:
         raise
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
-        raise Disconnected(f"cannot reach {address}: {cause.lower() or 'no answer'}.") from None
+        raise unreachable(host, port, error) from None
     except (ProtocolError, ValueError, asyncio.LimitOverrunError):
         raise Disconnected(f"{address} does not answer as a {dialect.name} login port.") from None

@@ -41,11 +41,12 @@ class ClientMaps:
     def cuts_corners(self, map_id: str, grid: Grid) -> bool:
         return self._rules.cuts_corners(map_id, is_binary=grid.is_binary)
 
+    def with_file(self, file: str) -> list[MapDef]:
+        return [spec for spec in self.world.maps.values() if spec.file.lower() == file.lower()]
+
     def identify(self, file: str, title: str, expected: Place | None) -> MapDef | None:
         """Several maps can share a file. The title, then the portal taken, tell them apart."""
-        candidates = [
-            spec for spec in self.world.maps.values() if spec.file.lower() == file.lower()
-        ]
+        candidates = self.with_file(file)
         expected_id = expected and expected.map
         return max(candidates, key=lambda m: (m.title == title, m.id == expected_id), default=None)
 

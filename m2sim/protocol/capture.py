@@ -1,16 +1,20 @@
 """Reads a capture of either link, in either direction and dialect, into named fields."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from construct import ConstructError
 
 from m2sim.protocol import link
-from m2sim.protocol.dialects import DIALECTS, Dialect
+from m2sim.protocol.dialects import DIALECTS, HINT, Dialect
 from m2sim.protocol.layouts import MESSAGES
 from m2sim.protocol.link import GM, LinkReader, Packet
 from m2sim.protocol.messages import CM, HEADER, SM, Ack, Message, ProtocolError
+from m2sim.protocol.recording import Segment, read_recording
 from m2sim.protocol.records import LoginLine
 
 Entry = dict[str, Any]
@@ -23,6 +27,9 @@ _FRAME = re.compile(rb"#[^#!]*!?")
 _LOGIN_PACKET = re.compile(rb"#\d?[<-{]{12,}!\0")
 _PCAP_STARTS = (b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\n\r\r\n")
 _SAMPLE_BYTES = 1 << 16  # what the dialect is guessed from
+_SAMPLE_ENTRIES = 2000  # the same, of a recording
+_MAGIC = link.MAGIC.to_bytes(4, "little")
+_RECORDING_START = re.compile(r'\s*{\s*"')
 _NAMES = {
     side: {ident.value: f"{side.__name__}_{ident.name}" for ident in side} for side in (CM, SM)
 }
@@ -35,13 +42,19 @@ class Capture(NamedTuple):
 
 
 def read_capture(data: bytes, dialect: Dialect | None = None) -> Capture:
-    """`data` is frames, bare payloads or link packets, as they are or in hex."""
+    """`data` is a recording; or frames, bare payloads or link packets, as they are or in hex."""
+    text = data.decode(json.detect_encoding(data), "replace")
+    if _RECORDING_START.match(text):
+        segments = list(read_recording(text.split("\n")))
+        dialect = dialect or _guess(
+            lambda it: islice(_read_recording(segments, it), _SAMPLE_ENTRIES)
+        )
+        return Capture(dialect, _read_recording(segments, dialect))
     data = _unhexed(data)
     if data.startswith(_PCAP_STARTS):
         raise ProtocolError("this is a pcap file. Export one TCP stream from it, raw or as hex.")
-    read = _read_link if link.MAGIC.to_bytes(4, "little") in data else _read_frames
-    sample = data[:_SAMPLE_BYTES]
-    dialect = dialect or max(DIALECTS.values(), key=lambda each: _fit(read(sample, each)))
+    read = _read_link if _MAGIC in data else _read_frames
+    dialect = dialect or _guess(partial(read, data[:_SAMPLE_BYTES]))
     return Capture(dialect, read(data, dialect))
 
 
@@ -54,12 +67,64 @@ def _unhexed(data: bytes) -> bytes:
     return bytes.fromhex(digits.decode())
 
 
-def _fit(entries: Iterator[Entry]) -> int:
-    """How many messages make sense. The dialect with the most is taken."""
-    return sum(entry["message"] not in (UNREADABLE, "UNKNOWN") for entry in entries)
+def _guess(read_sample: Callable[[Dialect], Iterator[Entry]]) -> Dialect:
+    """The dialect in which the most messages make sense."""
+
+    def fit(dialect: Dialect) -> int:
+        return sum(
+            entry["message"] not in (UNREADABLE, "UNKNOWN") for entry in read_sample(dialect)
+        )
+
+    return max(DIALECTS.values(), key=fit)
 
 
-def _read_frames(data: bytes, dialect: Dialect) -> Iterator[Entry]:
+def _read_recording(segments: list[Segment], dialect: Dialect) -> Iterator[Entry]:
+    """Each message is given the time of the segment that completes it."""
+    streams: dict[tuple[int, str], _Stream] = {}
+    for segment in segments:
+        if segment.event:
+            yield _origin(segment) | {"message": segment.event.upper()}
+        elif segment.data:
+            key = segment.connection, segment.direction
+            stream = streams[key] = streams.get(key) or _Stream(segment, dialect)
+            yield from (_origin(segment) | entry for entry in stream.feed(segment))
+    for stream in streams.values():
+        yield from (_origin(stream.latest) | entry for entry in stream.finish())
+
+
+def _origin(segment: Segment) -> Entry:
+    return dict(zip(("t", "conn", "port", "dir"), segment[:4], strict=True))
+
+
+class _Stream:
+    """One direction of a recorded connection, of either link."""
+
+    def __init__(self, first: Segment, dialect: Dialect) -> None:
+        is_link = _MAGIC in first.data or _MAGIC.startswith(first.data)
+        self._link = LinkReader() if is_link else None
+        self._unfinished = bytearray()
+        self._dialect = dialect
+        self.latest = first
+
+    def feed(self, segment: Segment) -> Iterator[Entry]:
+        self.latest = segment
+        if self._link:
+            yield from _read_packets(self._link.feed(segment.data), self._dialect)
+            return
+        head, mark, rest = segment.data.rpartition(b"!")
+        if mark:
+            whole, self._unfinished = bytes(self._unfinished + head + mark), bytearray()
+            yield from _read_frames(whole, self._dialect, segment.from_client)
+        self._unfinished += rest
+
+    def finish(self) -> Iterator[Entry]:
+        if self._link:
+            yield from _leftovers(self._link)
+        elif rest := self._unfinished.strip(b"*"):
+            yield _unreadable(f"{len(rest)} bytes belong to no whole frame")
+
+
+def _read_frames(data: bytes, dialect: Dialect, from_client: bool = False) -> Iterator[Entry]:
     """Text between frames, such as a log's timestamps, is passed over."""
     data = data.replace(b"*", b"")
     if b"#" not in data:
@@ -67,14 +132,16 @@ def _read_frames(data: bytes, dialect: Dialect) -> Iterator[Entry]:
     for found in _FRAME.finditer(data):
         text = b"".join(found[0].split())
         if text.endswith(b"!"):
-            yield _read_payload(text[1:-1], dialect)
+            yield _read_payload(text[1:-1], dialect, from_client)
         else:
             yield _unreadable(f"{text[:24]!r} has no closing '!'")
 
 
-def _read_payload(payload: bytes, dialect: Dialect) -> Entry:
-    from_client = payload[:1].isdigit()
-    payload = payload[1:] if from_client else payload
+def _read_payload(payload: bytes, dialect: Dialect, from_client: bool = False) -> Entry:
+    if payload[:1].isdigit():
+        payload, from_client = payload[1:], True
+    if HINT.fullmatch(payload):
+        return {"message": "HINT", "word": payload.decode()}
     try:
         return {"message": "LOGIN", **LoginLine.parse(dialect.decode_text(payload))._asdict()}
     except ProtocolError:
@@ -114,12 +181,20 @@ def _flattened(container: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _read_link(data: bytes, dialect: Dialect) -> Iterator[Entry]:
     reader = LinkReader()
-    for packet in reader.feed(data):
+    yield from _read_packets(reader.feed(data), dialect)
+    yield from _leftovers(reader)
+
+
+def _leftovers(reader: LinkReader) -> Iterator[Entry]:
+    if unread := reader.skipped_bytes + reader.pending_bytes:
+        yield _unreadable(f"{unread} bytes belong to no whole packet")
+
+
+def _read_packets(packets: list[Packet], dialect: Dialect) -> Iterator[Entry]:
+    for packet in packets:
         name = _LINK_NAMES.get(packet.ident, f"GM_{packet.ident}")
         for entry in _read_packet(packet, dialect):
             yield {"message": name, "socket": packet.socket, "slot": packet.slot, **entry}
-    if unread := reader.skipped_bytes + reader.pending_bytes:
-        yield _unreadable(f"{unread} bytes belong to no whole packet")
 
 
 def _read_packet(packet: Packet, dialect: Dialect) -> Iterator[Entry]:

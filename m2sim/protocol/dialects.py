@@ -18,7 +18,11 @@ from m2sim.protocol.messages import (
 
 _pack_header = HEADER.pack
 _FROM_BASE64 = sixbit.FROM_BASE64
+_BODY_LETTERS = sixbit.ALPHABET + b"/0123456789"
 _ACK = re.compile(rb"\+(GOOD|GD|FAIL)/(\d{0,10})")
+
+HINT = re.compile(rb"[+=][A-Z]{2,8}")
+"""Plain words that are no answer, such as `+PWR` and `=DIG`. They concern skills and mining."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -58,7 +62,10 @@ class Dialect:
         """Raises ProtocolError if the payload is neither."""
         if payload[:1] == b"+" and (ack := _ACK.fullmatch(payload)):
             return Ack(ack[1] != b"FAIL", int(ack[2] or 0))
-        recog, ident, param, tag, series = HEADER.unpack(self.raw_header(payload))
+        # Lists, such as that of SM_SENDUSEITEMS, have plain numbers and `/` between encoded parts.
+        is_clean = not payload.translate(None, _BODY_LETTERS)
+        raw = self.raw_header(payload[:ENCODED_HEADER_BYTES] if is_clean else payload)
+        recog, ident, param, tag, series = HEADER.unpack(raw)
         return Message(ident, recog, param, tag, series, payload[ENCODED_HEADER_BYTES:])
 
     def raw_header(self, payload: bytes) -> bytes:

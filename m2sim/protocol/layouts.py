@@ -1,7 +1,7 @@
 """Every record, message and link header, declared with construct.
 
-`m2sim decode` reads with these, and the tests hold the struct code of the per-packet path equal to
-them. The servers never import this module.
+`m2sim decode` reads with these, `make docs` writes the tables of docs/protocol.md from them, and
+the tests hold the struct code of the per-packet path equal to them. No server imports this module.
 """
 
 from typing import Any
@@ -11,12 +11,14 @@ from construct import (
     Const,
     Construct,
     ExprAdapter,
+    FixedSized,
     GreedyBytes,
     Int8ul,
     Int16ul,
     Int32sl,
     Int32ul,
     Padding,
+    Prefixed,
     Select,
     Struct,
     abs_,
@@ -24,6 +26,7 @@ from construct import (
 )
 
 from m2sim.protocol.link import MAGIC
+from m2sim.protocol.records import ENCODED_USER_ENTRY_BYTES
 
 HEADER = Struct(recog=Int32sl, ident=Int16ul, param=Int16ul, tag=Int16ul, series=Int16ul)
 LINK_PACKET = Struct(
@@ -63,6 +66,12 @@ def _ability(small: Construct, gap_bytes: int) -> Construct:
 ABILITY = _ability(Int16ul, 0)
 OLD_ABILITY = _ability(Int8ul, 4)
 
+_GBK = ExprAdapter(
+    GreedyBytes, lambda raw, _: raw.decode("gbk", "replace"), lambda text, _: text.encode("gbk")
+)
+_SHORT_TEXT = FixedSized(11, Prefixed(Int8ul, _GBK))
+USER_ENTRY = Struct("account" / _SHORT_TEXT, "password" / _SHORT_TEXT, Padding(126))
+
 
 def _record(record: Construct, characters: Construct) -> Construct:
     return ExprAdapter(
@@ -77,8 +86,10 @@ _TEXT = ExprAdapter(
     lambda encoded, context: context._params.dialect.decode_text(encoded),
     lambda text, context: context._params.dialect.encode_text(text),
 )
-_LOOK = "look" / _record(CHAR_DESC, Bytes(11))
-_LONG_LOOK = "look" / _record(BODY_WL, Bytes(22))
+_LOOK = "look" / _record(CHAR_DESC, Bytes(11)) * "TCharDesc"
+_LONG_LOOK = "look" / _record(BODY_WL, Bytes(22)) * "TMessageBodyWL"
+_ANY_ABILITY = "ability" / _record(Select(ABILITY, OLD_ABILITY), GreedyBytes) * "TAbility"
+_ACCOUNT = "entry" / _record(USER_ENTRY, Bytes(ENCODED_USER_ENTRY_BYTES)) * "TUserEntry"
 
 
 def _slot(names: str, whole: Construct, half: Construct) -> list[Construct]:
@@ -100,65 +111,119 @@ def _message(
     )
 
 
+_BARE = _message()
+_CODE = _message("code")
+_PLAIN_TEXT = _message(text="text")
+_RAW = _message("recog", "param", "tag", "series")
+_ACTION = _message("x y", "", "direction")
+_ACTOR = _message("actor")
+_ACTOR_AT = _message("actor", "x", "y")
+_DEED = _message("actor", "x", "y", "direction")
+_POSE = _message("actor", "x", "y", "direction", _LOOK)
+_STEP = _message("actor", "x", "y", "direction light", _LOOK)
+_NAMED_STEP = _message("actor", "x", "y", "direction light", _LOOK, text="name")
+_LONG_STEP = _message("actor", "x", "y", "direction light", _LONG_LOOK)
+_ARRIVAL = _message("actor", "x", "y", "darkness", text="map")
+_LINE = _message("actor", "colour background", text="text")
+_CELL = _message("", "x", "y")
+
+# `layout * text` gives a layout its `docs`.
 _GROUPS = {
-    "CM_TURN CM_WALK CM_RUN CM_HORSERUN CM_SITDOWN CM_HIT CM_HEAVYHIT CM_BIGHIT CM_POWERHIT"
-    " CM_LONGHIT CM_WIDEHIT CM_FIREHIT CM_CRSHIT CM_TWINHIT": _message("x y", "", "direction"),
-    "CM_SPELL SM_SERVERCONFIG SM_SERVERCONFIG_OPENMIR2": _message(
-        "recog", "param", "tag", "series"
-    ),
-    "CM_OPENDOOR": _message("door", "x", "y"),
-    "CM_QUERYUSERNAME SM_GHOST": _message("actor", "x", "y"),
-    "CM_LOGINNOTICEOK": _message("tick"),
-    "CM_PROTOCOL": _message("version"),
-    "CM_SAY CM_IDPASSWORD CM_SELECTSERVER CM_QUERYCHR CM_NEWCHR CM_SELCHR SM_STARTPLAY"
-    " SM_RECONNECT SM_SENDNOTICE": _message(text="text"),
-    "CM_QUERYBAGITEMS CM_SOFTCLOSE SM_CERTIFICATION_SUCCESS SM_CERTIFICATION_FAIL SM_STARTFAIL"
-    " SM_NEWCHR_SUCCESS SM_QUERYCHR_FAIL SM_OUTOFCONNECTION SM_CLEAROBJECTS": _message(),
-    "SM_PASSWD_FAIL SM_NEWCHR_FAIL": _message("code"),
-    "SM_PASSOK_SELECTSERVER": _message(series="count", text="servers"),
-    "SM_SELECTSERVER_OK": _message("cert", text="address"),
-    "SM_QUERYCHR": _message("count", text="characters"),
-    "SM_NEWMAP SM_CHANGEMAP": _message("actor", "x", "y", "darkness", text="map"),
-    "SM_LOGON SM_DIGUP": _message("actor", "x", "y", "direction light", _LONG_LOOK),
-    "SM_TURN": _message("actor", "x", "y", "direction light", _LOOK, text="name"),
-    "SM_WALK SM_RUN SM_HORSERUN": _message("actor", "x", "y", "direction light", _LOOK),
-    "SM_MOVEFAIL SM_DEATH SM_NOWDEATH SM_ALIVE": _message("actor", "x", "y", "direction", _LOOK),
-    "SM_HIT SM_HEAVYHIT SM_BIGHIT": _message("actor", "x", "y", "direction"),
-    "SM_DIGDOWN": _message("actor", "x", "y"),
-    "SM_DISAPPEAR": _message("actor"),
-    "SM_STRUCK": _message("actor", "hp", "max_hp", "damage", _LONG_LOOK),
-    "SM_HEALTHSPELLCHANGED": _message("actor", "hp", "mp", "max_hp"),
-    "SM_FEATURECHANGED": _message("actor", "feature_low", "feature_high", "horse effect"),
-    "SM_USERNAME": _message("actor", "colour", text="name"),
-    "SM_SYSMESSAGE SM_HEAR": _message("actor", "colour background", text="text"),
-    "SM_AREASTATE": _message("flags"),
-    "SM_MAPDESCRIPTION": _message("music", text="title"),
-    "SM_ABILITY": _message(
-        "gold",
-        "job marker",
-        "game_gold_low",
-        "game_gold_high",
-        "ability" / _record(Select(ABILITY, OLD_ABILITY), GreedyBytes),
-    ),
-    "CM_DELCHR CM_CHANGEPASSWORD CM_GUILDUPDATENOTICE CM_GUILDUPDATERANKINFO": _message(
-        text="text"
-    ),
-    "CM_ADDNEWUSER CM_UPDATEUSER CM_WANTMINIMAP SM_NEWID_SUCCESS SM_CHGPASSWD_SUCCESS"
-    " SM_DELCHR_SUCCESS SM_NEEDUPDATE_ACCOUNT SM_UPDATEID_SUCCESS SM_READMINIMAP_FAIL"
-    " SM_SENDMYMAGIC SM_SENDUSEITEMS SM_SUBABILITY SM_ADJUST_BONUS": _message(),
-    "SM_NEWID_FAIL SM_CHGPASSWD_FAIL SM_DELCHR_FAIL SM_UPDATEID_FAIL": _message("code"),
-    "CM_BUTCH SM_SITDOWN": _message("actor", "x", "y", "direction"),
-    "SM_RUSH SM_RUSHKUNG SM_BACKSTEP SM_SPACEMOVE_SHOW SM_SPACEMOVE_SHOW2": _message(
-        "actor", "x", "y", "direction light", _LOOK, text="name"
-    ),
-    "SM_SPACEMOVE_HIDE SM_SPACEMOVE_HIDE2": _message("actor"),
-    "SM_WHISPER SM_GUILDMESSAGE": _message("actor", "colour background", text="text"),
-    "SM_DAYCHANGING": _message("", "time_of_day", "darkness"),
-    "SM_CHANGELIGHT": _message("actor", "light"),
-    "SM_CHARSTATUSCHANGED": _message("actor", "status_low", "status_high", "hit_speed"),
-    "SM_READMINIMAP_OK": _message("", "minimap"),
-    "SM_GAMEGOLDNAME": _message("game_gold", "game_points_low", "game_points_high", text="names"),
-    "SM_OPENDOOR_OK SM_OPENDOOR_LOCK SM_CLOSEDOOR": _message("", "x", "y"),
+    # To the login ports
+    "CM_PROTOCOL": _message("version") * "Optional. Gets 500 or 501",
+    "CM_IDPASSWORD": _PLAIN_TEXT * "`account/password`. Gets 529 or 503",
+    "CM_ADDNEWUSER": _message("", "", "", "", _ACCOUNT)
+    * "A new account, then 191 characters of personal fields. Gets 504 or 505",
+    "CM_UPDATEUSER": _message("", "", "", "", _ACCOUNT) * "As 2002, after 531. Gets 532 or 533",
+    "CM_CHANGEPASSWORD": _PLAIN_TEXT * "Account, old and new, between tabs. Gets 506 or 507",
+    "CM_SELECTSERVER": _PLAIN_TEXT * "A name from 529. Gets 530 or 526",
+    "CM_QUERYCHR": _PLAIN_TEXT * "`account/cert`. Gets 520 or 527",
+    "CM_NEWCHR": _PLAIN_TEXT * "`account/name/hair/job/sex`. Gets 521 or 522",
+    "CM_DELCHR": _PLAIN_TEXT * "A character's name. Gets 523 or 524",
+    "CM_SELCHR": _PLAIN_TEXT * "`account/name`. Gets 525 or 526",
+    # To the game
+    "CM_LOGINNOTICEOK": _message("tick") * "Confirms 658. `tick` may be 0",
+    "CM_WALK CM_RUN": _ACTION * "Action: to the cell 1 or 2 away",
+    "CM_HORSERUN": _ACTION * "Action: to the cell 3 away. We refuse it",
+    "CM_TURN CM_SITDOWN": _ACTION * "Action, on the cell where you stand",
+    "CM_HIT CM_HEAVYHIT CM_BIGHIT CM_POWERHIT CM_LONGHIT CM_WIDEHIT CM_FIREHIT CM_CRSHIT"
+    " CM_TWINHIT": _ACTION * "Action: a blow, from the cell where you stand",
+    "CM_SPELL": _RAW * "Action: `recog` is the target's cell and `tag` the spell. We refuse it",
+    "CM_OPENDOOR": _message("door", "x", "y") * "A knock; `door` is unused. Gets 612 or nothing",
+    "CM_QUERYUSERNAME": _ACTOR_AT * "Gets 42 if the actor is within 1 cell of there, else 803",
+    "CM_SAY": _PLAIN_TEXT * "A line of chat",
+    "CM_WANTMINIMAP": _BARE * "Gets 710 or 711",
+    "CM_SOFTCLOSE": _BARE * "Logs out",
+    "CM_QUERYBAGITEMS": _BARE * "Gets nothing, since the bag is empty",
+    "CM_PICKUP": _CELL * "Picks up an item. We ignore it",
+    "CM_BUTCH": _DEED * "Carves a corpse. We ignore it",
+    "CM_GUILDUPDATENOTICE CM_GUILDUPDATERANKINFO": _PLAIN_TEXT * "We ignore it",
+    # From the login ports
+    "SM_CERTIFICATION_SUCCESS SM_NEWID_SUCCESS SM_CHGPASSWD_SUCCESS SM_UPDATEID_SUCCESS": _BARE
+    * "Done",
+    "SM_NEWCHR_SUCCESS SM_DELCHR_SUCCESS": _BARE * "Done. Send CM_QUERYCHR again",
+    "SM_CERTIFICATION_FAIL SM_STARTFAIL SM_QUERYCHR_FAIL": _BARE * "Refused",
+    "SM_PASSWD_FAIL SM_NEWID_FAIL SM_CHGPASSWD_FAIL SM_UPDATEID_FAIL SM_NEWCHR_FAIL"
+    " SM_DELCHR_FAIL": _CODE * "Refused, with a [code](login.md#exchanges)",
+    "SM_NEEDUPDATE_ACCOUNT": _BARE * "Asks for the account's personal fields",
+    "SM_PASSOK_SELECTSERVER": _message(series="count", text="servers") * "`name/load/` for each",
+    "SM_SELECTSERVER_OK": _message("cert", text="address") * "`ip/port/cert` of the SelGate",
+    "SM_QUERYCHR": _message("count", text="characters")
+    * "`name/job/hair/level/sex/` for each; `*` marks the last played",
+    "SM_STARTPLAY": _PLAIN_TEXT * "`ip/port` of the game gate",
+    # From the game: about the player
+    "SM_SENDNOTICE": _PLAIN_TEXT * "Lines, each ended by bytes 20 1B. Answer 1018",
+    "SM_NEWMAP SM_CHANGEMAP": _ARRIVAL
+    * "Your id, cell and map file. `darkness` is 0 day, 1 night or 2 dusk",
+    "SM_LOGON": _LONG_STEP * "You are in the game",
+    "SM_MAPDESCRIPTION": _message("music", text="title") * "Follows 51 and 634. `music` -1 is none",
+    "SM_AREASTATE": _message("flags") * "1 fight zone, 2 safe zone, 4 free fighting",
+    "SM_ABILITY": _message("gold", "job marker", "game_gold_low", "game_gold_high", _ANY_ABILITY)
+    * "`marker` is 99. A stock client runs only with 10 HP or more",
+    "SM_SERVERCONFIG SM_SERVERCONFIG_OPENMIR2": _RAW
+    * "The low three bytes of `recog` are 1 if a run may pass players, monsters and NPCs. The body"
+    " repeats that in a record that is encoded twice",
+    "SM_MOVEFAIL": _POSE * "Your true cell, after a refusal",
+    "SM_CLEAROBJECTS": _BARE * "Forget every actor, and ignore all but acks until 634",
+    "SM_RECONNECT": _PLAIN_TEXT * "`ip/port`: dial that after 0.5 s, and send the login line again",
+    "SM_OUTOFCONNECTION": _BARE * "The session is over",
+    "SM_READMINIMAP_OK": _message("", "minimap") * "The number of the client's picture, from 1",
+    "SM_READMINIMAP_FAIL": _BARE * "This map has no minimap",
+    "SM_DAYCHANGING": _message("", "time_of_day", "darkness") * "Dusk or dawn",
+    "SM_GAMEGOLDNAME": _message("game_gold", "game_points_low", "game_points_high", text="names")
+    * "The original sends it after each walk",
+    "SM_SENDMYMAGIC SM_SENDUSEITEMS SM_SUBABILITY SM_ADJUST_BONUS": _BARE
+    * "Spells, items and figures, whose fields we do not read",
+    # From the game: about anyone in view
+    "SM_TURN": _NAMED_STEP * "A turn; with `name/colour`, the actor comes into view",
+    "SM_WALK SM_RUN SM_HORSERUN": _STEP * "A move to that cell. An unknown actor comes into view",
+    "SM_BACKSTEP SM_RUSH": _NAMED_STEP * "Pushed, or charging, to that cell. It may be you",
+    "SM_RUSHKUNG": _NAMED_STEP * "A charge has stopped **before** that cell",
+    "SM_SPACEMOVE_HIDE SM_SPACEMOVE_HIDE2": _ACTOR * "Teleports away",
+    "SM_SPACEMOVE_SHOW SM_SPACEMOVE_SHOW2": _NAMED_STEP * "Teleports in. It may be you",
+    "SM_DISAPPEAR": _ACTOR * "Leaves your view",
+    "SM_GHOST": _ACTOR_AT * "Is not where you asked: forget it",
+    "SM_HIT SM_HEAVYHIT SM_BIGHIT": _DEED * "Swings",
+    "SM_SITDOWN": _DEED * "Crouches",
+    "SM_STRUCK": _message("actor", "hp", "max_hp", "damage", _LONG_LOOK) * "Is hit, by `tag1`",
+    "SM_NOWDEATH SM_DEATH": _POSE * "Dies, or comes into view dead. A corpse blocks nothing",
+    "SM_ALIVE": _POSE * "Revives, or is mended",
+    "SM_DIGUP": _LONG_STEP
+    * "The castle gate opens; a wall reaches the stage of damage in `direction`; a monster emerges",
+    "SM_DIGDOWN": _ACTOR_AT * "The castle gate closes, or a monster burrows",
+    "SM_USERNAME": _message("actor", "colour", text="name") * "`colour` 255 is white",
+    "SM_HEALTHSPELLCHANGED": _message("actor", "hp", "mp", "max_hp") * "Heals, or casts",
+    "SM_FEATURECHANGED": _message("actor", "feature_low", "feature_high", "horse effect")
+    * "Looks different",
+    "SM_CHARSTATUSCHANGED": _message("actor", "status_low", "status_high", "hit_speed")
+    * "Is poisoned, paralysed or the like",
+    "SM_CHANGELIGHT": _message("actor", "light") * "Lights this many cells of a dark map",
+    "SM_OPENDOOR_OK SM_CLOSEDOOR": _CELL * "The door that holds this cell opens, or closes",
+    "SM_OPENDOOR_LOCK": _CELL * "It is locked",
+    "SM_HEAR": _LINE * "`name: text`; a shout is `(!)name: text`, with `actor` 0",
+    "SM_WHISPER": _LINE * "`name=> text`",
+    "SM_GUILDMESSAGE": _LINE * "`name: text`",
+    "SM_SYSMESSAGE": _LINE * "From the server: red is 255 on 56, and green 219 on 255",
 }
 
 MESSAGES: dict[str, Construct] = {

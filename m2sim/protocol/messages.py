@@ -24,6 +24,7 @@ class CM(IntEnum):
     DELCHR = 102
     SELCHR = 103
     SELECTSERVER = 104
+    PICKUP = 1001
     OPENDOOR = 1002
     BUTCH = 1007
     SOFTCLOSE = 1009

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from m2sim.protocol import CLASSIC, CM, DIALECTS, OPENMIR2, SM, Message, layouts, link, records
 from m2sim.protocol.link import GM, LinkReader, Packet
 from m2sim.protocol.sixbit import ALPHABET
+from tests.protocol import message_tables
 
 U8, U16, U32 = (st.integers(0, 2**bits - 1) for bits in (8, 16, 32))
 I32 = st.integers(-(2**31), 2**31 - 1)
@@ -98,7 +99,17 @@ def test_an_actions_cell(x, y, direction):
 def test_every_message_is_declared_and_builds_what_it_parses(side):
     for ident in side:
         layout = layouts.MESSAGES[f"{side.__name__}_{ident.name}"]
-        raw = link.pack_message(0, 0, Message(ident))[20:] + OPENMIR2.encode(bytes(50))
+        raw = link.pack_message(0, 0, Message(ident))[20:] + OPENMIR2.encode(bytes(148))
         parsed = layout.parse(raw, dialect=OPENMIR2)
         assert parsed.ident == ident
         assert layout.build(parsed, dialect=OPENMIR2)[:12] == raw[:12]
+
+
+def test_the_manuals_tables_are_those_of_the_layouts():
+    assert message_tables.PAGE.read_text("utf-8") == message_tables.fresh_page(), "run `make docs`"
+
+
+def test_an_account_record():
+    raw = layouts.USER_ENTRY.build({"account": "传奇", "password": "0123456789"})
+    assert records.user_entry("传奇", "0123456789") == raw
+    assert raw[:12] == b"\4\xb4\xab\xc6\xe6" + bytes(6) + b"\n"

@@ -49,7 +49,7 @@ async def run_bot(
         bot = KINDS[kind](state, random, config.step_ms)
         started_s = time.monotonic()
         while wire.closed is None and (played_s := time.monotonic() - started_s) < seconds:
-            due_s = bot.poll(played_s * 1000) / 1000
+            due_s = bot.poll(played_s * 1000) / 1000 if state.is_playing else seconds
             await wire.wait_for_data(max(min(due_s, seconds) - played_s, 0.001))
         with contextlib.suppress(Disconnected):
             await wire.until(lambda: not state.unanswered)
