@@ -21,6 +21,7 @@ from tests.world.scene import Scene
 
 ORIGINAL = "delphi-client_delphi-m2_walk"
 RUN_GATE = "delphi-client_delphi-rungate_m2sim"
+LINK_UPKEEP = ("GM_CHECKSERVER", "GM_RECEIVE_OK", "GM_TEST")
 STRIDES = {CM.WALK: 1, CM.RUN: 2, CM.TURN: 0, CM.HIT: 0}
 PORTALS = [
     Portal(Place(source, cell), Place(target, arrival))
@@ -180,7 +181,7 @@ def test_the_original_gates_packets_get_the_answers_that_they_got(captures, reco
 
     def names(data):
         found = [entry["message"] for entry in read_capture(bytes(data), CLASSIC).entries]
-        return [name for name in found if name != "GM_RECEIVE_OK"]  # M2's probes
+        return [name for name in found if name not in LINK_UPKEEP]
 
     scene, gate = Scene(recorded_world("town")), Gate()
     link = scene.game.connect(gate, "RunGate", 0)

@@ -6,7 +6,7 @@ from m2sim.protocol.messages import HEADER
 from m2sim.protocol.records import recog_cell
 from m2sim.world.commands import Act, Verb
 
-_BLOWS = (CM.HIT, CM.HEAVYHIT, CM.BIGHIT, CM.POWERHIT, CM.LONGHIT, CM.WIDEHIT, CM.FIREHIT)
+_BLOWS = [ident for ident in CM if ident.name.endswith("HIT")]
 _VERBS: dict[int, Verb] = {
     CM.WALK: Verb.WALK,
     CM.RUN: Verb.RUN,

@@ -35,6 +35,7 @@ VERBS = {
     Verb.RUN: Text("run", "跑步"),
     Verb.TURN: Text("turn", "转身"),
     Verb.HIT: Text("hit", "攻击"),
+    Verb.SIT: Text("sit", "蹲下"),
     Verb.RIDE: Text("ride", "骑马"),
 }
 ANY_VERB = Text("action", "动作")

@@ -25,6 +25,12 @@ def label(turn):
     return decode(turn.body[11:]).decode("gbk")
 
 
+@pytest.mark.parametrize("ident", [3014, 3015, 3016, 3018, 3019, 3024, 3025, 3036, 3038])
+def test_every_kind_of_blow_is_answered(ident):
+    scene = Scene()
+    assert scene.act(scene.join(), ident, 2) == "accepted"
+
+
 def test_every_knock_is_answered_and_bystanders_are_told_once():
     scene = Scene("...#.\n...1.\n...#.")
     ann, bob = scene.join(at=(2, 1)), scene.join("bob")
