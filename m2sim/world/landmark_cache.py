@@ -8,6 +8,7 @@ from m2sim.world.landmarks import LandmarkDistances
 
 MAX_CELLS = 20_000_000  # in all the tables kept
 CELLS_PER_MS = 200  # how fast tables are replaced once that is full: a few percent of the time
+BURST_MS = 2000  # lets several small ones be replaced at once
 
 
 class LandmarkCache:
@@ -15,6 +16,7 @@ class LandmarkCache:
         self._world = world
         self._rules = rules
         self._kept: OrderedDict[str, LandmarkDistances] = OrderedDict()  # least recently used first
+        self._sizes: dict[str, int] = {}  # in cells, as first measured
         self._cell_count = 0
         self._ready_ms = 0
 
@@ -31,13 +33,15 @@ class LandmarkCache:
         elif self._cell_count < MAX_CELLS:
             self._measure(name)
         elif now_ms >= self._ready_ms:
-            self._ready_ms = now_ms + self._measure(name) // CELLS_PER_MS
-            while self._cell_count - next(iter(self._kept.values())).cell_count >= MAX_CELLS:
-                self._cell_count -= self._kept.popitem(last=False)[1].cell_count
+            while self._cell_count >= MAX_CELLS:
+                self._cell_count -= self._sizes.pop(self._kept.popitem(last=False)[0])
+            self._measure(name)
+            cost_ms = self._sizes[name] // CELLS_PER_MS
+            self._ready_ms = max(self._ready_ms, now_ms - BURST_MS) + cost_ms
         return self._kept.get(name)
 
-    def _measure(self, name: str) -> int:
+    def _measure(self, name: str) -> None:
         landmark = self._world.landmarks[name]
         distances = self._kept[name] = LandmarkDistances(landmark, self._world, self._rules)
+        self._sizes[name] = distances.cell_count
         self._cell_count += distances.cell_count
-        return distances.cell_count
