@@ -29,7 +29,7 @@ class Access:
                 "(or M2SIM_CONSOLE_TOKEN), or leave console.host at 127.0.0.1."
             )
         self._token = settings.token
-        self._sign_in_page = sign_in_page
+        self._sign_in_page = sign_in_page.read_text("utf-8")
         names = ["localhost", settings.host, *settings.allowed_hosts]
         self._names = {_name_in(name) for name in names} - {""}
         # Browsers send a cookie to every port of a host, so it is not the token itself, and
@@ -47,7 +47,7 @@ class Access:
         if request.path in OPEN_PATHS or self._has_token(request):
             return await handler(request)
         if request.path == "/":
-            page, challenge = self._sign_in_page.read_text("utf-8"), {"WWW-Authenticate": "Bearer"}
+            page, challenge = self._sign_in_page, {"WWW-Authenticate": "Bearer"}
             return web.Response(text=page, content_type="text/html", status=401, headers=challenge)
         raise Problem(401, "send console.token as `Authorization: Bearer TOKEN`", "Authorization")
 

@@ -1,5 +1,6 @@
 """Puts the console's parts together behind one listener."""
 
+import asyncio
 import logging
 import socket
 from collections.abc import AsyncIterator
@@ -14,8 +15,10 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from m2sim.console.access import Access
 from m2sim.console.api import Api
 from m2sim.console.bots import Bots
+from m2sim.console.connections import ConnectionLimit
 from m2sim.console.feed import Feed
 from m2sim.console.gate_endpoint import GateEndpoint
+from m2sim.console.health import Health
 from m2sim.console.live import Live
 from m2sim.console.requests import MAX_REQUEST_BYTES, Problem
 from m2sim.server.m2 import M2
@@ -23,6 +26,13 @@ from m2sim.world.commands import Refused
 
 STATIC = Path(__file__).with_name("static")
 SHUTDOWN_WAIT_S = 1.0
+
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -50,29 +60,27 @@ async def serving(m2: M2, listener: socket.socket, gate: str | None) -> AsyncIte
     access = Access(m2.settings.console, listener.getsockname()[0], STATIC / "sign-in.html")
     feed, endpoint = Feed(), GateEndpoint(m2.world, gate)
     live, bots = Live(m2, feed, endpoint), Bots(m2.world, endpoint)
-
-    async def page(request: web.Request) -> web.FileResponse:
-        return web.FileResponse(STATIC / "index.html")
-
-    async def healthz(request: web.Request) -> web.Response:
-        return web.json_response(
-            {"gates": len(m2.game.links), "players": m2.world.query.player_count}
-        )
+    limit, health = ConnectionLimit(), Health(m2)
 
     async def metrics(request: web.Request) -> web.Response:
         body = await m2.render_metrics()
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     app = web.Application(
-        middlewares=[_explain_errors, access.middleware], client_max_size=MAX_REQUEST_BYTES
+        middlewares=[_explain_errors, access.middleware, limit.middleware],
+        client_max_size=MAX_REQUEST_BYTES,
     )
     app.on_response_prepare.append(_add_headers)
     app.add_routes(
         [
-            web.get("/", page),
-            web.static("/static", STATIC),
+            _file("/", STATIC / "index.html"),
+            *(
+                _file(f"/static/{it.name}", it)
+                for it in STATIC.iterdir()
+                if it.suffix in _MEDIA_TYPES
+            ),
             web.post("/sign-in", access.sign_in),
-            web.get("/healthz", healthz),
+            web.get("/healthz", health.serve),
             web.get("/metrics", metrics),
             web.get("/api/live", live.serve),
             *Api(m2, feed, endpoint, bots).routes(),
@@ -80,15 +88,31 @@ async def serving(m2: M2, listener: socket.socket, gate: str | None) -> AsyncIte
     )
     runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=SHUTDOWN_WAIT_S)
     await runner.setup()
-    m2.game.observers.append(feed.observe)
+    assert runner.server
+    observers = [feed.observe, health.observe]
+    m2.game.observers += observers
+    accepting = asyncio.create_task(limit.accept(listener, runner.server))
     try:
-        await web.SockSite(runner, listener).start()
         yield
     finally:
-        m2.game.observers.remove(feed.observe)
+        accepting.cancel()
+        await asyncio.wait([accepting])
+        listener.close()
+        for observer in observers:
+            m2.game.observers.remove(observer)
         live.hang_up()
         await runner.cleanup()
         await bots.stop()
+
+
+def _file(route: str, path: Path) -> web.RouteDef:
+    """Read now, so that no request reaches the file system or takes a descriptor."""
+    body, media_type = path.read_bytes(), _MEDIA_TYPES[path.suffix]
+
+    async def serve(request: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=media_type, charset="utf-8")
+
+    return web.get(route, serve)
 
 
 @web.middleware
@@ -104,7 +128,7 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
     except web.HTTPRequestEntityTooLarge:
         problem = Problem(413, f"the body may have {MAX_REQUEST_BYTES} bytes at most", "body")
     except (web.HTTPNotFound, web.HTTPMethodNotAllowed) as error:
-        problem = Problem(error.status, f"there is no {request.method} {request.path}", "path")
+        problem = Problem(error.status, f"there is no {request.method} {request.path:.200}", "path")
     challenge = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None
     return web.json_response(problem.to_json(), status=problem.status, headers=challenge)
 

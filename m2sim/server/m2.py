@@ -27,6 +27,7 @@ class M2:
     def __init__(self, world: World, directory: CharacterDirectory) -> None:
         self.world = world
         self.settings = world.settings
+        self.has_tick_failed = False  # the latest one
         self._started_s = time.monotonic()
         self.game = GameServer(world, directory)
         self.metrics = Metrics(self.game, self._clock_ms)
@@ -70,7 +71,9 @@ class M2:
             started_s = time.perf_counter()
             try:
                 self.game.tick(self.now_ms())
+                self.has_tick_failed = False
             except Exception:
+                self.has_tick_failed = True
                 log.exception("a tick failed")
             took_s = time.perf_counter() - started_s
             self.metrics.observe_tick(took_s)

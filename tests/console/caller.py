@@ -24,6 +24,7 @@ class Reply(NamedTuple):
 
 class Caller:
     def __init__(self, port):
+        self.port = port
         self.url = f"http://127.0.0.1:{port}"
 
     @classmethod

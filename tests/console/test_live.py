@@ -5,16 +5,9 @@ from contextlib import AsyncExitStack
 import aiohttp
 import pytest
 
-from m2sim import console
-from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client import Client
 from m2sim.console import live
-from m2sim.formats import load_world
 from m2sim.runtime.child import running
-from m2sim.server.directory import GuestDirectory
-from m2sim.server.m2 import M2
-from m2sim.settings import Settings
-from m2sim.world.world import World
 from tests.console.caller import Caller, cells_in
 
 
@@ -23,15 +16,6 @@ async def watcher(server):
     async with Caller.of(server).watching() as watcher:
         yield watcher
     await Caller.of(server).until("/healthz", lambda health: not health["players"])
-
-
-@pytest.fixture
-async def in_process():
-    """The console of an M2 that has no gate."""
-    m2 = M2(World(load_world(DEFAULT_WORLD).definition, Settings()), GuestDirectory())
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with console.serving(m2, listener, None):
-            yield Caller(listener.getsockname()[1])
 
 
 async def test_frames_hold_what_has_changed_and_name_each_actor_once(server, watcher):
