@@ -25,6 +25,7 @@ class ClientConnection(asyncio.Protocol):
         self._dead_peer_ms = dead_peer_ms
         self._closing = False
         self._discarded_bytes = 0
+        self._pauses: set[str] = set()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = transport = cast(asyncio.Transport, transport)
@@ -54,10 +55,12 @@ class ClientConnection(asyncio.Protocol):
             self._relay.client_closed(self._client, timed_out=isinstance(error, TimeoutError))
             del self._client  # breaks a reference cycle
 
-    def hold(self, held: bool) -> None:
+    def pause(self, paused: bool, cause: str = "queue") -> None:
+        """It is read again when no cause is left."""
+        (self._pauses.add if paused else self._pauses.discard)(cause)
         if self._closing or self._transport.is_closing():
             return
-        if held:
+        if self._pauses:
             self._transport.pause_reading()
         else:
             self._transport.resume_reading()
@@ -67,7 +70,8 @@ class ClientConnection(asyncio.Protocol):
 
         A socket closed with input unread is reset, and the client may then lose its last output.
         """
-        self.hold(False)
+        self._pauses.clear()
+        self.pause(False)
         self._closing = True
         try:
             self._transport.write_eof()

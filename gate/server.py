@@ -6,6 +6,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from typing import cast
 
 from gate.connections import ClientConnection, LinkConnection, now_ms
 from m2sim.errors import UserError
@@ -38,7 +39,7 @@ async def serve(
 
     def hold(held: bool) -> None:
         for client in clients:
-            client.hold(held)
+            client.pause(held, "link")
 
     def announce() -> None:
         print(f"ready gate={here} m2={process.format_address(*m2)}", flush=True)
@@ -48,7 +49,9 @@ async def serve(
         DIALECTS[settings.protocol.dialect],
         defer=loop.call_soon,
         hold=hold,
+        pause=lambda peer, paused: cast(ClientConnection, peer).pause(paused),
         cpu_seconds=time.process_time,
+        language=settings.protocol.language,
     )
     server = await loop.create_server(
         lambda: ClientConnection(relay, clients, settings.gate.dead_peer_ms),

@@ -3,6 +3,7 @@
 core.py         `Relay`, which takes every event, and the life of the link to M2
 client.py       a client's state and phases
 connections.py  how a connection begins and ends: PROXY headers, limits, timeouts
+read_queue.py   large reads wait their turn
 decoder.py      clients' frames to packets for M2, within frame_limit.py
 uplink.py       writes to M2
 downlink.py     writes to clients

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from ipaddress import IPv6Address, ip_address
 
+from m2sim.language import Language
 from m2sim.protocol.dialects import Dialect
 from m2sim.protocol.frames import FrameReader, frame
 from m2sim.protocol.messages import SM, Message, ProtocolError
@@ -37,6 +38,7 @@ class ClientConnections:
         self,
         settings: GateSettings,
         dialect: Dialect,
+        language: Language,
         clock: AwakeClock,
         defer: Defer,
         *,
@@ -58,6 +60,7 @@ class ClientConnections:
         )
         self._settings = settings
         self._dialect = dialect
+        self._language = language
         self._clock = clock
         self._upstream_refusal = upstream_refusal
         self._upstream_answers = upstream_answers
@@ -162,7 +165,8 @@ class ClientConnections:
         self._end(client, ClientPhase.CLOSING)
         self._deadlines[client] = self._clock.after(CLOSE_MS)
         if refusal and self._kick_frame not in client.last_written:  # else it has been told
-            farewell = (dialect or self._dialect).farewell(refusal.message)
+            dialect, text = dialect or self._dialect, refusal.message(self._language)
+            farewell = dialect.farewell(text) if client.last_written else dialect.refusal(text)
             with contextlib.suppress(RuntimeError):  # lost already: `closed` comes next
                 client.peer.write(b"".join(map(frame, farewell)))
         client.peer.close()

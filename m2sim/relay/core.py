@@ -9,6 +9,7 @@ What it guarantees:
 from collections.abc import Callable
 from dataclasses import replace
 
+from m2sim.language import Language
 from m2sim.protocol import link
 from m2sim.protocol.dialects import Dialect
 from m2sim.protocol.link import GM, Packet
@@ -19,7 +20,8 @@ from m2sim.relay.clock import LATE_MS, AwakeClock
 from m2sim.relay.connections import ClientConnections
 from m2sim.relay.decoder import FrameDecoder
 from m2sim.relay.frame_limit import FrameLimit
-from m2sim.relay.peers import Defer, Peer
+from m2sim.relay.peers import Defer, Pause, Peer
+from m2sim.relay.read_queue import ReadQueue
 from m2sim.relay.refusals import Refusal, log
 from m2sim.relay.uplink import Uplink
 from m2sim.settings.gate import GateSettings
@@ -36,7 +38,7 @@ class Relay:
 
     `defer(flush)` should run `flush` once the events at hand are reported, which batches writes to
     M2 and spaces out those to clients. `hold(True)` asks that clients not be read until
-    `hold(False)`.
+    `hold(False)`, and `pause` asks the same for one client.
     """
 
     def __init__(
@@ -46,7 +48,9 @@ class Relay:
         *,
         defer: Defer = lambda flush: flush(),
         hold: Callable[[bool], None] = lambda held: None,
+        pause: Pause = lambda peer, paused: None,
         cpu_seconds: Callable[[], float] = lambda: 0.0,
+        language: Language = "en",
     ) -> None:
         self._settings = settings
         self._dialect = dialect
@@ -58,6 +62,7 @@ class Relay:
         self._connections = ClientConnections(
             settings,
             dialect,
+            language,
             self._clock,
             defer,
             upstream_refusal=self._link_refusal,
@@ -66,6 +71,7 @@ class Relay:
             on_end=self._close_at_m2,
         )
         self._downlink = self._connections.downlink
+        self._reads = ReadQueue(self._serve, pause)
         self._totals = GateStats()
         self._decoder = FrameDecoder(dialect, self._connections, self._frame_limit, self._totals)
         self._link: Uplink | None = None
@@ -83,8 +89,11 @@ class Relay:
     def client_data(self, client: GateClient, data: bytes, now_ms: int) -> None:
         self._catch_up(now_ms)
         if client.phase is _PLAYING or (data := self._connections.before_login(client, data)):
-            assert self._link  # losing the link ends every client that was admitted
-            self._decoder.feed(client, data, self._link, now_ms)
+            self._reads.put(client, data, now_ms)
+
+    def _serve(self, client: GateClient, data: bytes, now_ms: int) -> None:
+        assert self._link  # losing the link ends every client that was admitted
+        self._decoder.feed(client, data, self._link, now_ms)
 
     def client_closed(self, client: GateClient, *, timed_out: bool = False) -> None:
         """The connection is gone, whoever ended it. `timed_out`: TCP gave up on the peer."""
@@ -106,6 +115,7 @@ class Relay:
     def _close_at_m2(self, client: GateClient) -> None:
         if self._link:
             self._link.close(client)
+        self._reads.drop(client)
 
     # M2's side
 
@@ -158,8 +168,8 @@ class Relay:
                 client.user_index = packet.user_index
             case GM.CLOSE if client:
                 self._connections.dismiss(client)
-            case GM.RECEIVE_OK:
-                uplink.send(link.pack(GM.RECEIVE_OK))
+            case GM.RECEIVE_OK:  # M2 takes the echo to mean that no older move is still to come
+                self._reads.call_when_served(lambda: uplink.send(link.pack(GM.RECEIVE_OK)))
             case GM.TEST if packet.payload == STATS_REQUEST:
                 uplink.send(link.pack(GM.TEST, payload=self.stats().to_bytes()))
             case GM.CHECKSERVER:
@@ -188,6 +198,7 @@ class Relay:
         if uplink := self._link:
             uplink.silent_ms += awake_ms
             uplink.beat_if_due(now_ms)
+            self._reads.tick(now_ms, paused_ms)
             self._check_backlog()
             if uplink.silent_ms > self._settings.link_timeout_ms:
                 log.warning("M2 was silent for %d ms. See gate.link_timeout_ms.", uplink.silent_ms)

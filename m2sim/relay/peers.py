@@ -18,3 +18,6 @@ class Peer(Protocol):
     def abort(self) -> None: ...
 
     def get_write_buffer_size(self) -> int: ...
+
+
+Pause = Callable[[Peer, bool], None]  # asks that a connection not be read, or be read again

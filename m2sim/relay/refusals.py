@@ -4,37 +4,60 @@ import logging
 from collections import Counter
 from enum import Enum
 
+from m2sim.language import Language, Text
 from m2sim.relay.client import Address
 
 log = logging.getLogger("gate")
 
 _LOG_PERIOD_MS = 10_000
 _LINES_PER_PERIOD = 20  # for each reason, so that a flood cannot fill the disk
+_DISCONNECTED = Text("Disconnected ({word}): {text}", "连接已断开 ({word})：{text}")
 
 
 class Refusal(Enum):
     """What the client is told, and the setting that decides it."""
 
-    CONNECTIONS = "The gate is full.", "gate.max_connections"
-    PER_ADDRESS = "Too many connections from your address.", "gate.max_connections_per_address"
-    LOGIN_TIMEOUT = "No login line came in time.", "gate.login_timeout_ms"
-    FRAME_SIZE = "A frame was too large.", "gate.max_frame_bytes"
-    FRAME_RATE = "Too many frames.", "gate.max_frames_per_s"
-    QUEUED_OUTPUT = "Too much was left unread.", "gate.max_queued_bytes"
-    LINK_BACKLOG = "The server is busy. Try again soon.", "gate.max_link_backlog_bytes"
-    DEAD_PEER = "The connection stopped answering.", "gate.dead_peer_ms"
-    PROXY_HEADER = "A PROXY header must come first.", "gate.proxy_networks"
-    UNLISTED_PROXY = "A PROXY header came from an unlisted address.", "gate.proxy_networks"
-    DIALECT = "The server speaks another dialect.", "protocol.dialect"
-    NO_LOGIN = "The first frame must be a login line.", ""
-    GARBAGE = "That was not the Mir2 protocol.", ""
-    LINK_DOWN = "The game server is down. Try again soon.", ""
-    SHUTDOWN = "The server is shutting down.", ""
+    CONNECTIONS = Text("The gate is full.", "网关人数已满。"), "gate.max_connections"
+    PER_ADDRESS = (
+        Text("Too many connections from your address.", "来自你的地址的连接过多。"),
+        "gate.max_connections_per_address",
+    )
+    LOGIN_TIMEOUT = Text("No login line came in time.", "登录超时。"), "gate.login_timeout_ms"
+    FRAME_SIZE = Text("A frame was too large.", "数据包过大。"), "gate.max_frame_bytes"
+    FRAME_RATE = Text("Too many frames.", "数据包过多。"), "gate.max_frames_per_s"
+    QUEUED_OUTPUT = Text("Too much was left unread.", "未接收的数据过多。"), "gate.max_queued_bytes"
+    LINK_BACKLOG = (
+        Text("The server is busy. Try again soon.", "服务器繁忙，请稍后再试。"),
+        "gate.max_link_backlog_bytes",
+    )
+    DEAD_PEER = Text("The connection stopped answering.", "连接没有响应。"), "gate.dead_peer_ms"
+    PROXY_HEADER = (
+        Text("A PROXY header must come first.", "必须先发送 PROXY 头。"),
+        "gate.proxy_networks",
+    )
+    UNLISTED_PROXY = (
+        Text("A PROXY header came from an unlisted address.", "PROXY 头来自未登记的地址。"),
+        "gate.proxy_networks",
+    )
+    DIALECT = (
+        Text("The server speaks another dialect.", "服务器使用另一种协议。"),
+        "protocol.dialect",
+    )
+    NO_LOGIN = Text("The first frame must be a login line.", "第一个数据包必须是登录信息。"), ""
+    GARBAGE = Text("That was not the Mir2 protocol.", "数据不符合传奇协议。"), ""
+    LINK_DOWN = (
+        Text("The game server is down. Try again soon.", "游戏服务器未运行，请稍后再试。"),
+        "",
+    )
+    SHUTDOWN = Text("The server is shutting down.", "服务器正在关闭。"), ""
 
-    def __init__(self, text: str, setting: str) -> None:
+    def __init__(self, text: Text, setting: str) -> None:
         self.word = self.name.lower()
-        self.message = f"Disconnected ({self.word}): {text}"
-        self.advice = f"{text} See {setting}." if setting else text
+        self.advice = f"{text.en} See {setting}." if setting else text.en
+        self._text = text
+
+    def message(self, language: Language) -> str:
+        return _DISCONNECTED(language, word=self.word, text=self._text(language))
 
 
 class RefusalLog:

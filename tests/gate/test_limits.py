@@ -2,9 +2,10 @@
 
 import pytest
 
-from m2sim.protocol import link
+from m2sim.protocol import CLASSIC, SM, link
 from m2sim.protocol.link import GM
 from m2sim.relay import SPARE_SOCKETS
+from m2sim.relay.read_queue import FRAMES_PER_TICK
 from tests.gate.rig import Rig
 from tests.gate.wire import login, reasons, walk
 
@@ -151,3 +152,37 @@ def test_a_peer_that_tcp_gave_up_on_is_counted():
     rig.relay.client_closed(rig.player().client, timed_out=True)
     assert rig.relay.stats().refusals == {"dead_peer": 1}
     assert len(rig.up(GM.CLOSE)) == 1
+
+
+def test_a_flood_waits_its_turn_in_order_and_m2s_probe_waits_behind_it():
+    pauses = []
+    options = {"pause": lambda peer, paused: pauses.append(paused)}
+    rig = Rig(relay_options=options, max_burst_frames=99_999)
+    rig.wait(100)
+    flooder, quitter, bystander = rig.player(), rig.player(), rig.player()
+
+    def carried():
+        return [packet for packet in rig.up() if packet.ident in (GM.DATA, GM.RECEIVE_OK)][3:]
+
+    rig.send(flooder, b"".join(map(walk, range(15_000))))
+    rig.send(quitter, walk() * 1490)
+    rig.send(bystander, walk())
+    rig.down(link.pack(GM.RECEIVE_OK))
+    rig.relay.client_closed(quitter.client)
+    *flood, last = (packet.socket for packet in carried())
+    assert (set(flood), last, pauses[0]) == ({flooder.socket}, bystander.socket, True)
+    assert len(flood) < FRAMES_PER_TICK + 50
+
+    rig.wait(3000)
+    *packets, echo = carried()
+    flood = [link.unpack_message(it.payload).recog for it in packets if it.socket == flooder.socket]
+    assert (flood, echo.ident, pauses[-1]) == (list(range(15_000)), GM.RECEIVE_OK, False)
+
+
+def test_a_client_refused_at_the_door_gets_a_notice_in_the_servers_language():
+    rig = Rig(relay_options={"language": "zh"}, max_connections=1)
+    rig.connect()
+    told = rig.connect().written
+    notice = CLASSIC.unpack(bytes(told[1 : told.index(b"!")]))
+    assert notice.ident == SM.SENDNOTICE
+    assert CLASSIC.decode_text(notice.body).startswith("连接已断开 (connections)：网关人数已满。")
