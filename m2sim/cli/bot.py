@@ -86,6 +86,7 @@ def _table(results: list[BotResult]) -> Table:
     table = Table("Bot", "Played", "Accepted", "Refused", "Last seen", "Result", box=None)
     for column in table.columns[1:4]:
         column.justify = "right"
+    table.columns[-1].overflow = "fold"  # Chinese has no spaces to break at
     for result in results:
         table.add_row(
             Text(result.name),

@@ -29,7 +29,7 @@ _PCAP_STARTS = (b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b
 _SAMPLE_BYTES = 1 << 16  # what the dialect is guessed from
 _SAMPLE_ENTRIES = 2000  # the same, of a recording
 _MAGIC = link.MAGIC.to_bytes(4, "little")
-_RECORDING_START = re.compile(r'\s*{\s*"')
+_RECORDING_LINE = re.compile(r'{\s*"\w+"\s*:')
 _NAMES = {
     side: {ident.value: f"{side.__name__}_{ident.name}" for ident in side} for side in (CM, SM)
 }
@@ -44,8 +44,8 @@ class Capture(NamedTuple):
 def read_capture(data: bytes, dialect: Dialect | None = None) -> Capture:
     """`data` is a recording; or frames, bare payloads or link packets, as they are or in hex."""
     text = data.decode(json.detect_encoding(data), "replace")
-    if _RECORDING_START.match(text):
-        segments = list(read_recording(text.split("\n")))
+    if _is_recording(text[:_SAMPLE_BYTES]):
+        segments = list(read_recording(text.splitlines()))
         dialect = dialect or _guess(
             lambda it: islice(_read_recording(segments, it), _SAMPLE_ENTRIES)
         )
@@ -56,6 +56,11 @@ def read_capture(data: bytes, dialect: Dialect | None = None) -> Capture:
     read = _read_link if _MAGIC in data else _read_frames
     dialect = dialect or _guess(partial(read, data[:_SAMPLE_BYTES]))
     return Capture(dialect, read(data, dialect))
+
+
+def _is_recording(text: str) -> bool:
+    """A log or a link capture may hold JSON too, but beside frames or binary."""
+    return bool(_RECORDING_LINE.search(text)) and not re.search("[!\0]", text)
 
 
 def _unhexed(data: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """The recording format: TCP traffic as one JSON object a line."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
@@ -55,7 +56,7 @@ def _read_segment(line: str | bytes) -> Segment:
             **rest,
         }:
             digits, event = rest.get("hex"), rest.get("event", "")
-            if event in _EVENTS and (event or isinstance(digits, str)):
+            if math.isfinite(time_s) and event in _EVENTS and (event or isinstance(digits, str)):
                 data = b"" if event else bytes.fromhex(str(digits))
                 return Segment(float(time_s), connection, port, direction, data, event)
     raise ValueError(line)

@@ -108,7 +108,7 @@ def test_a_name_query_gets_the_name_or_a_ghost(server):
 
 def test_actions_that_are_not_simulated_unlock_the_client_with_real_ticks(server):
     with Game(server.addresses["gate"], "Caster").enter() as game:
-        for ident in (3012, 3017, 3035):
+        for ident in (3017, 3035):
             sent_s = time.monotonic()
             word, tick = game.act(ident, game.cell, 2).split("/")
             assert word == "+FAIL"

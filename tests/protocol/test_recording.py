@@ -33,7 +33,7 @@ def test_a_segment_reads_back(data, direction, event):
     "bad",
     ["{", "[]", "[" * 100_000, LINE[:-9]]
     + [LINE.replace(*change) for change in (("s2c", "up"), ("232", "x32"), ("232", "23"))]
-    + [LINE.replace(*change) for change in (("hex", "event"), ("1.5", '"1"'), ("1.5", "9" * 400))],
+    + [LINE.replace(*change) for change in (("hex", "event"), ("1.5", "NaN"), ("1.5", "9" * 400))],
     ids=range(10),
 )
 def test_a_bad_line_is_named(bad):
@@ -70,6 +70,11 @@ def test_interleaved_connections_are_read_a_byte_at_a_time(cli, tmp_path):
         (31, 3, "CM_WALK"),
         (34, 2, "HINT"),
     ]
+
+
+def test_a_title_above_a_recording_is_named_and_json_beside_frames_is_no_recording(cli):
+    assert "line 1 of the recording" in cli("decode", f"# Monday\n{LINE}").err
+    assert "ACK" in cli("decode", '{"got": "#+GOOD/1!"}').out
 
 
 def test_a_stream_that_is_cut_short_is_unreadable(cli, tmp_path):
