@@ -10,7 +10,7 @@ from rich.text import Text
 
 from m2sim.cli import options
 from m2sim.errors import UserError
-from m2sim.lab.network import PROFILES
+from m2sim.lab.profiles import PROFILES
 from m2sim.lab.study import Report, Row, plan_trials, run_study
 
 app = options.new_app()

@@ -55,7 +55,10 @@ class Process:
             for function in backlog:
                 function(self._clock.now_ms)
 
-    def _on_timer(self) -> None:
+    def tick(self) -> None:
         if self.is_ticking and self._thaw_ms is None:
             self._tick(self._clock.now_ms)
+
+    def _on_timer(self) -> None:
+        self.tick()
         self._clock.after(self._tick_ms, self._on_timer)

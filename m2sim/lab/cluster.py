@@ -11,12 +11,15 @@ from m2sim.client.maps import ClientMaps
 from m2sim.client.state import ClientState
 from m2sim.definitions import WorldDef
 from m2sim.lab.clock import Clock, Process
-from m2sim.lab.network import LAN, Pipe, Profile
+from m2sim.lab.network import Pipe
+from m2sim.lab.overload import M2Socket
+from m2sim.lab.profiles import LAN
 from m2sim.protocol import DIALECTS
 from m2sim.relay import TICK_MS, GateClient, Relay
 from m2sim.server.directory import GuestDirectory
 from m2sim.server.game_server import GameServer
 from m2sim.settings import Settings, load_settings
+from m2sim.settings.lab import Profile
 from m2sim.world.commands import Command
 from m2sim.world.world import World
 
@@ -35,26 +38,56 @@ class SimulatedCluster:
         self.client_maps = ClientMaps(definition, settings.movement)
         self.world = World(definition, settings)
         self.game = game = GameServer(self.world, GuestDirectory())
-        self.relay = relay = Relay(settings.gate, self.dialect)
+        self.relay = relay = Relay(settings.gate, self.dialect, hold=self._hold)
+        self._is_holding = False
+        self._held_reads: list[Callable[[int], object]] | None = None
         self.m2 = m2 = Process(self.clock, M2_TICK_MS, game.tick)
         self.gate = gate = Process(self.clock, TICK_MS, relay.tick)
-        down = self.pipe(
+        self.link_down = self.pipe(
             LAN,
             lambda data: gate.call(lambda now: relay.link_data(data, now)),
             lambda: gate.call(lambda _: relay.link_closed()),
         )
-        link = game.connect(down, "gate", 0)
-        up = self.pipe(
-            LAN,
+        link = game.connect(self.link_down, "gate", 0)
+        self.link_up = M2Socket(
+            self.clock,
+            random,
+            m2,
             lambda data: m2.call(lambda now: game.receive(link, data, now)),
-            lambda: m2.call(lambda now: game.disconnect(link, now)),
+            lambda on_data: self.pipe(
+                LAN, on_data, lambda: m2.call(lambda now: game.disconnect(link, now))
+            ),
         )
-        relay.link_opened(up, 0)
+        relay.link_opened(self.link_up, 0)
 
     def pipe(
-        self, profile: Profile, on_data: Callable[[bytes], None], on_end: Callable[[], None]
+        self,
+        profile: Profile,
+        on_data: Callable[[bytes], None],
+        on_end: Callable[[], None],
+        bytes_per_s: int | None = None,
     ) -> Pipe:
-        return Pipe(self.clock, self.random, profile, on_data, on_end)
+        return Pipe(self.clock, self.random, profile, on_data, on_end, bytes_per_s)
+
+    def read_client(self, read: Callable[[int], object]) -> None:
+        """The gate reads from a client's socket, once it has stopped holding clients back."""
+        if self._held_reads is None:
+            self.gate.call(read)
+        else:
+            self._held_reads.append(read)
+
+    def _hold(self, held: bool) -> None:
+        if held and self._held_reads is None:
+            self._held_reads = []
+        self._is_holding = held
+        if not held:
+            self.clock.after(0, self._resume_reading)
+
+    def _resume_reading(self) -> None:
+        if not self._is_holding:
+            reads, self._held_reads = self._held_reads or [], None
+            for read in reads:
+                self.gate.call(read)
 
     def submit(self, command: Command) -> None:
         """An operator's command. Raises Refused."""
@@ -74,8 +107,8 @@ class SimulatedClient:
         self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
         self.on_event: Callable[[Event], None] = self.events.append
         self.is_connected = True
-        self.down = cluster.pipe(profile, self._receive, self.hang_up)
-        self.up = cluster.pipe(profile, self._reach_gate, self.notify_gate)
+        self.down = cluster.pipe(profile, self._receive, self.hang_up, profile.down_bytes_per_s)
+        self.up = cluster.pipe(profile, self._reach_gate, self.notify_gate, profile.up_bytes_per_s)
         self.state = ClientState(self.up.write, cluster.dialect, cluster.client_maps)
         cluster.gate.call(self._open)
         self.state.log_in(name)
@@ -91,13 +124,13 @@ class SimulatedClient:
         self.down.cut()
 
     def notify_gate(self) -> None:
-        self._cluster.gate.call(lambda _: self._cluster.relay.client_closed(self._at_gate))
+        self._cluster.read_client(lambda _: self._cluster.relay.client_closed(self._at_gate))
 
     def _open(self, now_ms: int) -> None:
         self._at_gate = self._cluster.relay.client_opened(self.down, "127.0.0.1", now_ms)
 
     def _reach_gate(self, data: bytes) -> None:
-        self._cluster.gate.call(
+        self._cluster.read_client(
             lambda now: self._cluster.relay.client_data(self._at_gate, data, now)
         )
 

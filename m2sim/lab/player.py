@@ -1,6 +1,5 @@
 """One player in a trial: their connections, the stalls and resets on those, and their tally."""
 
-from collections.abc import Callable
 from functools import partial
 
 from m2sim.client import events
@@ -8,11 +7,12 @@ from m2sim.client.bots.behaviours import BotFactory
 from m2sim.lab.cheats import Reconnector
 from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.lab.invariants import Invariants, Odometer
-from m2sim.lab.network import Profile
+from m2sim.lab.network import Lag
 from m2sim.lab.tally import Tally
+from m2sim.settings.lab import Profile
 
-MEAN_STALL_GAP_MS = 20_000
 MEAN_RESET_MS = 300_000
+RETRY_MS = 3000
 
 
 class SimulatedPlayer:
@@ -37,10 +37,8 @@ class SimulatedPlayer:
         self.odometer = Odometer(step_ms)
         self.is_playing = True
         self._connect()
-        if profile.stall_ms:
-            self._after_a_while(MEAN_STALL_GAP_MS, self._stall)
         if profile.resets and self.is_honest:
-            self._after_a_while(MEAN_RESET_MS, self._reset)
+            self._reset_later()
 
     def accused(self, now_ms: int) -> None:
         self.tally.kicks += 1
@@ -56,6 +54,7 @@ class SimulatedPlayer:
             self.tally.cheaters = int(self._cheating_since() is not None)
             self.tally.steps_gained = self.odometer.most_ahead - 1 if self.tally.moves else 0
             self.is_playing, self.client.bot = False, None
+            self._lag.stop()
 
     def leave(self) -> None:
         self.rest()
@@ -71,6 +70,7 @@ class SimulatedPlayer:
             return
         cluster = self._cluster
         client = self.client = SimulatedClient(cluster, self.name, self._profile)
+        self._lag = Lag(cluster.clock, cluster.random, self._profile, client.up, client.down)
         client.bot = self._behaviour(client.state, cluster.random, self._step_ms)
         client.on_event = partial(self._on_event, client)
         self.is_honest = client.bot.is_honest
@@ -86,23 +86,25 @@ class SimulatedPlayer:
                 client.hang_up()
                 self._connect()
         elif isinstance(event, events.Dismissed) and self.is_honest and not self.tally.kicks:
-            self._invariants.fail(f"{self.name} was sent away: {event.reason}")
+            if self._profile.m2_overload_ms and not client.state.id:
+                # A gate that is holding its clients back refuses newcomers, who try again.
+                self._cluster.clock.after(RETRY_MS, self._connect_again, client)
+            else:
+                self._invariants.fail(f"{self.name} was sent away: {event.reason}")
 
-    def _after_a_while(self, mean_ms: int, fault: Callable[[], None], wait_ms: int = 0) -> None:
-        wait_ms += 1 + int(self._cluster.random.expovariate(1 / mean_ms))
-        self._cluster.clock.after(wait_ms, lambda: fault() if self.is_playing else None)
+    def _connect_again(self, refused: SimulatedClient) -> None:
+        if self.client is refused:
+            self._connect()
 
-    def _stall(self) -> None:
-        random, client, longest_ms = self._cluster.random, self.client, self._profile.stall_ms
-        duration_ms = random.choice((longest_ms, random.randint(1, longest_ms)))
-        for pipe in random.choice(((client.up, client.down), (client.up,), (client.down,))):
-            pipe.stall(duration_ms)
-        self._after_a_while(MEAN_STALL_GAP_MS, self._stall, duration_ms)
+    def _reset_later(self, wait_ms: int = 0) -> None:
+        wait_ms += 1 + int(self._cluster.random.expovariate(1 / MEAN_RESET_MS))
+        self._cluster.clock.after(wait_ms, self._reset)
 
     def _reset(self) -> None:
-        # The gate may find out only after the player is back, which makes that a second login.
-        clock, random = self._cluster.clock, self._cluster.random
-        self.client.cut()
-        clock.after(random.randint(1000, 10_000), self.client.notify_gate)
-        clock.after(back_ms := random.randint(1000, 3000), self._connect)
-        self._after_a_while(MEAN_RESET_MS, self._reset, back_ms)
+        if self.is_playing:
+            # The gate may find out only after the player is back, which makes that a second login.
+            clock, random = self._cluster.clock, self._cluster.random
+            self.client.cut()
+            clock.after(random.randint(1000, 10_000), self.client.notify_gate)
+            clock.after(back_ms := random.randint(1000, 3000), self._connect)
+            self._reset_later(back_ms)

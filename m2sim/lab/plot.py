@@ -1,5 +1,6 @@
 """A report as a picture: honest players' rollbacks, and how long each cheat lasts."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -38,7 +39,7 @@ class _Canvas:
     def __init__(self, height: int, profiles: Sequence[str]) -> None:
         self.image = Image.new("RGB", (WIDTH, height), "white")
         self._draw = ImageDraw.Draw(self.image)
-        self._colours = dict(zip(dict.fromkeys(profiles), COLOURS, strict=False))
+        self._colours = dict(zip(dict.fromkeys(profiles), itertools.cycle(COLOURS)))
         self._y = 0
 
     def title(self, text: str) -> None:

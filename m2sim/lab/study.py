@@ -14,10 +14,10 @@ from typing import NamedTuple
 from m2sim.definitions import WorldDef
 from m2sim.formats import load_world
 from m2sim.lab.cheats import HONEST
-from m2sim.lab.network import Profile
 from m2sim.lab.tally import Tally
 from m2sim.lab.trial import HONEST_PLAYERS, ROUND_MS, Outcome, Plan, run_trial
 from m2sim.settings import Settings
+from m2sim.settings.lab import Profile
 
 HOUR_MS = 3_600_000
 ROUNDS_PER_TRIAL = 8

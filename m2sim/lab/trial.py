@@ -2,7 +2,8 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
@@ -12,21 +13,22 @@ from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.client.bots.behaviours import BotFactory
 from m2sim.definitions import Place, WorldDef, step_times_ms
 from m2sim.lab.cheats import CHEATS, HONEST
-from m2sim.lab.clock import Process
-from m2sim.lab.cluster import SimulatedCluster
+from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
 from m2sim.lab.invariants import Invariants
-from m2sim.lab.network import Profile
+from m2sim.lab.network import Lag
 from m2sim.lab.player import SimulatedPlayer
 from m2sim.lab.tally import Tally
 from m2sim.settings import Settings
+from m2sim.settings.lab import Profile
 from m2sim.world.commands import MOVES, Command, Refused, Relocate
 from m2sim.world.events import Accused, Answered, Event, Verdict
 
 HONEST_PLAYERS = 8
 ROUND_MS = 150_000  # each round has one cheat of each kind, who stays until caught or it ends
 RELOCATION_MS = 5000  # between relocations of some player
-MEAN_THAW_MS = 60_000  # between freezes
-SETTLE_MS = 30_000
+MEAN_HEALTHY_MS = 60_000  # between freezes, or overloads
+SETTLE_ROUNDS = 4  # a login that has just begun takes two round trips
+QUIET_MS = 2000
 MAX_MAPS = 6
 
 
@@ -72,8 +74,11 @@ class _Trial:
             behaviour = list(HONEST)[number % len(HONEST)]
             self._add(behaviour, HONEST[behaviour])
         self._relocate_someone()
-        self._freeze_later(cluster.gate, profile.gate_freeze_ms)
-        self._freeze_later(cluster.m2, profile.m2_freeze_ms)
+        self._fault_later(cluster.gate.freeze, profile.gate_freeze_ms)
+        self._fault_later(cluster.m2.freeze, profile.m2_freeze_ms)
+        self._fault_later(cluster.link_up.overload, profile.m2_overload_ms)
+        link = replace(profile, stall_ms=profile.link_lag_ms, ramp_ms=profile.link_lag_ms)
+        link_lag = Lag(cluster.clock, self._random, link, cluster.link_up.pipe, cluster.link_down)
         for _ in range(self._plan.rounds):
             cheats = [self._add(*cheat) for cheat in CHEATS.items()]
             for _ in range(ROUND_MS // 1000):
@@ -81,6 +86,7 @@ class _Trial:
                 self._count_a_second()
             for cheat in cheats:
                 cheat.leave()
+        link_lag.stop()
         self._settle()
         tallies: dict[str, Tally] = defaultdict(Tally)
         for behaviour, character in self._players.values():
@@ -127,29 +133,46 @@ class _Trial:
             cluster.m2.call(relocate)
             cluster.clock.after(RELOCATION_MS, self._relocate_someone)
 
-    def _freeze_later(self, process: Process, longest_ms: int, wait_ms: int = 0) -> None:
-        def freeze() -> None:
-            # Short freezes are as likely as long ones, and none outlasts the trial.
+    def _fault_later(self, fault: Callable[[int], None], longest_ms: int, wait_ms: int = 0) -> None:
+        def begin() -> None:
+            # Short ones are as likely as long ones, and none outlasts the trial.
             duration_ms = min(int(200 * (longest_ms / 200) ** self._random.random()), left_ms)
-            process.freeze(duration_ms)
-            self._freeze_later(process, longest_ms, duration_ms)
+            fault(duration_ms)
+            self._fault_later(fault, longest_ms, duration_ms)
 
-        wait_ms += int(self._random.expovariate(1 / MEAN_THAW_MS)) + 1
+        wait_ms += int(self._random.expovariate(1 / MEAN_HEALTHY_MS)) + 1
         left_ms = self._end_ms - self._cluster.clock.now_ms - wait_ms
         if longest_ms and left_ms > 0:
-            self._cluster.clock.after(wait_ms, freeze)
+            self._cluster.clock.after(wait_ms, begin)
 
     def _settle(self) -> None:
         """Stop all faults and actions, let everything arrive, and compare both ends."""
         cluster, characters = self._cluster, [character for _, character in self._players.values()]
         for character in characters:
             character.rest()
-        cluster.clock.run(SETTLE_MS)
+        clients = [character.client for character in characters]
+        for _ in range(SETTLE_ROUNDS):
+            self._drain(clients)
         cluster.m2.is_ticking = False
-        cluster.clock.run(1500)
+        self._drain(clients)
         for character in characters:
             if character.client.is_connected and character.client.state.is_playing:
                 self._invariants.check_agreement(character.client)
+
+    def _drain(self, clients: Sequence[SimulatedClient]) -> None:
+        """Run until all that is in flight has reached M2, and then all that M2 has sent."""
+        cluster, clock = self._cluster, self._cluster.clock
+        hops = (
+            [client.up for client in clients],
+            [cluster.link_up.pipe],
+            [cluster.link_down],
+            [client.down for client in clients],
+        )
+        for pipes in hops:
+            clock.run(max(0, *(pipe.empty_at_ms - clock.now_ms for pipe in pipes)))
+            while cluster.link_up.is_behind:
+                clock.run(QUIET_MS)
+        clock.run(QUIET_MS)
 
 
 def _hot_spots(cluster: SimulatedCluster) -> list[Place]:

@@ -1,6 +1,36 @@
 """Settings of the lab and the lag proxy."""
 
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
 from m2sim.settings.section import Section
+
+Delay = Annotated[int, Field(ge=0, le=600_000, strict=True)]
+Bandwidth = Annotated[int, Field(ge=1, strict=True)]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A network, and the faults of the processes behind it. Each fault's figure is its longest."""
+
+    name: str
+    round_trip_ms: Delay = 2
+    jitter_ms: Delay = 0  # up to this much is added in each direction
+    split_share: Annotated[float, Field(ge=0, le=1, strict=True)] = 0  # of writes, cut in two
+    stall_ms: Delay = 0  # a delay that begins at once
+    ramp_ms: Delay = 0  # a delay that builds up
+    # Held data catches up at this multiple of its own pace, or faster. None: all at once.
+    slowest_drain: Annotated[float, Field(ge=1.01, le=100, strict=True)] | None = None
+    up_bytes_per_s: Bandwidth | None = None
+    down_bytes_per_s: Bandwidth | None = None
+    resets: bool = False
+    drift: Annotated[float, Field(ge=0, le=0.5, strict=True)] = 0  # of honest clients' clocks
+    gate_freeze_ms: Delay = 0
+    m2_freeze_ms: Delay = 0
+    m2_overload_ms: Delay = 0
+    link_lag_ms: Delay = 0  # stalls and ramps between the gate and M2
 
 
 class LabSettings(Section):

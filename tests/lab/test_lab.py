@@ -9,9 +9,11 @@ from m2sim.anticheat.speed import SpeedCheck
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client.view import View
 from m2sim.lab.clock import Clock
-from m2sim.lab.network import PROFILES, Pipe
+from m2sim.lab.network import Pipe
+from m2sim.lab.profiles import PROFILES
 from m2sim.lab.study import plan_trials, run_study
 from m2sim.protocol import SM
+from m2sim.server.links import GateLink
 from m2sim.settings import Settings
 from m2sim.terrain import Grid, direction_towards
 from m2sim.terrain.directions import ahead
@@ -82,6 +84,22 @@ def no_idle_credit(monkeypatch):
     monkeypatch.setattr(SpeedCheck, "count_move", forgetful)
 
 
+def credit_only_for_bursts(monkeypatch):
+    """Takes lag to be silence and then a burst, so a backlog that drains slowly is not excused."""
+    count_move = SpeedCheck.count_move
+
+    def impatient(check, now_ms, step_ms):
+        if step_ms / 2 < now_ms - check.last_move_ms < step_ms:
+            check.entered(now_ms)
+        return count_move(check, now_ms, step_ms)
+
+    monkeypatch.setattr(SpeedCheck, "count_move", impatient)
+
+
+def no_probe(monkeypatch):
+    monkeypatch.setattr(GateLink, "hear", lambda link, now_ms: setattr(link, "heard_ms", now_ms))
+
+
 def no_stale_rule(monkeypatch):
     monkeypatch.setattr(PredictedPositions, "could_step_to", lambda *_, run: False)
 
@@ -112,6 +130,8 @@ def no_walls(monkeypatch):
     [
         (no_middle_cell_check, "lan", "passed through"),
         (no_idle_credit, "worst", "ahead of the clock"),
+        (credit_only_for_bursts, "slow_drain", "ahead of the clock"),
+        (no_probe, "lagging_link", "ahead of the clock"),
         (no_stale_rule, "worst", "Lag cannot explain it"),
         (no_excuse_for_freezes, "frozen_gate", "ahead of the clock"),
         (no_pacing, "lan", "steps ahead of a fast clock"),

@@ -3,8 +3,8 @@
 import pytest
 
 from m2sim.lab.cluster import SimulatedClient
-from m2sim.lab.network import Profile
 from m2sim.protocol import CM, Message
+from m2sim.settings.lab import Profile
 from m2sim.terrain.directions import ahead
 from m2sim.world.commands import Relocate
 from tests.world.scene import FIELD, Scene
