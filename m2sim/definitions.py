@@ -97,6 +97,20 @@ def step_times_ms(movement: MovementSettings, pack: PackRules) -> tuple[int, int
     return own_ms or pack.walk_ms or STOCK_STEP_MS, own_ms or pack.run_ms or STOCK_STEP_MS
 
 
+def pace_notice(movement: MovementSettings, pack: PackRules) -> str | None:
+    """A warning if the folder's own intervals are in force, and are shorter than a stock step."""
+    intervals = {"WalkIntervalTime": pack.walk_ms, "RunIntervalTime": pack.run_ms}
+    short = {key: ms for key, ms in intervals.items() if ms and ms < STOCK_STEP_MS}
+    if movement.step_ms or not short:
+        return None
+    listed = " and ".join(f"{key}={ms}" for key, ms in short.items())
+    speed = round(STOCK_STEP_MS / min(short.values()), 2)
+    return (
+        f"With the folder's {listed}, a client can move {speed:g} times as fast as a stock one "
+        f"and not be kicked. Set movement.step_ms={STOCK_STEP_MS} to close that gap."
+    )
+
+
 @dataclass(frozen=True)
 class WorldDef:
     maps: Mapping[str, MapDef]

@@ -20,7 +20,7 @@ from typing import NamedTuple, TypeVar
 from m2sim.definitions import Place, WorldDef
 from m2sim.errors import UserError
 from m2sim.formats import load_world, parse_text_map
-from m2sim.formats.drawing import MAP_ID, MONSTER, write_world
+from m2sim.formats.drawing import MAP_ID, MONSTER, as_path, write_world
 from m2sim.formats.world import load_world_with
 from m2sim.names import name_key
 from m2sim.server.verdict_log import VerdictLog, VerdictRecord, record_of
@@ -108,10 +108,11 @@ class Simulation(WorldControls):
     ) -> None:
         """`world` is a drawing or a folder. `settings` maps names such as "movement.step_ms"."""
         rules = settings_from_values(settings or {})
-        if isinstance(world, str):
-            world = _drawn_world(world)
-        elif isinstance(world, Path):
-            world = load_world_with(world, rules.world).definition
+        if not isinstance(world, WorldDef):
+            path = as_path(world)
+            world = (
+                load_world_with(path, rules.world).definition if path else _drawn_world(str(world))
+            )
         super().__init__(World(world, rules), self._handle)
         self._now_ms = 0
         self._ids = itertools.count(1)

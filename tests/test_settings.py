@@ -46,7 +46,11 @@ def test_values_are_read_as_people_type_them(override, value):
         (["movement.step_ms=fast"], {}, "--set: movement.step_ms cannot be 'fast'"),
         (["movement.step_ms=0"], {}, "movement.step_ms cannot be 0"),
         (["kick"], {}, "KEY=VALUE"),
-        ([], {"M2SIM_GATE_PROT": "1"}, "M2SIM_GATE_PROT: unknown setting"),
+        (["movement.step_ms=true"], {}, "movement.step_ms cannot be True"),
+        (["world.slow_front_images=[4, true]"], {}, "cannot be [4, True]"),
+        (["world.encoding=chinglish"], {}, "Give an encoding such as"),
+        (["world.encoding=hex"], {}, "Give an encoding such as"),
+        ([], {"M2SIM_GATE_PORT": "false"}, "gate.port cannot be False"),
         ([], {"M2SIM_GATE_PORT": "70000"}, "M2SIM_GATE_PORT: gate.port cannot be 70000"),
     ],
 )
@@ -54,6 +58,22 @@ def test_a_bad_setting_is_named_with_where_it_came_from(overrides, environ, word
     with pytest.raises(SettingsError) as raised:
         load_settings(None, overrides, environ)
     assert words in str(raised.value)
+
+
+def test_kubernetes_variables_pass_quietly_and_a_misspelt_one_gets_a_warning(caplog):
+    environ = {"M2SIM_GATE_PROT": "1", "M2SIM_M2_PORT": "5001"}
+    for service in ("M2SIM", "M2SIM_GATE", "M2SIM_CONSOLE"):
+        environ |= {
+            f"{service}_PORT": "tcp://10.0.0.1:7200",
+            f"{service}_PORT_7200_TCP": "tcp://10.0.0.1:7200",
+            f"{service}_PORT_7200_TCP_PORT": "7200",
+            f"{service}_SERVICE_HOST": "10.0.0.1",
+            f"{service}_SERVICE_PORT_GAME": "7200",
+        }
+    assert load_settings(environ=environ).model_dump(exclude_unset=True) == {"m2": {"port": 5001}}
+    assert caplog.messages == [
+        "M2SIM_GATE_PROT is ignored: there is no setting 'gate.prot'. Did you mean gate.port?"
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -2,12 +2,14 @@
 
 import asyncio
 import gc
+import logging
 import socket
 from contextlib import AsyncExitStack
 from pathlib import Path
 
 from m2sim import console
 from m2sim.app.gates import Gates
+from m2sim.definitions import pace_notice
 from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
 from m2sim.runtime import process
@@ -18,6 +20,8 @@ from m2sim.server.m2 import M2
 from m2sim.server.storage.store import open_store
 from m2sim.settings import Settings
 from m2sim.world.world import World
+
+log = logging.getLogger(__name__)
 
 
 async def serve(
@@ -40,6 +44,8 @@ async def serve(
         if records and (journal := parts.enter_context(recording(m2.world))):
             m2.game.observers.append(journal.observe)
         loaded.log_summary()
+        if notice := pace_notice(settings.movement, loaded.definition.rules):
+            log.warning("%s", notice)
         m2.world.prepare()
         _settle_garbage_collection()
 

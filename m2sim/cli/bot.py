@@ -13,7 +13,7 @@ from m2sim.client.bots.runner import BotResult, ClientConfig, run_bot
 from m2sim.client.maps import ClientMaps
 from m2sim.client.wire import unreachable
 from m2sim.definitions import step_times_ms
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world_with
 from m2sim.protocol import DIALECTS
 from m2sim.runtime import process
 
@@ -49,9 +49,7 @@ def bot(
     It exits with 1 if an honest bot was thrown out.
     """
     settings = options.settings_from(config, overrides, world=world)
-    definition = load_world(
-        options.world_folder(settings), settings.world.slow_front_images
-    ).definition
+    definition = load_world_with(options.world_folder(settings), settings.world).definition
     host, port = process.parse_address(address)
     try:
         socket.getaddrinfo(host, port)  # so that a mistyped name fails once, not for every bot

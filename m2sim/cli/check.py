@@ -1,20 +1,22 @@
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from m2sim.bundled import DEFAULT_WORLD
-from m2sim.cli.options import JsonOption, new_app
+from m2sim.cli import options
+from m2sim.definitions import pace_notice
 from m2sim.formats.findings import Finding, by_kind
 from m2sim.formats.pack import Pack, read_pack
 from m2sim.maptools.checks import check_pack
 from m2sim.maptools.terminal import counted, say, with_progress
 
 SHOWN_PER_KIND = 10
+JSON_FIELDS = ("file", "line", "kind", "message", "severity")
 
-app = new_app()
+_STYLES = {"error": "bold red", "warning": "yellow", "note": "cyan"}
+
+app = options.new_app()
 
 
 @app.command()
@@ -23,42 +25,65 @@ def check(
         Path | None,
         typer.Argument(metavar="[DIR]", help="A Mir200 folder or its parent. Default: our world."),
     ] = None,
-    as_json: JsonOption = False,
+    as_json: options.JsonOption = False,
     show_all: Annotated[
-        bool, typer.Option("--all", help=f"Show more than {SHOWN_PER_KIND} findings of a kind.")
+        bool,
+        typer.Option("--all", help=f"Show notes, and over {SHOWN_PER_KIND} findings of a kind."),
     ] = False,
+    world: options.WorldOption = None,
+    config: options.ConfigOption = None,
+    overrides: options.SetOption = None,
 ) -> None:
     """Find broken portals, dead spawns and missing maps. Exits with 1 if any is an error."""
-    pack = read_pack(folder or DEFAULT_WORLD)
-    findings = check_pack(pack, lambda map_ids: with_progress(map_ids, "Checking maps"))
+    settings = options.settings_from(config, overrides, world=folder or world)
+    pack = read_pack(options.world_folder(settings), settings.world.encoding)
+    findings = check_pack(pack, settings.movement, lambda ids: with_progress(ids, "Checking maps"))
+    notice = pace_notice(settings.movement, pack.rules)
     if as_json:
-        rows = [asdict(finding) | {"severity": finding.severity} for finding in findings]
-        print(json.dumps({"findings": rows}, indent=2))
+        rows = [{name: getattr(finding, name) for name in JSON_FIELDS} for finding in findings]
+        extra = {"notice": notice} if notice else {}
+        print(json.dumps({"findings": rows, **extra}, indent=2))
     else:
-        _print_findings(findings, len(findings) if show_all else SHOWN_PER_KIND)
+        for group in by_kind(finding for finding in findings if show_all or not finding.is_note):
+            _print_kind(group, len(group) if show_all else SHOWN_PER_KIND)
+        if notice:
+            say(notice, "yellow")
         _print_totals(pack, findings)
     if any(finding.severity == "error" for finding in findings):
         raise typer.Exit(1)
 
 
-def _print_findings(findings: list[Finding], limit: int) -> None:
-    for kind, group in by_kind(findings).items():
-        severity = group[0].severity
-        say(f"{severity}: {kind} ({len(group)})", "bold red" if severity == "error" else "yellow")
-        for finding in group[:limit]:
-            say(f"  {finding.where}: {finding.message}")
-        if group[limit:]:
-            say(f"  ... and {len(group) - limit} more; --all shows them", "dim")
-        say()
+def _print_kind(findings: list[Finding], limit: int) -> None:
+    """One fault on many lines, such as a misspelt monster, is told once."""
+    severity = findings[0].severity
+    places: dict[str, list[str]] = {}
+    for finding in findings:
+        places.setdefault(finding.message, []).append(finding.where)
+    repeats = f", on {len(findings):,} lines" if len(findings) > len(places) else ""
+    say(f"{severity}: {findings[0].kind} ({len(places):,}{repeats})", _STYLES[severity])
+    for message, (first, *others) in list(places.items())[:limit]:
+        say(f"  {first}: {message}")
+        if others:
+            say(f"    Also at {_some_places(others, limit - 1)}", "dim")
+    if len(places) > limit:
+        say(f"  ... and {len(places) - limit} more; --all shows them", "dim")
+    say()
+
+
+def _some_places(places: list[str], limit: int) -> str:
+    more = f" and {len(places) - limit} more" if places[limit:] else ""
+    return ", ".join(places[:limit]) + more
 
 
 def _print_totals(pack: Pack, findings: list[Finding]) -> None:
+    # Each error is a line that is lost, but a warning that repeats is one thing to look into.
     errors = sum(finding.severity == "error" for finding in findings)
-    verdict = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"
+    warnings = len({finding.message for finding in findings if finding.severity == "warning"})
+    verdict = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
     say(
         f"Checked {counted(len(pack.map_files), 'map')}, {counted(len(pack.portals), 'portal')}, "
         f"{counted(len(pack.spawns), 'spawn')} and {counted(len(pack.npcs), 'NPC')}: "
-        f"{verdict if findings else 'nothing found'}.",
+        f"{verdict if errors or warnings else 'nothing found'}.",
         "bold",
     )
     if absent := len(pack.maps) - len(pack.map_files):

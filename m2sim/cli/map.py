@@ -88,12 +88,14 @@ def render(
     overrides: SetOption = None,
 ) -> None:
     """Draw a map. One that belongs to a world shows its portals, spawns, NPCs and findings."""
-    opened = open_map(name, settings_from(config, overrides, world=world))
+    settings = settings_from(config, overrides, world=world)
+    opened = open_map(name, settings)
     if not opened.pack:
-        opened = _placed_in_world(opened, world)
+        opened = _placed_in_world(opened, world, settings.world.encoding)
     picture = Picture(opened.grid, scale)
     if opened.pack:
-        draw_contents(picture, opened.grid, opened.pack, opened.map_id)
+        cuts = settings.movement.cuts_corners(opened.map_id, is_binary=opened.grid.is_binary)
+        draw_contents(picture, opened.grid, opened.pack, opened.map_id, cuts)
     _save(picture, output or Path(f"{opened.path.stem}.png"))
 
 
@@ -162,11 +164,11 @@ def diff(
 app.command()(precompute)
 
 
-def _placed_in_world(opened: OpenedMap, world: Path | None) -> OpenedMap:
+def _placed_in_world(opened: OpenedMap, world: Path | None, encoding: str) -> OpenedMap:
     """Finds the map's id in the world given, or else in the one that its file lies in."""
-    pack = read_pack(world) if world else None
+    pack = read_pack(world, encoding) if world else None
     with suppress(FormatError):
-        pack = pack or read_pack(opened.path.absolute().parent.parent)
+        pack = pack or read_pack(opened.path.absolute().parent.parent, encoding)
     stem = opened.path.stem.lower()
     ids = [spec.id for _, spec in pack.maps.values() if spec.file.lower() == stem] if pack else []
     if not ids:

@@ -24,7 +24,7 @@ def open_map(name: str, settings: Settings) -> OpenedMap:
     path, slow_images = Path(name), settings.world.slow_front_images
     if path.is_file() or path.suffix.lower() == ".map" or len(path.parts) > 1:
         return OpenedMap(path, load_map(path, slow_images))
-    pack = read_pack(world_folder(settings))
+    pack = read_pack(world_folder(settings), settings.world.encoding)
     for map_id, path in pack.map_files.items():
         if map_id.lower() == name.lower():
             return OpenedMap(path, load_map(path, slow_images), pack, map_id)

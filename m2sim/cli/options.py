@@ -10,7 +10,10 @@ from m2sim.errors import UserError
 from m2sim.settings import Settings, load_settings
 
 WorldOption = Annotated[
-    Path | None, typer.Option("--world", metavar="DIR", help="A Mir200 folder or its parent.")
+    Path | None,
+    typer.Option(
+        "--world", metavar="DIR", help="A Mir200 folder, its parent, or a drawing's file."
+    ),
 ]
 DataOption = Annotated[
     Path | None, typer.Option("--data", metavar="DIR", help="Holds characters and journals.")

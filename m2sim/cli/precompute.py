@@ -30,7 +30,7 @@ def precompute(
     settings = settings_from(config, overrides, world=folder or world)
     if not (out or settings.world.folder):
         raise UserError("name a world folder to write into, or give --out for the built-in world.")
-    pack = read_pack(world_folder(settings))
+    pack = read_pack(world_folder(settings), settings.world.encoding)
     room_counts: dict[tuple[Path, bool], int] = {}
 
     def rooms_of_each_map() -> Iterator[MapRooms]:

@@ -3,17 +3,19 @@
 import codecs
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+
+import chardet
 
 from m2sim.errors import UserError
 
 MAX_FILE_BYTES = 32 << 20  # for all but binary maps, whose header gives their size
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+GBK = "gb18030"  # its superset
 
+_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", GBK)
 _LINE_END = re.compile(r"\r\n|\r|\n")
-_ACCENTED_WORD = re.compile(r"[A-Za-z][^\0-\x7f]|[^\0-\x7f][A-Za-z]")
-_THREE_BYTE_CHARACTER = re.compile("[\u0800-\ufffc]")
 
 
 class FormatError(UserError):
@@ -64,35 +66,25 @@ def read_bounded(path: Path) -> bytes:
     return raw
 
 
-def decode(raw: bytes) -> str:
-    """Text in UTF-16, UTF-8 or GBK. A garbled character spoils nothing but itself."""
-    return raw.decode(_encoding_of(raw), "replace").replace("\ufeff", "").rstrip("\x1a\0")
+def encoding_of(raw: bytes, chosen: str = "") -> str:
+    """`chosen` is the `world.encoding` setting, which a file marked as UTF-16 overrules."""
+    if chosen and not raw.startswith(UTF16_MARKS):
+        return chosen
+    found = chardet.detect(
+        raw.removeprefix(codecs.BOM_UTF8),  # editors leave this mark in front of GBK text too
+        max_bytes=MAX_FILE_BYTES,
+        include_encodings=_ENCODINGS,
+        no_match_encoding=GBK,
+    )
+    return (found["encoding"] or GBK).lower()
+
+
+def decode(raw: bytes, encoding: str = "") -> str:
+    """A character that cannot be decoded becomes U+FFFD, and spoils nothing but itself."""
+    text = raw.removeprefix(codecs.BOM_UTF8).decode(encoding or encoding_of(raw), "replace")
+    return text.replace("\ufeff", "").rstrip("\x1a\0")
 
 
 def split_lines(text: str) -> list[str]:
     # str.splitlines also breaks at characters that turn up in garbled comments.
     return _LINE_END.split(text)
-
-
-def _encoding_of(raw: bytes) -> str:
-    if raw.startswith(UTF16_MARKS):
-        return "utf-16"
-    if raw.startswith(codecs.BOM_UTF8):
-        return "utf-8"
-    even_zeros, odd_zeros = raw[0:512:2].count(0), raw[1:512:2].count(0)
-    if abs(even_zeros - odd_zeros) > len(raw[:512]) // 8:
-        return "utf-16-be" if even_zeros > odd_zeros else "utf-16-le"
-    return "utf-8" if raw.isascii() or _is_utf8(raw) else "gb18030"
-
-
-def _is_utf8(raw: bytes) -> bool:
-    text = raw.decode("utf-8", "replace")
-    faults, wide = text.count("\ufffd"), len(_THREE_BYTE_CHARACTER.findall(text))
-    if faults or wide:
-        return wide > 2 * faults
-    # Some GBK is valid UTF-8 too: the monster name 鹿 would read as "¹".
-    if not _ACCENTED_WORD.search(text):
-        with suppress(UnicodeError):
-            raw.decode("gb2312")
-            return False
-    return True

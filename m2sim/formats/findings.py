@@ -2,17 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-Severity = Literal["error", "warning"]
+Severity = Literal["error", "warning", "note"]
 
 # An error is something that the files ask for and that cannot work.
 SEVERITIES: dict[str, Severity] = {
     "file_unreadable": "error",
     "include_failed": "error",
     "stray_line": "warning",
+    "line_undecodable": "warning",
+    "encoding_doubtful": "warning",
+    "wide_punctuation": "warning",
     "map_malformed": "error",
     "map_declared_twice": "warning",
+    "map_flag_ignored": "warning",
     "map_file_missing": "error",
     "map_unreadable": "error",
     "portal_malformed": "error",
@@ -29,6 +33,7 @@ SEVERITIES: dict[str, Severity] = {
     "spawn_zero_minutes": "warning",
     "spawn_too_large": "warning",
     "monster_malformed": "error",
+    "monster_value_changed": "warning",
     "monster_table_missing": "warning",
     "start_malformed": "error",
     "start_undeclared_map": "error",
@@ -55,19 +60,21 @@ class Finding:
     line: int  # from 1; 0 stands for the whole file
     kind: str
     message: str
+    is_note: bool = False  # the settings in force make it harmless
 
     @property
     def severity(self) -> Severity:
-        return SEVERITIES[self.kind]
+        return "note" if self.is_note else SEVERITIES[self.kind]
 
     @property
     def where(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-def by_kind(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
-    """The findings of each kind, errors first."""
-    groups: dict[str, list[Finding]] = {}
-    for finding in sorted(findings, key=lambda found: (found.severity, found.kind, found)):
-        groups.setdefault(finding.kind, []).append(finding)
-    return groups
+def by_kind(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """The findings of each kind and severity, errors first."""
+    groups: dict[tuple[int, str], list[Finding]] = {}
+    for finding in sorted(findings):
+        rank = get_args(Severity).index(finding.severity)
+        groups.setdefault((rank, finding.kind), []).append(finding)
+    return [groups[key] for key in sorted(groups)]

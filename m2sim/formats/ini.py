@@ -8,8 +8,8 @@ from pathlib import Path
 
 from m2sim.definitions import Fortification, MonsterKind, PackRules, Place
 from m2sim.formats.files import find_file
-from m2sim.formats.lines import Entry, Reader, excerpt, whole
-from m2sim.formats.monsters import MAX_WORD
+from m2sim.formats.garbling import to_ascii
+from m2sim.formats.lines import Entry, Line, Reader, excerpt, whole
 
 MAX_INTERVAL_MS = 60_000
 MAX_NUMBER = 999_999_999
@@ -29,6 +29,12 @@ _CASTLE_PARTS = {
 }
 
 
+def _retyped(line: Line) -> str:
+    """With look-alikes for `=`, brackets and spaces put right. A value's text stays as it is."""
+    key, equals, value = line.text.replace("＝", "=", 1).partition("=")
+    return to_ascii(key) + equals + value.strip()
+
+
 class _Section:
     """One section's values, in any letter case. As on Windows, a key's first value counts."""
 
@@ -37,7 +43,7 @@ class _Section:
         self.entries: dict[str, Entry[str]] = {}
         inside = False
         for line in reader.lines_of(path) if path else ():
-            key, equals, value = (part.strip(' \t"') for part in line.text.partition("="))
+            key, equals, value = (part.strip(' \t"') for part in _retyped(line).partition("="))
             if key.startswith("["):
                 inside = key[1:].partition("]")[0].strip().lower() == name.lower()
             elif inside and equals and value:
@@ -91,7 +97,7 @@ def read_castle(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[
             part = Fortification(
                 name,
                 Place(defense.text("CastleMap", "3"), (x, y)),  # the original's default map
-                kind.hp if hp is None else min(hp, MAX_WORD),
+                kind.hp if hp is None else hp,
                 is_gate=prefix == "MainDoor",
                 is_open=defense.flag(f"{prefix}Open"),
                 appearance=kind.appearance,

@@ -1,20 +1,27 @@
 """The lines of Envir's text files, each knowing where it came from."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from m2sim.formats.files import FormatError, decode, find_file, naming, read_bounded, split_lines
+from m2sim.formats.files import FormatError, find_file, naming, read_bounded
 from m2sim.formats.findings import Finding
+from m2sim.formats.garbling import decode_lines, describe_look_alikes, to_ascii
 
 MAX_INCLUDE_DEPTH = 8
 MAX_LINE_CHARACTERS = 4096
 
 # Only spaces and tabs separate: one real merchant's name is a single wide space, U+3000.
 _FIELD = re.compile(r'"([^"]+)"|([^ \t]+)')
+# Beside a number, though, a wide space is meant to, and would shift the columns.
+_FALSE_SPACE = re.compile("[0-9]\u3000|\u3000[0-9]|[\xa0\u200b]")
 _FOREIGN_COMMENT_MARKS = ("；", ":", "#", "//")
+_HEADING = re.compile(r"\[[^\]]*\]|[-=*]{2}.*")
+_CALL = re.compile(r"#call(?:x|ex)?[ \t]*\[([^\]]+)\][ \t]*(@[^ \t]+)", re.IGNORECASE)
 
 _Item = TypeVar("_Item")
 
@@ -54,8 +61,9 @@ def excerpt(text: str) -> str:
 class Reader:
     """Reads the files of one Envir folder and collects the findings."""
 
-    def __init__(self, envir: Path) -> None:
+    def __init__(self, envir: Path, encoding: str = "") -> None:
         self.envir = envir
+        self.encoding = encoding  # empty: found for each file
         self.findings: list[Finding] = []
 
     def note(self, line: Line, kind: str, message: str) -> None:
@@ -64,59 +72,44 @@ class Reader:
     def name_of(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.envir)).as_posix()
 
-    def lines_of(self, path: Path) -> Iterator[Line]:
+    def lines_of(self, path: Path, *, keep_comments: bool = False) -> Iterator[Line]:
         """The lines that hold something besides a comment."""
         name = self.name_of(path)
         try:
             with naming(Path(name)):
-                text = decode(read_bounded(path))
+                raw = read_bounded(path)
         except FormatError as error:
             self.note(Line(name, 0), "file_unreadable", str(error))
             return
-        for number, raw in enumerate(split_lines(text), 1):
-            if content := raw.partition(";")[0].strip(" \t"):
+        for number, (text, kind, message) in enumerate(decode_lines(raw, self.encoding), 1):
+            content = (text if keep_comments else text.partition(";")[0]).strip(" \t")
+            if kind and not content.startswith(_FOREIGN_COMMENT_MARKS):
+                self.note(Line(name, number), kind, message)
+            if content:
                 yield Line(name, number, content)
 
     def lines(self, name: str, include: str | None = None) -> Iterator[Line]:
-        """The lines of a list, if it exists. `include NAME` reads from the list's own folder."""
-        seen: set[Path] = set()
-        folder = Path(name).stem
-
-        def expand(path: Path, depth: int) -> Iterator[Line]:
-            seen.add(path.resolve())
-            for line in self.lines_of(path):
-                word = line.text.replace("\t", " ").partition(" ")[0]
-                if word.lower() != include:
-                    yield line
-                    continue
-                wanted = f"{folder}/" + line.text[len(word) :].strip(' \t"')
-                if not (target := find_file(self.envir, wanted)):
-                    problem = f"is not a file inside Envir/{folder}. Put it there"
-                elif target.resolve() in seen:
-                    problem = "has been read already. Include it once"
-                elif depth == MAX_INCLUDE_DEPTH:
-                    problem = f"is over {MAX_INCLUDE_DEPTH} includes deep. Include it from {name}"
-                else:
-                    yield from expand(target, depth + 1)
-                    continue
-                message = f"{excerpt(wanted)} {problem}, or remove this line."
-                self.note(line, "include_failed", message)
-
+        """The lines of a list, if it exists, with those of the files that it includes."""
         if path := find_file(self.envir, name):
-            yield from expand(path, 0)
+            yield from _Includes(self, name, include).expand(path)
 
     def parse(
         self, line: Line, parser: Callable[[Line], _Item], kind: str, form: str
     ) -> list[Entry[_Item]]:
         """The line's entry, or none and a finding if `parser` raises ValueError."""
         is_comment = line.text.startswith(_FOREIGN_COMMENT_MARKS)
+        retyped = line._replace(text=to_ascii(line.text).partition(";")[0].strip(" \t"))
         if not is_comment and len(line.text) <= MAX_LINE_CHARACTERS:
-            try:
-                return [Entry(line, parser(line))]
-            except ValueError:
-                pass
+            with suppress(ValueError):
+                if not _FALSE_SPACE.search(line.text):
+                    return [Entry(line, parser(line))]
+            with suppress(ValueError):
+                entry = Entry(line, parser(retyped))
+                self.note(line, "wide_punctuation", describe_look_alikes(line.text))
+                return [entry]
         shown = excerpt(line.text)
-        if is_comment or not re.search("[0-9[>]", line.text):
+        is_heading = kind != "map" and _HEADING.fullmatch(retyped.text)
+        if is_comment or is_heading or not re.search("[0-9[>]", retyped.text):
             self.note(line, "stray_line", f"{shown} is skipped. Start a comment with ';'.")
         else:
             self.note(line, f"{kind}_malformed", f"Cannot read {shown}. Write it as: {form}")
@@ -132,3 +125,66 @@ class Reader:
     ) -> list[Entry[_Item]]:
         lines = self.lines(name, include)
         return [entry for line in lines for entry in self.parse(line, parser, kind, form)]
+
+
+class _Includes:
+    """Follows the two ways in which one list takes in other files.
+
+    `KEYWORD NAME` reads a whole file from the list's own folder. `#CALL [NAME] @label`, which later
+    engines took over from scripts, reads one section of a file under Envir/QuestDiary.
+    """
+
+    def __init__(self, reader: Reader, name: str, keyword: str | None) -> None:
+        self._reader = reader
+        self._name = name
+        self._keyword = keyword
+        self._seen: set[tuple[Path, str]] = set()
+        self._sections: dict[Path, dict[str, list[Line]]] = {}
+
+    def expand(self, path: Path, label: str = "", depth: int = 0) -> Iterator[Line]:
+        self._seen.add((path.resolve(), label))
+        for line in self._sections_of(path)[label] if label else self._reader.lines_of(path):
+            word = line.text.replace("\t", " ").partition(" ")[0]
+            if word.lower() == self._keyword:
+                wanted = f"{Path(self._name).stem}/" + line.text[len(word) :].strip(' \t"')
+                yield from self._include(line, wanted, "", depth)
+            elif call := _CALL.fullmatch(line.text):
+                wanted = posixpath.normpath("QuestDiary/" + call[1].strip().replace("\\", "/"))
+                yield from self._include(line, wanted, call[2].lower(), depth)
+            elif word.lower().startswith("#call"):
+                message = f"Cannot read {excerpt(line.text)}. Write it as: #CALL [file] @label"
+                self._reader.note(line, "include_failed", message)
+            else:
+                yield line
+
+    def _include(self, line: Line, wanted: str, label: str, depth: int) -> Iterator[Line]:
+        if not (path := find_file(self._reader.envir, wanted)):
+            problem = "is not a file inside Envir. Put it there"
+        elif label and label not in self._sections_of(path):
+            problem = f"has no section {excerpt(f'[{label}]')}. Add it"
+        elif (path.resolve(), label) in self._seen:
+            problem = "has been read already. Include it once"
+        elif depth == MAX_INCLUDE_DEPTH:
+            problem = f"is over {MAX_INCLUDE_DEPTH} includes deep. Include it from {self._name}"
+        else:
+            yield from self.expand(path, label, depth + 1)
+            return
+        message = f"{excerpt(wanted)} {problem}, or remove this line."
+        self._reader.note(line, "include_failed", message)
+
+    def _sections_of(self, path: Path) -> dict[str, list[Line]]:
+        """By label, the lines from `[@label]` and `{` to `}`. Of two alike, the first counts."""
+        if path not in self._sections:
+            sections = self._sections[path] = {}
+            current: list[Line] = []
+            for line in self._reader.lines_of(path):
+                text = line.text
+                if text.startswith("[@"):
+                    label, _, text = text[1:].partition("]")
+                    current = []
+                    sections.setdefault(label.strip().lower(), current)
+                if content := text.strip(" \t{}"):
+                    current.append(line._replace(text=content))
+                if text.endswith("}"):
+                    current = []
+        return self._sections[path]

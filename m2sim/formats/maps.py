@@ -1,4 +1,4 @@
-"""Opens a `.map` file, whether binary or text."""
+"""Opens a `.map` file, whether binary, text or a drawing."""
 
 import re
 from collections.abc import Collection
@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from m2sim.formats.binary_maps import parse_binary_map
+from m2sim.formats.drawing import Drawing, is_drawn
 from m2sim.formats.files import UTF16_MARKS, FormatError, decode, naming, read_bounded
 from m2sim.formats.map_headers import CLASSIC, HEAD_BYTES, Layout, layout_of
 from m2sim.formats.text_maps import parse_text_map
@@ -57,4 +58,6 @@ def _load_text_map(path: Path) -> Grid:
         size = re.search(r"^size ([0-9]+)", text, re.MULTILINE)
         expected = f"the map of {size[1]} bytes" if size else "the map"
         raise FormatError(f"the file is a Git LFS pointer, not {expected}. Run `git lfs pull`.")
+    if "P" in text and is_drawn(text):
+        text = Drawing.from_file_text(text).as_text_map()
     return parse_text_map(text)

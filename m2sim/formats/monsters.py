@@ -1,17 +1,21 @@
-"""The monster table: a real pack's Paradox Monster.DB, or Monsters.txt in our own worlds."""
+"""The monster table: a real pack's Monster.DB, or Monsters.txt in our own worlds."""
 
+import math
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from m2sim.definitions import MonsterKind
-from m2sim.formats.files import FormatError, find, find_file, listing, naming, read_bounded
-from m2sim.formats.lines import Line, Reader, whole
+from m2sim.formats import sqlite_table
+from m2sim.formats.files import GBK, FormatError, find, find_file, listing, naming, read_bounded
+from m2sim.formats.lines import Line, Reader, excerpt, whole
 from m2sim.formats.paradox import Row, parse_paradox
 
 MIN_STEP_MS = 200  # the original's floor for WALK_SPD
 MAX_STEP_MS = 600_000
-MAX_WORD = 0xFFFF  # hit points and appearances travel as 16 bits
+MAX_HP = 2**31 - 1  # as in the original; clients are shown a share of 16 bits
+MAX_WORD = 0xFFFF  # appearances travel as 16 bits
 
 # name: (hostile, mobile)
 _BEHAVIOURS = {
@@ -36,6 +40,17 @@ _RACES = {
     116: "rooted",  # spider nest
     120: "still",  # football
 }
+# The columns that we read, and their limits.
+_COLUMNS = {
+    "race": (0, MAX_WORD),
+    "hp": (1, MAX_HP),
+    "walk_spd": (MIN_STEP_MS, MAX_STEP_MS),
+    "walkstep": (1, MAX_WORD),
+    "walkwait": (0, MAX_WORD),
+    "raceimg": (0, 0xFF),
+    "appr": (0, MAX_WORD),
+}
+_FIELDS = {"hp": "hp", "walk_spd": "step_ms", "raceimg": "race_image", "appr": "appearance"}
 _TABLE_FOLDERS = ("mud2/db", "mud2", "db", "sql", ".")
 _UNREAD_FORMS = {".mdb": "an Access", ".accdb": "an Access", ".sql": "a MySQL"}
 
@@ -45,17 +60,27 @@ def read_monster_kinds(reader: Reader) -> dict[str, MonsterKind]:
     kinds: dict[str, MonsterKind] = {}
     tables = (find_file(folder, "Monster.DB") for folder in _table_folders(reader.envir))
     if path := next(filter(None, tables), None):
-        name = reader.name_of(path)
+        whole_file = Line(reader.name_of(path), 0)
         try:
-            with naming(Path(name)):
-                for row in parse_paradox(read_bounded(path)):
-                    if (kind := _kind_from_row(row)).name:
-                        kinds.setdefault(kind.name.lower(), kind)
+            with naming(Path(whole_file.file)):
+                rows = _rows(path, reader.encoding)
         except FormatError as error:
-            reader.note(Line(name, 0), "file_unreadable", f"{error} Copy it again.")
+            reader.note(whole_file, "file_unreadable", str(error))
+            rows = []
+        for column in ("race", "hp", "walk_spd"):
+            if rows and not any(column in row for row in rows):
+                lowest = _COLUMNS[column][0]
+                message = f"No column called {column} holds numbers, so every kind gets {lowest}."
+                reader.note(whole_file, "monster_value_changed", message)
+        for row in rows:
+            if name := str(row.get("name", "")).strip(" "):
+                kind = _kind_from_numbers(name, _numbers(reader, whole_file, name, row))
+                kinds.setdefault(name.lower(), kind)
     form = f"name {'|'.join(_BEHAVIOURS)} hp [step_ms [race_image appearance]]"
-    for _, kind in reader.entries("Monsters.txt", _kind_from_line, "monster", form):
-        kinds[kind.name.lower()] = kind
+    for line, (kind, row) in reader.entries("Monsters.txt", _kind_from_line, "monster", form):
+        numbers = _numbers(reader, line, kind.name, row)
+        given: dict[str, Any] = {_FIELDS[column]: numbers[column] for column in row}
+        kinds[kind.name.lower()] = replace(kind, **given)
     return kinds
 
 
@@ -74,37 +99,64 @@ def _table_folders(envir: Path) -> list[Path]:
     return [folder for base in bases for name in _TABLE_FOLDERS if (folder := find(base, name))]
 
 
-def _kind_from_row(row: Row) -> MonsterKind:
-    def number(column: str, low: int = 0, high: int = MAX_WORD) -> int:
-        value = row.get(column)
-        return min(max(value, low), high) if isinstance(value, int) else low
+def _rows(path: Path, chosen_encoding: str) -> list[Row]:
+    raw = read_bounded(path)
+    if raw.startswith(sqlite_table.SIGNATURE):
+        rows = sqlite_table.read_sqlite_monsters(path, chosen_encoding)
+    elif raw[4:].startswith((b"Standard Jet DB", b"Standard ACE DB")):
+        raise FormatError("this is an Access database, which m2sim does not read.")
+    else:
+        is_code_page = chosen_encoding and not chosen_encoding.startswith("utf")
+        rows = parse_paradox(raw, chosen_encoding if is_code_page else GBK)
+    if rows and not any("name" in row for row in rows):
+        raise FormatError("the table has no column called Name.")
+    return rows
 
-    race = number("race")
-    usual = "hostile" if race >= _FIRST_HOSTILE_RACE else "passive"
-    hostile, mobile = _BEHAVIOURS[_RACES.get(race, usual)]
-    rest_ms = number("walkwait")
+
+def _numbers(reader: Reader, line: Line, name: str, row: Row) -> dict[str, int]:
+    """Each column within its limits. A small number is raised quietly, as the original does."""
+    numbers = {}
+    for column, (low, high) in _COLUMNS.items():
+        written = row.get(column) or 0
+        try:
+            value = float(written)
+        except ValueError:
+            value = math.nan
+        numbers[column] = round(min(value, high)) if value >= low else low
+        if not 0 <= value <= high:
+            message = (
+                f"The {_FIELDS.get(column, column)} of {name} cannot be {excerpt(str(written))}, "
+                f"so it is {numbers[column]}. Write a number from {low} to {high}."
+            )
+            reader.note(line, "monster_value_changed", message)
+    return numbers
+
+
+def _kind_from_numbers(name: str, numbers: dict[str, int]) -> MonsterKind:
+    usual = "hostile" if numbers["race"] >= _FIRST_HOSTILE_RACE else "passive"
+    hostile, mobile = _BEHAVIOURS[_RACES.get(numbers["race"], usual)]
     return MonsterKind(
-        str(row.get("name", "")).strip(" "),
-        hp=number("hp", low=1),
-        step_ms=number("walk_spd", MIN_STEP_MS, MAX_STEP_MS),
-        rest_after_steps=number("walkstep", low=1) + 1 if rest_ms else 0,
-        rest_ms=rest_ms,
+        name,
+        hp=numbers["hp"],
+        step_ms=numbers["walk_spd"],
+        rest_after_steps=numbers["walkstep"] + 1 if numbers["walkwait"] else 0,
+        rest_ms=numbers["walkwait"],
         hostile=hostile,
         mobile=mobile,
-        race_image=number("raceimg", high=0xFF),
-        appearance=number("appr"),
+        race_image=numbers["raceimg"],
+        appearance=numbers["appr"],
     )
 
 
-def _kind_from_line(line: Line) -> MonsterKind:
+def _kind_from_line(line: Line) -> tuple[MonsterKind, Row]:
+    """The name and behaviour, and the numbers that the line gives, by their column in a table."""
     name, behaviour, hp, *rest = line.fields()
     if behaviour.lower() not in _BEHAVIOURS:
         raise ValueError
     hostile, mobile = _BEHAVIOURS[behaviour.lower()]
-    kind = MonsterKind(name, min(max(whole(hp), 1), MAX_WORD), hostile=hostile, mobile=mobile)
+    row: Row = {"hp": whole(hp)}
     if rest and rest[0] != "-":
-        kind = replace(kind, step_ms=min(max(whole(rest[0]), MIN_STEP_MS), MAX_STEP_MS))
+        row["walk_spd"] = whole(rest[0])
     if rest[1:]:
-        image, appearance = map(whole, rest[1:])
-        kind = replace(kind, race_image=min(image, 0xFF), appearance=min(appearance, MAX_WORD))
-    return kind
+        row["raceimg"], row["appr"] = map(whole, rest[1:])
+    return MonsterKind(name, hostile=hostile, mobile=mobile), row

@@ -5,6 +5,7 @@ file is absent stays, because a portal from there still shows where players can 
 """
 
 import difflib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +21,8 @@ from m2sim.definitions import (
     Spawn,
 )
 from m2sim.formats import lists
-from m2sim.formats.files import FormatError, find, find_file, listing, naming
+from m2sim.formats.drawing import MAP_ID, MAP_TITLE, MONSTER, Drawing
+from m2sim.formats.files import FormatError, decode, find, find_file, listing, naming, read_bounded
 from m2sim.formats.findings import Finding
 from m2sim.formats.ini import read_castle, read_rules
 from m2sim.formats.lines import Entry, Line, Reader
@@ -30,6 +32,8 @@ from m2sim.formats.monsters import describe_missing_table, read_monster_kinds
 
 MAX_SPAWN_COUNT = 10_000
 MAX_SUGGESTIONS = 50  # looking for a likely spelling is slow, so only the first names get one
+
+_MAP_FOLDER = "../Map"
 
 
 @dataclass(frozen=True)
@@ -52,16 +56,19 @@ def find_envir(folder: Path) -> Path:
     """The Envir folder of a Mir200 folder or of its parent."""
     with naming(folder):
         if not folder.is_dir():
-            fault = "this is a file" if folder.exists() else "no such folder"
-            raise FormatError(f"{fault}. Give a Mir200 folder or its parent.")
+            raise FormatError("no such folder. Give a Mir200 folder, its parent or a drawing.")
         path = find_file(folder.resolve(), "Envir/MapInfo.txt", "Mir200/Envir/MapInfo.txt")
         if not path:
             raise FormatError("Envir/MapInfo.txt is not there. Give a Mir200 folder or its parent.")
     return path.parent
 
 
-def read_pack(folder: Path) -> Pack:
-    reader = Reader(find_envir(folder))
+def read_pack(folder: Path, encoding: str = "") -> Pack:
+    """`folder` may also be a file with a drawing. `encoding` is the `world.encoding` setting."""
+    with naming(folder):
+        if folder.is_file():
+            return _drawn_pack(folder.resolve())
+    reader = Reader(find_envir(folder), encoding)
     declared, portals = read_map_info(reader)
     kinds = read_monster_kinds(reader)
     names = _Resolver(reader, declared)
@@ -81,6 +88,29 @@ def read_pack(folder: Path) -> Pack:
     )
 
 
+def _drawn_pack(path: Path) -> Pack:
+    drawing, line = Drawing.from_file_text(decode(read_bounded(path))), Line(path.name, 0)
+    monster = MonsterKind(MONSTER)
+    return Pack(
+        envir=path / "Envir",  # where nothing can be found
+        maps={MAP_ID: Entry(line, MapDef(MAP_ID, MAP_TITLE, MAP_ID))},
+        map_files={MAP_ID: path},
+        portals=[],
+        spawns=[Entry(line, Spawn(Place(MAP_ID, cell), monster)) for cell in drawing.cells("M")],
+        start_points=[Entry(line, Place(MAP_ID, cell)) for cell in drawing.cells("P")],
+        npcs=[],
+        landmarks=[],
+        fortifications=[],
+        monster_kinds={},
+        rules=PackRules(),
+        findings=[],
+    )
+
+
+def missing_map_folder(pack: Pack) -> Finding | None:
+    return next((finding for finding in pack.findings if finding.file == _MAP_FOLDER), None)
+
+
 def format_place(place: Place) -> str:
     """A place as the files write it."""
     return f"{place.map} {place.cell[0]},{place.cell[1]}"
@@ -94,11 +124,24 @@ class _Resolver:
         self._note = reader.note
         self._hints: dict[str, str] = {}
         self.maps: dict[str, Entry[MapDef]] = {}
+        # Later engines declare a map once for each dungeon, FB(...), that is a copy of it.
+        dungeons = Counter(spec.id.lower() for _, spec in declared if "FB" in spec.flags)
         for entry in declared:
-            first = self.maps.setdefault(entry.item.id.lower(), entry)
-            if first is not entry:
+            key = entry.item.id.lower()
+            first = self.maps.setdefault(key, entry)
+            if first is not entry and not ("FB" in entry.item.flags and dungeons[key] > 1):
                 message = f"Map {entry.item.id} is declared at {first.line.where} already."
                 self._note(entry.line, "map_declared_twice", f"{message} Remove one of the two.")
+        self._check_refuges()
+
+    def _check_refuges(self) -> None:
+        for line, spec in self.maps.values():
+            name = spec.flags.get("NORECONNECT", spec.id).partition(",")[0].strip()
+            if name.lower() not in self.maps:
+                message = (
+                    f"NORECONNECT({name}) names no declared map, so it leads to a start point."
+                )
+                self._note(line, "map_flag_ignored", f"{message} Correct the id.")
 
     def _place(self, line: Line, place: Place, what: str) -> Place | None:
         if declared := self.maps.get(place.map.lower()):
@@ -116,7 +159,12 @@ class _Resolver:
             yield spec.id, Entry(line, replace(spec, minimap=number))
 
     def map_files(self) -> Iterator[tuple[str, Path]]:
-        files = listing(find(self._reader.envir.parent, "Map"))
+        files = listing(folder := find(self._reader.envir.parent, "Map"))
+        if self.maps and not any(name.endswith(".map") for name in files):
+            fault = "holds no .map file" if folder else "is missing"
+            message = f"The folder Map, beside Envir, {fault}. Copy it from the server or a client."
+            self._note(Line(_MAP_FOLDER, 0), "map_file_missing", message)
+            return
         for line, spec in self.maps.values():
             path = files.get(f"{spec.file}.map".lower())
             if path and path.is_file():

@@ -1,5 +1,6 @@
-"""Reads the text and integer columns of a Paradox table, such as Monster.DB."""
+"""Reads the text and number columns of a Paradox table, such as Monster.DB."""
 
+import struct
 from collections.abc import Iterator
 
 from construct import (
@@ -19,12 +20,13 @@ from construct import (
     this,
 )
 
-from m2sim.formats.files import FormatError
+from m2sim.formats.files import GBK, FormatError
 
-Row = dict[str, str | int]
+Row = dict[str, str | int | float]
 
 _TEXT = 1
 _INTEGERS = (3, 4, 0x16)  # short, long, auto-increment
+_FLOATS = (5, 6)  # money, number
 _VERSION_4, _VERSION_7 = 5, 12
 
 _HEADER = Struct(
@@ -46,7 +48,7 @@ _HEADER = Struct(
 _BLOCK = Struct("next" / Int16ul, "previous" / Int16ul, "last_record" / Int16sl)
 
 
-def parse_paradox(raw: bytes) -> list[Row]:
+def parse_paradox(raw: bytes, encoding: str = GBK) -> list[Row]:
     """The rows, by lower-case column name. Nulls and columns of other types are left out."""
     try:
         header = _HEADER.parse(raw)
@@ -59,9 +61,8 @@ def parse_paradox(raw: bytes) -> list[Row]:
         for name, field in zip(header.names, header.fields, strict=True)
     ]
     blocks = _blocks(raw, header.header_bytes, header.block_kib * 1024, header.first_block)
-    return [
-        _row(record, columns) for block in blocks for record in _records(block, header.record_bytes)
-    ]
+    records = (record for block in blocks for record in _records(block, header.record_bytes))
+    return [_row(record, columns, encoding) for record in records]
 
 
 def _blocks(raw: bytes, header_bytes: int, block_bytes: int, number: int) -> Iterator[bytes]:
@@ -85,14 +86,19 @@ def _records(block: bytes, record_bytes: int) -> Iterator[bytes]:
         yield body[start : start + record_bytes]
 
 
-def _row(record: bytes, columns: list[tuple[str, int, int]]) -> Row:
+def _row(record: bytes, columns: list[tuple[str, int, int]], encoding: str) -> Row:
     row: Row = {}
     for name, column_type, size in columns:
         value, record = record[:size], record[size:]
         if column_type == _TEXT and any(value):
             # The header states a code page, but wrongly: Korean, even for GBK names.
-            row[name] = value.partition(b"\0")[0].decode("gb18030", "replace")
+            row[name] = value.partition(b"\0")[0].decode(encoding, "replace")
         elif column_type in _INTEGERS and any(value):
             # Big-endian, with the sign bit inverted.
             row[name] = int.from_bytes(value, "big") - (1 << 8 * size - 1)
+        elif column_type in _FLOATS and size == 8 and any(value):
+            # Big-endian too. A negative number has all its bits inverted.
+            bits = int.from_bytes(value, "big")
+            bits ^= 1 << 63 if bits >> 63 else (1 << 64) - 1
+            row[name] = struct.unpack(">d", bits.to_bytes(8, "big"))[0]
     return row

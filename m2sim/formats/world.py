@@ -10,7 +10,7 @@ from m2sim.definitions import Place, WorldDef
 from m2sim.formats.files import FormatError
 from m2sim.formats.findings import Finding, by_kind
 from m2sim.formats.maps import load_map, probe_map
-from m2sim.formats.pack import Pack, format_place, read_pack
+from m2sim.formats.pack import Pack, format_place, missing_map_folder, read_pack
 from m2sim.settings.world import WorldSettings
 from m2sim.terrain import Grid
 from m2sim.terrain.grid import NEAREST_RINGS
@@ -42,26 +42,30 @@ class LoadedWorld:
             len(world.npcs),
             len(world.start_points),
         )
-        for kind, (first, *others) in list(by_kind(self.findings).items())[:SUMMARY_KINDS]:
+        for first, *others in by_kind(self.findings)[:SUMMARY_KINDS]:
             more = f" and {len(others)} more" if others else ""
-            _log.warning("%s at %s%s: %s", kind, first.where, more, first.message)
+            _log.warning("%s at %s%s: %s", first.kind, first.where, more, first.message)
         if self.findings:
             _log.warning("`m2sim check %s` lists these findings and looks for more", folder)
 
 
 def load_world_with(folder: Path, settings: WorldSettings) -> LoadedWorld:
     """`load_world`, read as the `[world]` settings say."""
-    return load_world(folder, settings.slow_front_images)
+    return load_world(folder, settings.slow_front_images, encoding=settings.encoding)
 
 
-def load_world(folder: str | PathLike[str], slow_front_images: Collection[int] = ()) -> LoadedWorld:
-    """Reads a Mir200 folder or its parent. Maps are loaded later, when `load_grid` is called.
+def load_world(
+    folder: str | PathLike[str], slow_front_images: Collection[int] = (), *, encoding: str = ""
+) -> LoadedWorld:
+    """Reads a Mir200 folder, its parent or a drawing's file. `load_grid` loads the maps later.
 
     Bad lines and absent maps become findings. A damaged map, or the lack of a usable start
     point, raises FormatError.
     """
-    pack = read_pack(Path(folder))
+    pack = read_pack(Path(folder), encoding)
     files = pack.map_files
+    if absent := missing_map_folder(pack):
+        raise FormatError(f"{pack.envir.parent}: {absent.message}")
     for path in dict.fromkeys(files.values()):
         probe_map(path)
 

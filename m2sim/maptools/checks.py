@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from m2sim.definitions import Npc, Place, Portal, Spawn
 from m2sim.formats import Finding, FormatError, load_map
 from m2sim.formats.lines import Entry, Line
 from m2sim.formats.lists import Landmark
-from m2sim.formats.pack import Pack, format_place
+from m2sim.formats.pack import Pack, format_place, missing_map_folder
 from m2sim.formats.world import NO_START_POINT
 from m2sim.maptools.regions import regions_of
+from m2sim.settings.rules import MovementSettings
 from m2sim.terrain import Cell, Grid
 
 
@@ -50,9 +51,13 @@ def contents_by_map(pack: Pack) -> defaultdict[str, Contents]:
     return contents
 
 
-def check_pack(pack: Pack, track: Callable[[list[str]], Iterable[str]] = iter) -> list[Finding]:
+def check_pack(
+    pack: Pack,
+    movement: MovementSettings | None = None,
+    track: Callable[[list[str]], Iterable[str]] = iter,
+) -> list[Finding]:
     """Every finding, by file and line. `track` wraps the map ids, to show progress."""
-    findings = list(pack.findings)
+    findings, movement = list(pack.findings), movement or MovementSettings()
     contents = contents_by_map(pack)
     can_start = False
     for map_id in track(list(pack.map_files)):
@@ -63,14 +68,15 @@ def check_pack(pack: Pack, track: Callable[[list[str]], Iterable[str]] = iter) -
             message = str(error).replace(str(path), f"Map/{path.name}", 1)
             findings.append(pack.maps[map_id].line.finding("map_unreadable", message))
             continue
-        findings += [found.finding for found in check_map(grid, here)]
+        cuts_corners = movement.cuts_corners(map_id, is_binary=grid.is_binary)
+        findings += [found.finding for found in check_map(grid, here, cuts_corners)]
         can_start |= any(grid.nearest_free(place.cell) for _, place in here.start_points)
-    if not can_start:
+    if not (can_start or missing_map_folder(pack)):
         findings.append(Finding("StartPoint.txt", 0, "no_start_point", NO_START_POINT))
     return sorted(findings)
 
 
-def check_map(grid: Grid, contents: Contents) -> Iterator[LocatedFinding]:
+def check_map(grid: Grid, contents: Contents, cuts_corners: bool) -> Iterator[LocatedFinding]:
     # Doors open, so only walls count.
     walls = Grid(grid.blocked)
     for line, place, kind, what in _standing_places(contents):
@@ -78,7 +84,7 @@ def check_map(grid: Grid, contents: Contents) -> Iterator[LocatedFinding]:
             message = _blocked_message(walls, what, place)
             yield LocatedFinding(place.cell, line.finding(kind, message))
     yield from _dead_spawns(walls, contents)
-    yield from _unreachable_portals(walls, contents)
+    yield from _unreachable_portals(walls, contents, cuts_corners)
 
 
 def _standing_places(contents: Contents) -> Iterator[tuple[Line, Place, str, str]]:
@@ -116,7 +122,9 @@ def _dead_spawns(walls: Grid, contents: Contents) -> Iterator[LocatedFinding]:
             yield LocatedFinding((x, y), line.finding("spawn_no_walkable_cell", message))
 
 
-def _unreachable_portals(walls: Grid, contents: Contents) -> Iterator[LocatedFinding]:
+def _unreachable_portals(
+    walls: Grid, contents: Contents, cuts_corners: bool
+) -> Iterator[LocatedFinding]:
     entrances = [
         *(portal.target.cell for _, portal in contents.arrivals),
         *(walls.nearest_free(place.cell) or place.cell for _, place in contents.start_points),
@@ -137,14 +145,17 @@ def _unreachable_portals(walls: Grid, contents: Contents) -> Iterator[LocatedFin
     without_cutting = cut_off(on_floor, corner_cutting=False)
     unreachable = {entry.line for entry in cut_off(without_cutting, corner_cutting=True)}
     for line, portal in without_cutting:
+        kind = "portal_needs_corner_cut"
         if line in unreachable:
             kind = "portal_unreachable"
             fault = "cannot be reached from a start point or an arrival. Open a way to it"
+        elif cuts_corners:
+            fault = "can be reached only by cutting a corner, which is allowed here"
         else:
-            kind = "portal_needs_corner_cut"
             fault = "can be reached only by cutting a corner. Widen the way, or allow that here"
-        message = f"{format_place(portal.source)} {fault}."
-        yield LocatedFinding(portal.source.cell, line.finding(kind, message))
+        finding = line.finding(kind, f"{format_place(portal.source)} {fault}.")
+        is_note = cuts_corners and line not in unreachable
+        yield LocatedFinding(portal.source.cell, replace(finding, is_note=is_note))
 
 
 def _size(grid: Grid) -> str:

@@ -107,7 +107,9 @@ class Picture:
         return (x + 0.5) * self.scale, (y + 0.5) * self.scale
 
 
-def draw_contents(picture: Picture, grid: Grid, pack: Pack, map_id: str) -> None:
+def draw_contents(
+    picture: Picture, grid: Grid, pack: Pack, map_id: str, cuts_corners: bool
+) -> None:
     """Adds what the world puts on this map, and rings the cells that have findings."""
     here = contents_by_map(pack)[map_id]
     for _, spawn in here.spawns:
@@ -126,5 +128,5 @@ def draw_contents(picture: Picture, grid: Grid, pack: Pack, map_id: str) -> None
     placed = [(line, portal.source.cell) for line, portal in here.departures]
     placed += [(line, spawn.place.cell) for line, spawn in here.spawns]
     faulty = [cell for line, cell in placed if (line.file, line.number) in faulty_lines]
-    faulty += [found.cell for found in check_map(grid, here)]
+    faulty += [cell for cell, found in check_map(grid, here, cuts_corners) if not found.is_note]
     picture.mark(faulty, RED, "finding", "ring")

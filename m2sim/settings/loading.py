@@ -3,7 +3,9 @@
 import codecs
 import difflib
 import json
+import logging
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -16,6 +18,12 @@ from m2sim.errors import UserError
 from m2sim.settings.model import Settings
 
 ENV_PREFIX = "M2SIM_"
+# Kubernetes describes each service to every pod, in variables named after it. For a service called
+# m2sim-gate, one of them is M2SIM_GATE_PORT=tcp://10.0.0.1:7200.
+_SERVICE_VARIABLE = re.compile(r"_SERVICE_(HOST|PORT)|_PORT_[0-9]+_(TCP|UDP|SCTP)")
+_SERVICE_VALUE = re.compile(r"(tcp|udp|sctp)://")
+
+log = logging.getLogger(__name__)
 
 FIELDS: dict[str, FieldInfo] = {
     f"{section}.{name}": field
@@ -59,9 +67,10 @@ def load_settings(
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"][:2]))
+        reason = problem["msg"].removeprefix("Value error, ")
         raise SettingsError(
             f"{origins.get(key, 'settings')}: {key} cannot be {problem['input']!r}. "
-            f"{problem['msg']}."
+            f"{reason[:1].upper()}{reason[1:]}."
         ) from None
 
 
@@ -69,7 +78,8 @@ def settings_from_values(values: Mapping[str, object]) -> Settings:
     """From a program's own values by name, such as "movement.step_ms". It reads nothing else."""
 
     def as_text(value: object) -> str:
-        return value if isinstance(value, str) else json.dumps(value, separators=(",", "="))
+        is_plain = isinstance(value, bool | list | tuple | dict | None)
+        return json.dumps(value, separators=(",", "="), default=str) if is_plain else str(value)
 
     overrides = [f"{key}={as_text(value)}" for key, value in values.items()]
     return load_settings(overrides=overrides, environ={})
@@ -98,10 +108,16 @@ def _from_file(file: Path) -> Iterator[_Entry]:
 
 def _from_environment(environ: Mapping[str, str]) -> Iterator[_Entry]:
     for variable, text in sorted(environ.items()):
-        if variable.startswith(ENV_PREFIX):
-            section, _, name = variable.removeprefix(ENV_PREFIX).lower().partition("_")
-            key = f"{section}.{name.lstrip('_')}".rstrip(".")
+        if not variable.startswith(ENV_PREFIX) or _SERVICE_VARIABLE.search(variable):
+            continue
+        if variable.endswith("_PORT") and _SERVICE_VALUE.match(text):
+            continue
+        section, _, name = variable.removeprefix(ENV_PREFIX).lower().partition("_")
+        key = f"{section}.{name.lstrip('_')}".rstrip(".")
+        if key in FIELDS:
             yield _Entry(key, _parse(key, text), variable)
+        else:
+            log.warning("%s is ignored: there is no setting %r.%s", variable, key, _suggest(key))
 
 
 def _from_override(override: str) -> _Entry:

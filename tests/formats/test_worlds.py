@@ -67,13 +67,13 @@ def test_files_give_the_same_world_however_they_were_saved(world, encoding, end)
 
     loaded = world(
         MapInfo=saved("[a 比奇省 0]", "[b]", "", "；注释", "a 1,2 -> b 3,0"),
-        Monsters=saved("鹿 passive 15"),  # in GBK, these bytes are valid UTF-8 too
-        MonGen=saved("a 1 1 鹿 1 1 1"),
+        Monsters=saved("梅花鹿 passive 15"),
+        MonGen=saved("a 1 1 梅花鹿 1 1 1"),
         Merchant=saved("shop a 2 2 \u3000 4 11 0"),
     )
     definition = loaded.definition
     assert (definition.maps["a"].title, definition.portals) == ("比奇省", [A_TO_B])
-    assert definition.spawns[0].kind == MonsterKind("鹿", 15, hostile=False)
+    assert definition.spawns[0].kind == MonsterKind("梅花鹿", 15, hostile=False)
     assert (definition.npcs[0].name, definition.npcs[0].appearance) == ("\u3000", 11)
     assert places(loaded.findings) == [("stray_line", "MapInfo.txt", 4)]
 

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
+from m2sim.formats import grid_from_rows
+from m2sim.formats.binary_maps import format_classic_map
 from m2sim.maptools.regions import regions_of
 from tests.formats.folders import expected, text_map, write_world
 
@@ -71,6 +73,43 @@ def test_the_summary_is_short_unless_all_is_asked_for_and_shows_text_as_text(cli
     assert r"MonGen.txt:1: Map [red]\x1b[2J is not declared" in short
     assert "and 15 more" in short and "25 errors, 0 warnings" in short
     assert "MonGen.txt:25" in full and "MonGen.txt:25" not in short
+
+
+def test_a_misspelt_monster_is_told_once_but_json_keeps_every_line(cli, tmp_path):
+    write_world(tmp_path, MonGen="a 1 1 Rta 1 1 1\n" * 100, Monsters="Rat hostile 5")
+    text = cli("check", tmp_path).out
+    assert text.count("Rta") == 1 and "(1, on 100 lines)" in text and "0 errors, 1 warning." in text
+    assert len(found(cli("check", tmp_path, "--json"))) == 100
+
+
+def test_a_missing_map_folder_is_one_error(cli, tmp_path):
+    (write_world(tmp_path) / "Map").rename(tmp_path / "Maps")
+    assert found(cli("check", tmp_path, "--json")) == [("map_file_missing", "../Map", 0)]
+
+
+def test_a_corner_that_may_be_cut_is_only_a_note(cli, tmp_path):
+    files = {"Map/a.map": format_classic_map(grid_from_rows(".# #."))}
+    write_world(tmp_path, files, MapInfo="[a]\n[b]\na 1,1 -> b 0,0")
+    (tmp_path / "strict.toml").write_text("[movement]\ncorner_cutting = false")
+
+    def severity(*options):
+        (row,) = json.loads(cli("check", tmp_path, "--json", *options).out)["findings"]
+        return row["severity"]
+
+    assert severity() == "note" and "nothing found" in cli("check", tmp_path).out
+    assert severity("--set", "movement.corner_cutting_by_map={A=false}") == "warning"
+    assert severity("--config", tmp_path / "strict.toml") == "warning"
+
+
+def test_a_folder_that_lets_fast_clients_pass_is_told_of_at_check_and_at_start(
+    cli, serve, tmp_path
+):
+    write_world(tmp_path, {"!Setup.txt": "[Setup]\nWalkIntervalTime=400\nRunIntervalTime=630"})
+    notice = json.loads(cli("check", tmp_path, "--json").out)["notice"]
+    assert "WalkIntervalTime=400, a client can move 1.5 times" in notice
+    assert "movement.step_ms=600" in notice
+    assert notice in cli("check", tmp_path).out and notice in serve("--world", tmp_path).log
+    assert "Interval" not in cli("check", tmp_path, "--set", "movement.step_ms=600").out
 
 
 def test_a_terminal_gets_a_progress_bar_that_leaves_the_json_clean(cli, tmp_path, monkeypatch):

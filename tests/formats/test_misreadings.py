@@ -1,0 +1,160 @@
+"""A file is read as its writer meant it, or a finding names the cause."""
+
+import codecs
+
+import pytest
+
+from m2sim.definitions import Place, Portal
+from m2sim.formats import FormatError, load_world
+from tests.formats.folders import places, write_world
+
+MAPS = "[a]\n[b]\n"
+A_TO_B = Portal(Place("a", (1, 2)), Place("b", (3, 0)))
+SECTIONS = """
+[@other]
+{
+a 0,0 -> b 0,0
+}
+a 0,1 -> b 0,0
+[@Cave]
+{
+a 1,2 -> b 3,0
+#CALL [..\\QuestDiary\\cfg\\links.txt] @deeper
+}
+[@deeper] {
+b 1,2 -> a 3,0 }
+"""
+
+
+@pytest.fixture
+def world(tmp_path):
+    def load(files=None, encoding="", **envir):
+        return load_world(write_world(tmp_path / "Mir200", files, **envir), encoding=encoding)
+
+    return load
+
+
+def kinds(loaded):
+    return [finding.kind for finding in loaded.findings]
+
+
+@pytest.mark.parametrize("call", [r"#CALLX [\\cfg\links.txt] @cave", "#call\t[CFG/links.txt]@CAVE"])
+def test_a_called_section_gives_its_portals_and_no_others(world, call):
+    loaded = world({"Envir/QuestDiary/cfg/links.txt": SECTIONS}, MapInfo=MAPS + call)
+    assert [portal.source for portal in loaded.definition.portals] == [("a", (1, 2)), ("b", (1, 2))]
+    assert loaded.findings == []
+
+
+def test_a_call_can_hold_spawns_too(world):
+    files = {"Envir/QuestDiary/m.txt": "[@rats]\n{\na 1 1 Rat 1 7 1\n}"}
+    loaded = world(files, MonGen=r"#CALL [\m.txt] @rats", Monsters="Rat hostile 5")
+    assert ([spawn.count for spawn in loaded.definition.spawns], loaded.findings) == ([7], [])
+
+
+@pytest.mark.parametrize(
+    ("call", "complaint"),
+    [
+        ("#CALL [links.txt] @lake", "has no section '[@lake]'"),
+        ("#CALL [absent.txt] @loop", "is not a file inside Envir"),
+        (r"#CALL [..\..\outside.txt] @loop", "is not a file inside Envir"),
+        ("#CALL [links.txt] @loop", "has been read already"),
+        ("#CALL links.txt", "Write it as: #CALL [file] @label"),
+    ],
+)
+def test_a_call_that_fails_says_why(world, call, complaint):
+    loop = "[@loop]\n{\n#CALL [links.txt] @loop\n}"
+    files = {"Envir/QuestDiary/links.txt": loop, "outside.txt": loop}
+    (finding,) = world(files, MapInfo=MAPS + call).findings
+    assert finding.kind == "include_failed" and complaint in finding.message
+
+
+@pytest.mark.parametrize(
+    ("line", "kind", "words"),
+    [
+        ("[b Field 0] RUNHUMEN", "map_flag_ignored", "Did you mean RUNHUMAN?"),
+        ("[b Field 0] NORECONECT(a)", "map_flag_ignored", "Did you mean NORECONNECT?"),
+        ("[b Field 0] NORECONNECT(inn)", "map_flag_ignored", "names no declared map"),
+        ("[b Field 0 SAFE]", "map_flag_ignored", "part of the title"),
+        ("[b Field 0] [c]", "map_flag_ignored", "Only flags follow"),
+        ("[b Field 0] DAY b 3,1 -> a 2,2", "portal_malformed", "a line of its own"),
+        ("[b Dark Safe 0] NORUNHUMAN NORECALL EXPRATE(200) FB(9,洞（一）)", None, None),
+    ],
+)
+def test_what_does_nothing_on_a_declaration_is_named(world, line, kind, words):
+    findings = world(MapInfo=f"[a]\n{line}").findings
+    assert [(found.kind, words in found.message) for found in findings] == [(kind, True)] * bool(
+        kind
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "typed", "meant", "culprit"),
+    [
+        ("MapInfo", "[b 田（东）] NORECONNECT（a）", "[b 田（东）] NORECONNECT(a)", "U+FF08"),
+        ("MapInfo", "[b] NORECONNECT(a，1，2)", "[b] NORECONNECT(a,1,2)", "U+FF0C"),
+        ("MapInfo", "【b Field】 SAFE", "[b Field] SAFE", "U+3010"),
+        ("MapInfo", "[b\u3000Field]", "[b Field]", "U+3000"),
+        ("MapInfo", "a 1，2 －＞ a 3，0", "a 1,2 -> a 3,0", "U+FF0C"),
+        ("MapInfo", "a 1,2 → a 3,0 ；门", "a 1,2 -> a 3,0", "U+2192"),
+        ("MonGen", "a 1 1 Rat\u30002 3 4", "a 1 1 Rat 2 3 4", "U+3000"),
+        ("StartPoint", "a ２ １", "a 2 1", "U+FF12"),
+        ("Npcs", "Ann\xa00 a 1 1 2 8", "Ann 0 a 1 1 2 8", "U+00A0"),
+    ],
+)
+def test_look_alike_punctuation_is_read_as_meant_and_named(world, file, typed, meant, culprit):
+    def load(line):
+        loaded = world(Monsters="Rat hostile 5", **{file: "[a]\n" * (file == "MapInfo") + line})
+        return vars(loaded.definition) | {"load_grid": None}, loaded.findings
+
+    (definition, (finding,)), clean = load(typed), load(meant)
+    assert (definition, []) == clean
+    assert finding.kind == "wide_punctuation" and culprit in finding.message
+
+
+def titles(loaded):
+    return [spec.title for spec in loaded.definition.maps.values()]
+
+
+def test_a_utf8_mark_before_gbk_text_changes_nothing(world):
+    loaded = world(MapInfo=codecs.BOM_UTF8 + "[a 比奇省]\n[b 沃玛森林]".encode("gbk"))
+    assert (titles(loaded), loaded.findings) == (["比奇省", "沃玛森林"], [])
+
+
+@pytest.mark.parametrize("title", ["比奇省", "沃玛森林"])  # an odd and an even number of bytes
+def test_a_utf8_line_among_gbk_is_read_and_named(world, title):
+    loaded = world(MapInfo=f"[a {title}]\n".encode() + "[b 毒蛇山谷]".encode("gbk"))
+    assert titles(loaded) == [title, "毒蛇山谷"]
+    assert places(loaded.findings) == [("encoding_doubtful", "MapInfo.txt", 1)]
+
+
+def test_bytes_that_are_no_text_are_named_except_in_a_comment(world):
+    loaded = world(MapInfo="[a 比奇省] ;".encode("gbk") + b"\xff\n[b \xff\xff 0]")
+    assert places(loaded.findings) == [("line_undecodable", "MapInfo.txt", 2)]
+
+
+def test_gbk_that_passes_for_utf8_is_named_and_the_setting_puts_it_right(world):
+    envir = {"MapInfo": "[a 鹿]".encode("gbk"), "StartPoint": "a 0 0".encode("utf-16")}
+    (finding,) = world(**envir).findings
+    assert "If '鹿' is meant, set world.encoding=gbk" in finding.message
+    loaded = world(encoding="gbk", **envir)
+    assert (titles(loaded), loaded.findings) == (["鹿"], [])
+
+
+def test_the_setting_reads_an_encoding_that_is_never_guessed(world):
+    assert titles(world(encoding="big5", MapInfo="[a 毒蛇山谷]".encode("big5"))) == ["毒蛇山谷"]
+
+
+@pytest.mark.parametrize("heading", ["[Caves]", "[Level 2]", "【洞穴2层】", "==== 2 ===="])
+def test_a_heading_in_a_list_is_no_error(world, heading):
+    assert kinds(world(MonGen=heading)) == ["stray_line"]
+
+
+def test_a_map_may_be_declared_once_for_each_of_its_dungeons(world):
+    assert kinds(world(MapInfo="[a]\n[b One] FB(9,One)\n[b Two] FB(9,Two)")) == []
+    assert kinds(world(MapInfo="[a]\n[b One] FB(9,One)\n[b Two]")) == ["map_declared_twice"]
+
+
+def test_a_world_without_its_maps_says_so(tmp_path):
+    (write_world(tmp_path) / "Map").rename(tmp_path / "Maps")
+    with pytest.raises(FormatError, match="The folder Map, beside Envir, is missing"):
+        load_world(tmp_path)
