@@ -100,15 +100,17 @@ def _run(folder: Path, settings: Settings, plan: Plan) -> Outcome:
     logging.disable(logging.WARNING)  # every simulated freeze would be logged
     try:
         return run_trial(
-            _definition(folder, tuple(settings.world.slow_front_images)), settings, plan
+            _definition(folder, tuple(settings.world.slow_front_images), settings.world.encoding),
+            settings,
+            plan,
         )
     finally:
         logging.disable(logging.NOTSET)
 
 
 @lru_cache(maxsize=1)
-def _definition(folder: Path, slow_front_images: tuple[int, ...]) -> WorldDef:
-    return load_world(folder, slow_front_images).definition
+def _definition(folder: Path, slow_front_images: tuple[int, ...], encoding: str) -> WorldDef:
+    return load_world(folder, slow_front_images, encoding=encoding).definition
 
 
 def _row(profile: str, behaviour: str, tally: Tally) -> Row:
