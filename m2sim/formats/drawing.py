@@ -36,8 +36,8 @@ class Drawing:
         lines = [line.split() for line in split_lines(text) if line.strip()]
         if not lines or not is_drawn(lines[0][0][0]):
             raise FormatError(
-                "this file is not a drawing. Give a Mir200 folder, its parent, or a file with "
-                f"rows of {_LEGEND}."
+                "this is a file, but not a drawing. Give a Mir200 folder, its parent, or a file "
+                f"with rows of {_LEGEND}."
             )
         if lines[1:] and any(line[1:] for line in lines):
             raise FormatError("the drawing has spaces inside a row. Write its cells without.")

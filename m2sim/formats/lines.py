@@ -98,11 +98,12 @@ class Reader:
     ) -> list[Entry[_Item]]:
         """The line's entry, or none and a finding if `parser` raises ValueError."""
         is_comment = line.text.startswith(_FOREIGN_COMMENT_MARKS)
-        retyped = line._replace(text=to_ascii(line.text).partition(";")[0].strip(" \t"))
-        if not is_comment and len(line.text) <= MAX_LINE_CHARACTERS:
+        may_be_data = not is_comment and len(line.text) <= MAX_LINE_CHARACTERS
+        if may_be_data and not _FALSE_SPACE.search(line.text):
             with suppress(ValueError):
-                if not _FALSE_SPACE.search(line.text):
-                    return [Entry(line, parser(line))]
+                return [Entry(line, parser(line))]
+        retyped = line._replace(text=to_ascii(line.text).partition(";")[0].strip(" \t"))
+        if may_be_data:
             with suppress(ValueError):
                 entry = Entry(line, parser(retyped))
                 self.note(line, "wide_punctuation", describe_look_alikes(line.text))

@@ -3,6 +3,7 @@
 import difflib
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from m2sim.definitions import MapDef, Place, Portal
 from m2sim.formats.garbling import describe_look_alikes, to_ascii
@@ -73,6 +74,7 @@ def _flags(reader: Reader, line: Line, written: str) -> dict[str, str]:
     return flags | {flag: as_written[flag] for flag in flags if flag in as_written.keys() - FLAGS}
 
 
+@lru_cache(maxsize=256)
 def _doubt_about(flag: str) -> str | None:
     if flag in FLAGS or flag in _SIMILAR_FLAGS:
         return None
