@@ -13,6 +13,7 @@ from m2sim.definitions import pace_notice
 from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
 from m2sim.runtime import process
+from m2sim.server.discipline import Discipline
 from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
 from m2sim.server.login.ports import LoginPorts
@@ -34,6 +35,8 @@ async def serve(
         store = await parts.enter_async_context(open_store(settings.storage, world.query.players))
         login = LoginPorts(world, store)
         m2 = M2(world, login.directory)
+        discipline = Discipline(m2.game, m2.now_ms, store, loaded.envir)
+        await parts.enter_async_context(discipline.running())
         addresses = {name: _address(listener) for name, listener in listeners.items()}
         if gates:
             addresses = {"gate": await gates.ready(), **addresses}
@@ -49,7 +52,7 @@ async def serve(
         m2.world.prepare()
         _settle_garbage_collection()
 
-        stop = process.stop_on_signals()
+        stop = process.stop_on_signals(lambda: discipline.reload_soon(by="SIGHUP"))
         await parts.enter_async_context(m2.serving(listeners["m2"]))
         if gates:
             parts.push_async_callback(gates.stop)

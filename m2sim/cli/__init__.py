@@ -20,7 +20,8 @@ COMMANDS = {
     "replay": "Run a journal again and compare the verdicts.",
     "explain": "Show why a player was kicked.",
     "bench": "Measure answer time and CPU under load.",
-    "account": "Add and list accounts.",
+    "account": "Add, list and delete accounts.",
+    "ban": "Add, list and lift bans, and show what operators did.",
     "decode": "Read captured frames of either link.",
     "config": "Print a settings file with every default explained.",
 }

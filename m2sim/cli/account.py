@@ -1,20 +1,21 @@
 import getpass
 import json
 import sys
-from contextlib import closing
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from m2sim.cli import options
+from m2sim.cli.database import changing, data_folder, note, reading
 from m2sim.errors import UserError
+from m2sim.names import name_key
 from m2sim.server.login import fields
 from m2sim.server.login.passwords import hash_password
-from m2sim.server.storage.database import FILE_NAME, AccountRow, Database
+from m2sim.server.storage.database import AccountRow, Database
+from m2sim.server.storage.history import DELETE_ACCOUNT
 
 app = options.new_app()
-app.info.help = "Add and list accounts, and set passwords. A running server sees changes at once."
+app.info.help = "Add, list and delete accounts, and set passwords. A running server follows."
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The account's name.")]
 
@@ -26,11 +27,12 @@ def add(
     name: NameArgument, data: options.DataOption = None, config: options.ConfigOption = None
 ) -> None:
     """Add an account. Its password is asked for, or read from stdin."""
-    folder = _folder(data, config, must_exist=False)
+    folder = data_folder(data, config, must_exist=False)
     row = AccountRow(_key(name), name, hash_password(_read_password()))
-    with closing(Database(folder)) as database:
-        if not database.add_account(row):
+    with changing(folder) as database:
+        if database.account(name) or not database.add_account(row):
             raise UserError(f"the account {name} exists. `m2sim account password` changes it.")
+        note(database, "add account", name)
     print(f"Added {name}.")
 
 
@@ -39,10 +41,23 @@ def password(
     name: NameArgument, data: options.DataOption = None, config: options.ConfigOption = None
 ) -> None:
     """Set an account's password. It is asked for, or read from stdin."""
-    with closing(Database(_folder(data, config))) as database:
-        if not database.set_password(_key(name), hash_password(_read_password())):
-            raise UserError(f"there is no account {name}. `m2sim account list` shows them all.")
+    folder, password_hash = data_folder(data, config), hash_password(_read_password())
+    with changing(folder) as database:
+        database.set_password(_existing(database, name).key, password_hash)
+        note(database, "set password", name)
     print(f"Changed the password of {name}.")
+
+
+@app.command()
+def delete(
+    name: NameArgument, data: options.DataOption = None, config: options.ConfigOption = None
+) -> None:
+    """Delete an account and its characters for good. Its kicks and bans stay."""
+    with changing(data_folder(data, config)) as database:
+        account = _existing(database, name)
+        characters = database.delete_account(account.key)
+        note(database, DELETE_ACCOUNT, account.key)
+    print(f"Deleted {account.name}, with {' and '.join(characters) or 'no characters'}.")
 
 
 @app.command("list")
@@ -52,7 +67,7 @@ def list_accounts(
     as_json: options.JsonOption = False,
 ) -> None:
     """List accounts, their characters, and where each was last saved."""
-    with closing(Database(_folder(data, config))) as database:
+    with reading(data_folder(data, config)) as database:
         characters, accounts = database.characters(), database.accounts()
     owned: dict[str | None, list[dict[str, object]]] = {account.key: [] for account in accounts}
     for row in characters:
@@ -74,13 +89,10 @@ def _describe(character: dict[str, object]) -> str:
     return f"{character['name']} (not yet played)"
 
 
-def _folder(data: Path | None, config: Path | None, *, must_exist: bool = True) -> Path:
-    folder = options.settings_from(config, None, data=data).storage.folder
-    if not folder:
-        raise UserError("name the server's data folder with --data DIR.")
-    if must_exist and not Path(folder, FILE_NAME).exists():
-        raise UserError(f"there is no {Path(folder, FILE_NAME)}. Check --data.")
-    return Path(folder)
+def _existing(database: Database, name: str) -> AccountRow:
+    if account := database.account(name):
+        return account
+    raise UserError(f"there is no account {name}. `m2sim account list` shows them all.")
 
 
 def _key(name: str) -> str:
@@ -89,7 +101,7 @@ def _key(name: str) -> str:
             f"{name!r} cannot be an account: a name is 1 to {fields.MAX_ACCOUNT_BYTES} {_GBK},"
             " with no space or slash."
         )
-    return name.casefold()
+    return name_key(name)
 
 
 def _read_password() -> str:

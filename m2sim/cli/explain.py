@@ -1,52 +1,127 @@
 import json
+import sys
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from m2sim.cli import options
+from m2sim.cli.database import reading
 from m2sim.errors import UserError
-from m2sim.server.journal.records import JournalError, JournalReader
+from m2sim.names import name_key
+from m2sim.server.journal.kicks import JournalKick, kicks_in
+from m2sim.server.journal.records import JournalError, journals_in
+from m2sim.server.storage.database import KickSearch
+from m2sim.server.storage.file import FILE_NAME, StorageError
+from m2sim.server.storage.history import KickRecord, iso_date, readable_date
 from m2sim.world.evidence import SKETCH_LEGEND, Evidence
 
 app = options.new_app()
 
+_Found = KickRecord | JournalKick
+
 
 @app.command()
 def explain(
-    journal: Annotated[Path, typer.Argument(help="A journal, or a --data folder for its newest.")],
-    player: Annotated[str | None, typer.Argument(help="Only this player's kicks.")] = None,
+    journal: Annotated[Path, typer.Argument(help="A --data folder, or one journal.")],
+    player: Annotated[
+        str | None, typer.Argument(help="Only the kicks of this character, account or address.")
+    ] = None,
     last: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 3,
+    search: Annotated[
+        str,
+        typer.Option(metavar="TEXT", help="Part of a character, account, address, reason or date."),
+    ] = "",
     as_json: options.JsonOption = False,
 ) -> None:
     """Show why the latest kicks happened: the rule, the moves before, and the spot."""
-    reader = JournalReader(journal)
-    kicks: deque[Evidence] = deque(maxlen=last)
-    try:
-        for record in reader:
-            if record[1:2] == ["evidence"]:
-                kick = Evidence.from_json(record[2])
-                if player is None or kick.player.casefold() == player.casefold():
-                    kicks.append(kick)
-    except (TypeError, LookupError) as error:
-        raise JournalError(f"{reader.path} holds a damaged record: {error}.") from None
-    if as_json:
-        print(json.dumps({"kicks": [kick.to_json() for kick in kicks]}))
-    elif kicks:
-        print("\n\n".join(map(describe, kicks)))
-    elif player:
-        raise UserError(f"{reader.path} records no kick of {player!r}.")
+    wanted, damage = KickSearch(search, character=player), list[UserError]()
+    if journal.is_dir():
+        kicks = _from_folder(journal, wanted, last, damage.append)
     else:
-        print(f"{reader.path} records no kick.")
+        kicks = _from_journal(journal, wanted, last, damage.append)
+        if damage and not kicks:
+            raise damage[0]
+    for error in damage:
+        print(f"warning: {error}", file=sys.stderr)
+    if as_json:
+        print(json.dumps({"kicks": list(map(_to_json, kicks))}))
+    elif kicks:
+        print("\n\n".join(describe(kick.evidence, _circumstances(kick)) for kick in kicks))
+    elif player or search:
+        matching = f" of {player!r}" * bool(player) + f" that matches {search!r}" * bool(search)
+        raise UserError(f"{journal} records no kick{matching}.")
+    else:
+        print(f"{journal} records no kick.")
 
 
-def describe(kick: Evidence) -> str:
+def _from_folder(
+    folder: Path, wanted: KickSearch, last: int, on_damage: Callable[[UserError], None]
+) -> list[_Found]:
+    """The history comes first. Journals add what it has dropped, or is too young to have."""
+    journals = journals_in(folder / "journal") or journals_in(folder)
+    kicks: list[_Found] = []
+    owners_kicks: list[KickRecord] = []
+    if (folder / FILE_NAME).exists():
+        try:
+            with reading(folder) as database:
+                kicks += database.kicks(wanted, last)
+                by_owner = KickSearch(wanted.text, account_or_address=wanted.character)
+                owners_kicks = database.kicks(by_owner, last)
+        except StorageError as error:
+            if not journals:
+                raise
+            on_damage(error)
+    elif not journals:
+        raise JournalError(f"{folder} holds no journal. `m2sim serve --data` records one.")
+    stored = [kick.evidence for kick in kicks]
+    for path in reversed(journals):
+        if len(kicks) >= last:
+            break
+        if path.stat().st_size:  # a full disk leaves empty ones
+            found = _from_journal(path, wanted, last, on_damage)
+            kicks += (kick for kick in reversed(found) if kick.evidence not in stored)
+    kicks = kicks or [*owners_kicks]
+    return sorted(kicks[::-1], key=lambda kick: kick.date_s or 0)[-last:]
+
+
+def _from_journal(
+    path: Path, wanted: KickSearch, last: int, on_damage: Callable[[UserError], None]
+) -> list[_Found]:
+    def matches(kick: JournalKick) -> bool:
+        name, date_s = name_key(kick.evidence.player), kick.date_s
+        dates = f"{iso_date(date_s)} {readable_date(date_s)}" if date_s else ""
+        is_theirs = wanted.character is None or name == name_key(wanted.character)
+        text = name_key(wanted.text)
+        is_that_day = text[4:5] == "-" and text in name_key(dates)
+        return is_theirs and (text in name or text in kick.evidence.reason or is_that_day)
+
+    found = (kick for kick in kicks_in(path, on_damage) if matches(kick))
+    return list(deque(found, min(last, sys.maxsize)))
+
+
+def _to_json(kick: _Found) -> dict[str, Any]:
+    if isinstance(kick, KickRecord):
+        return kick.to_json()
+    return {"date": kick.date_s and iso_date(kick.date_s), **kick.evidence.to_json()}
+
+
+def _circumstances(kick: _Found) -> str:
+    if isinstance(kick, JournalKick):
+        return f"About {readable_date(kick.date_s)}, from a journal." if kick.date_s else ""
+    account = f"account {kick.account!r}" + " (claimed, with no cert)" * (not kick.certified)
+    by = kick.by and f", by {kick.by}"
+    return f"Kick {kick.id}, {readable_date(kick.date_s)}: {account}, address {kick.address}{by}."
+
+
+def describe(kick: Evidence, circumstances: str = "") -> str:
     outcome = "was kicked" if kick.kicked else "would have been kicked"
     lines = [
         f"{kick.player!r} {outcome} for {kick.reason}, {kick.at_ms / 1000:.1f} s into the run, "
         f"at {kick.cell[0]},{kick.cell[1]} on map {kick.map}.",
-        kick.rule,
+        *filter(None, [circumstances, kick.rule]),
         "",
         f"  {'arrived':>9} {'gap':>8}  {'action':16} {'verdict':11} {'lead':>8} {'credit':>8}",
     ]

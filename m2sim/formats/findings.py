@@ -50,6 +50,9 @@ SEVERITIES: dict[str, Severity] = {
     "landmark_blocked": "warning",
     "minimap_malformed": "warning",
     "castle_undeclared_map": "warning",
+    "deny_malformed": "error",
+    "deny_odd_name": "warning",
+    "admin_malformed": "error",
     "setting_invalid": "warning",
 }
 

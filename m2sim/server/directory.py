@@ -19,10 +19,13 @@ class Character(NamedTuple):
 
 
 class CharacterDirectory(Protocol):
-    """Called inside ticks, so neither method may wait."""
+    """Called inside ticks, so no method may wait."""
 
     def admit(self, login: LoginLine, address: str) -> Character:
         """Raises Dismissal."""
+
+    def displaced(self, name: str, place: Place) -> None:
+        """The character has entered at `place`, which is not on the map where it left off."""
 
     def remember(self, name: str, place: Place) -> None: ...
 
@@ -37,6 +40,9 @@ class GuestDirectory:
 
     def admit(self, login: LoginLine, address: str) -> Character:
         return Character(login.character, place=self._places.get(name_key(login.character)))
+
+    def displaced(self, name: str, place: Place) -> None:
+        """A world does not change while it runs, so the old place is worth nothing."""
 
     def remember(self, name: str, place: Place) -> None:
         self._places[name_key(name)] = place

@@ -1,11 +1,14 @@
 """Whatever a playing client sends, other than actions. Unknown messages are ignored."""
 
+from collections.abc import Callable
+
 from m2sim.protocol import CM, Dialect, Message
 from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
 from m2sim.server.session import Session
 from m2sim.server.sessions import Sessions
 from m2sim.world.commands import OpenDoor, Say
+from m2sim.world.events import Told
 
 
 class PlayerMessages:
@@ -16,6 +19,11 @@ class PlayerMessages:
         self._sessions = sessions
         self._dialect = dialect
         self._encoder = encoder
+        # Hears each line first, and says whether it has dealt with it.
+        self.gm_commands: Callable[[Session, str], bool] = lambda session, line: False
+
+    def tell(self, session: Session, text: str) -> None:
+        self._encoder.send(Told(session.player_id, text), self._dispatcher.now_ms)
 
     def handle(self, session: Session, message: Message) -> None:
         player_id = session.player_id
@@ -23,7 +31,8 @@ class PlayerMessages:
             case CM.OPENDOOR:
                 self._dispatcher.run(OpenDoor(player_id, message.param, message.tag))
             case CM.SAY if text := self._dialect.decode_text(message.body):
-                self._dispatcher.run(Say(player_id, text))
+                if not self.gm_commands(session, text):
+                    self._dispatcher.run(Say(player_id, text))
             case CM.QUERYUSERNAME:
                 actor = self._dispatcher.world.query.actor_seen_by(player_id, message.recog)
                 self._encoder.send_name(session, message, actor)

@@ -8,6 +8,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from m2sim.definitions import Place
 from m2sim.language import Text
 from m2sim.protocol import CM, Dialect, link
 from m2sim.protocol.link import GM, MAX_SLOTS, Packet
@@ -126,7 +127,10 @@ class Sessions:
             self.turn_away(session, Dismissal("no_room", _NO_ROOM, cause=refusal))
         else:
             session.become(SessionState.PLAYING)
-            log_login(next(event for event in events if type(event) is Entered), session.address)
+            entered = next(event for event in events if type(event) is Entered)
+            log_login(entered, session.address)
+            if place and entered.map != place.map:
+                self._directory.displaced(name, Place(entered.map, entered.cell))
 
     # Ending
 

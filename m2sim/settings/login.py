@@ -1,6 +1,7 @@
-"""Settings for logging in and for what is stored."""
+"""Settings for logging in, for what is stored, and for automatic bans."""
 
 from ipaddress import ip_address
+from typing import Literal
 
 from pydantic import Field, field_validator
 
@@ -20,7 +21,16 @@ class LoginSettings(Section):
         "", max_length=1000, description="Text that players confirm on entering. Empty: none."
     )
     registration: bool = Field(
-        True, description="A first login makes the account. False: only `m2sim account add` does."
+        True, description="Clients may make accounts. False: only `m2sim account add` does."
+    )
+    register_at_first_login: bool = Field(
+        True, description="A login with an unknown account makes it, with the password as typed."
+    )
+    registrations_per_minute: int = Field(
+        60, ge=1, description="New accounts from all addresses. Loopback has as many of its own."
+    )
+    registrations_per_address_per_hour: int = Field(
+        20, ge=1, description="New accounts from one address. Loopback is exempt."
     )
     public_host: str = Field(
         "", description="The IP address handed to clients. Empty: the one that each dialled."
@@ -48,7 +58,7 @@ class LoginSettings(Section):
         200, ge=1, description="Logins that may wait for their password to be checked."
     )
     max_accounts: int = Field(
-        20_000, ge=1, description="With this many accounts, first logins make no more."
+        20_000, ge=1, description="With this many accounts, clients make no more."
     )
 
     @field_validator("public_host", "public_gate_host")
@@ -63,9 +73,26 @@ class StorageSettings(Section):
 
     folder: str = Field("", description="Holds characters and journals. Empty: store nothing.")
     save_ms: int = Field(3000, ge=50, description="Time between saves of players' positions.")
-    max_guests: int = Field(
-        20_000, ge=0, description="Guests whose place is kept. The longest idle is forgotten."
+    max_guests: int = Field(20_000, ge=0, description="Guests whose place is kept.")
+    guest_days: int = Field(
+        30, ge=0, description="A guest's reserved slot is safe for this long after playing."
     )
+    max_kicks: int = Field(20_000, ge=1, description="Kicks that the history keeps.")
     journal_mb: int = Field(
         512, ge=0, description="Disk space for all journals together. 0: keep no journal."
+    )
+
+
+class DisciplineSettings(Section):
+    """Automatic bans. An operator's kicks do not count."""
+
+    auto_ban_kicks: int = Field(
+        0, ge=0, le=100, description="This many kicks within auto_ban_window_ms ban. 0: never."
+    )
+    auto_ban_window_ms: int = Field(
+        600_000, ge=1, le=10**12, description="The period in which kicks are counted."
+    )
+    auto_ban_ms: int = Field(3_600_000, ge=1, le=10**12, description="How long such a ban lasts.")
+    auto_ban_by: Literal["character", "account", "address"] = Field(
+        "character", description="What is counted and banned: character, account or address."
     )

@@ -10,7 +10,7 @@ from m2sim.settings.console import ConsoleSettings
 from m2sim.settings.gate import GateSettings
 from m2sim.settings.guard import GuardSettings
 from m2sim.settings.lab import LabSettings
-from m2sim.settings.login import LoginSettings, StorageSettings
+from m2sim.settings.login import DisciplineSettings, LoginSettings, StorageSettings
 from m2sim.settings.rules import (
     AnticheatSettings,
     MonstersSettings,
@@ -77,6 +77,7 @@ class Settings(Section):
     m2: M2Settings = Field(default_factory=M2Settings)
     login: LoginSettings = Field(default_factory=LoginSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)
+    discipline: DisciplineSettings = Field(default_factory=DisciplineSettings)
     console: ConsoleSettings = Field(default_factory=ConsoleSettings)
     lab: LabSettings = Field(default_factory=LabSettings)
     log: LogSettings = Field(default_factory=LogSettings)

@@ -113,6 +113,12 @@ class Line:
         assert self.read() is None
         return reason
 
+    def refusal(self):
+        """The same before entry, when a stock client shows only a notice."""
+        notice = self.until(658).text
+        assert notice == f"{self.farewell()} \x1b"
+        return notice[:-2]
+
 
 class Game(Line):
     def __init__(self, address, name, account="guest", cert=2, dialect="classic", version=None):

@@ -83,7 +83,7 @@ def test_certs_differ_and_fit_an_i32(world):
 def test_a_cert_expires_a_lifetime_after_its_last_use(world):
     cert = world.certs.issue("ann")
     for world.now_ms, is_good in [(999, True), (1998, True), (2998, False)]:
-        assert world.certs.use("ann", cert) == is_good
+        assert bool(world.certs.use("ann", cert)) == is_good
 
 
 def test_only_the_cert_that_a_character_entered_with_outlasts_hours_of_play(world):
@@ -96,7 +96,7 @@ def test_only_the_cert_that_a_character_entered_with_outlasts_hours_of_play(worl
     world.now_ms = 9_000_000
     world.playing.clear()
     world.certs.left("ann", "anna")
-    assert (world.certs.use("ann", earlier), world.certs.use("ann", cert)) == (False, True)
+    assert (world.certs.use("ann", earlier), world.certs.use("ann", cert)) == (None, "ann")
 
 
 def test_further_logins_end_the_oldest_cert_that_is_not_in_play(world):
@@ -105,4 +105,4 @@ def test_further_logins_end_the_oldest_cert_that_is_not_in_play(world):
     for world.now_ms in range(CERTS_PER_ACCOUNT + 1):
         certs.append(world.certs.issue("ann"))
         world.certs.entered("ann", "anna", certs[0])
-    assert [world.certs.use("ann", cert) for cert in certs] == [True, False, True, True, True]
+    assert [world.certs.use("ann", cert) for cert in certs] == ["ann", None, "ann", "ann", "ann"]

@@ -10,11 +10,12 @@ import pytest
 from m2sim.definitions import Place
 from m2sim.server.login.accounts import AccountService
 from m2sim.server.login.admission import Certs, StoredDirectory
-from m2sim.server.login.exchanges import CheckPassword, CreateCharacter, LoginFailure
+from m2sim.server.login.requests import CheckPassword, CreateCharacter, LoginFailure
 from m2sim.server.storage import characters as characters_module
-from m2sim.server.storage import database as database_module
+from m2sim.server.storage import file as file_module
 from m2sim.server.storage.characters import Characters
-from m2sim.server.storage.database import FILE_NAME, CharacterRow, Database, StorageError
+from m2sim.server.storage.database import CharacterRow, Database
+from m2sim.server.storage.file import FILE_NAME, StorageError
 from m2sim.server.storage.store import open_store
 from m2sim.settings.login import LoginSettings, StorageSettings
 
@@ -23,7 +24,7 @@ HERE = Place("town", (3, 4))
 
 @pytest.fixture(autouse=True)
 def no_waiting_for_locks(monkeypatch):
-    monkeypatch.setattr(database_module, "LOCK_WAIT_S", 0.01)
+    monkeypatch.setattr(file_module, "LOCK_WAIT_S", 0.01)
 
 
 @pytest.fixture
@@ -58,9 +59,9 @@ SPILL = "PRAGMA cache_size = 1; BEGIN; UPDATE characters SET name = hex(zeroblob
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("PRAGMA user_version = 2", "newer m2sim: its schema version is 2"),
-        ("PRAGMA journal_mode = WAL; PRAGMA user_version = 2", "newer m2sim"),
-        (f"PRAGMA user_version = 2; {SPILL}", "newer m2sim"),
+        ("PRAGMA user_version = 3", "newer m2sim: its schema version is 3"),
+        ("PRAGMA journal_mode = WAL; PRAGMA user_version = 3", "newer m2sim"),
+        (f"PRAGMA user_version = 3; {SPILL}", "newer m2sim"),
         ("PRAGMA application_id = 0; PRAGMA user_version = 0", "not an m2sim database"),
         ("DROP TABLE accounts", "corrupt .no such table"),
         ("PRAGMA ignore_check_constraints = 1; UPDATE characters SET x = 'far'", "corrupt"),
@@ -116,7 +117,7 @@ def test_a_late_save_of_a_guest_does_not_disown_the_character():
 
 def test_new_names_do_not_pile_up_while_nothing_is_saved(monkeypatch):
     monkeypatch.setattr(characters_module, "MAX_UNSAVED_KEYS", 10)
-    characters = Characters([], max_guests=3)
+    characters = Characters([], StorageSettings(max_guests=3))
     for number in range(100):
         characters.move(f"guest{number}", HERE)
     assert len(characters.unsaved) <= 13
@@ -132,16 +133,16 @@ async def eventually(condition):
             await asyncio.sleep(0.01)
 
 
-async def test_the_longest_idle_guests_are_forgotten_but_never_an_accounts_character(tmp_path):
+async def test_a_new_guest_pushes_out_neither_a_reserved_one_nor_an_accounts_character(tmp_path):
     settings = StorageSettings(folder=str(tmp_path), max_guests=2)
     for names in (["Own", "A", "B"], ["C"]):
         async with open_store(settings, list) as store:
             create = CreateCharacter(CharacterRow("own", "Own", "owner"))
-            await AccountService(LoginSettings(), store, int).perform(create, "127.0.0.1")
+            await AccountService(LoginSettings(), store, int, {}.get).perform(create, "127.0.0.1")
             for name in names:
                 store.characters.move(name, HERE)
     async with open_store(settings, list) as store:
-        assert await saved_names(store) == ["Own", "B", "C"]
+        assert await saved_names(store) == ["Own", "A", "C"]
 
 
 async def test_a_logout_is_saved_without_waiting_for_the_interval():
@@ -183,10 +184,10 @@ async def test_a_full_disk_is_logged_once_and_saving_resumes_after_it(tmp_path, 
 async def test_what_cannot_be_written_is_not_acknowledged(tmp_path):
     requests = [CheckPassword("ann", "secret"), CreateCharacter(CharacterRow("ann", "Ann", "ann"))]
     async with open_store(StorageSettings(folder=str(tmp_path)), list) as store:
-        registrar = AccountService(LoginSettings(), store, int)
+        registrar = AccountService(LoginSettings(), store, int, {}.get)
         with closing(sqlite3.connect(tmp_path / FILE_NAME)) as reader:
             reader.executescript("BEGIN; SELECT count(*) FROM accounts")
             failures = [await registrar.perform(request, "127.0.0.1") for request in requests]
         assert failures == [LoginFailure.ACCOUNT_STORAGE, LoginFailure.CHARACTER_STORAGE]
         assert await store.call(Database.accounts) == []
-        assert [await registrar.perform(each, "127.0.0.1") for each in requests] == [None, None]
+        assert [await registrar.perform(each, "127.0.0.1") for each in requests] == ["ann", "ann"]

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -183,8 +184,12 @@ def outcomes_in(record: Record) -> list[RecordedOutcome]:
 class JournalReader:
     """Gives the header, then whole records. `is_cut_short` is known once those run out."""
 
-    def __init__(self, path: Path) -> None:
-        """`path` is a journal, or a data folder, which stands for its newest journal."""
+    def __init__(self, path: Path, skip: Callable[[bytes], bool] | None = None) -> None:
+        """`path` is a journal, or a data folder, which stands for its newest journal.
+
+        Lines for which `skip` is true are not parsed.
+        """
+        self._skip = skip
         if path.is_dir():
             found = journals_in(path / "journal") or journals_in(path)
             found = [journal for journal in found if journal.stat().st_size]  # a full disk's
@@ -217,7 +222,8 @@ class JournalReader:
                 # Small reads bound what one can unpack to, and what a damaged spot takes with it.
                 while len(unfinished) < MAX_LINE_BYTES and (data := file.read(512)):
                     *lines, unfinished = (unfinished + unpacker.decompress(data)).split(b"\n")
-                    yield from map(json.loads, lines)
+                    wanted = filterfalse(self._skip, lines) if self._skip else lines
+                    yield from map(json.loads, wanted)
                     if unpacker.eof:
                         self.is_cut_short = False
                         return

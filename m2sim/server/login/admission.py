@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from m2sim.definitions import Place
 from m2sim.language import Text
+from m2sim.names import keys_of, name_key
 from m2sim.protocol.records import LoginLine
 from m2sim.server.directory import Character
 from m2sim.server.dismissal import Dismissal
@@ -23,6 +24,7 @@ _WRONG_CERT = Text(
     "The cert is wrong or has expired. Log in at the LoginGate.",
     "登录凭证错误或已过期，请重新登录。",
 )
+_BLANK_NAME = Text("A name cannot be blank.", "名字不能为空。")
 _NOT_OWNED = Text("This account has no such character.", "此账号下没有这个角色。")
 
 
@@ -34,7 +36,7 @@ class _Cert:
 
 
 class Certs:
-    """Accounts and characters are given by their keys."""
+    """Accounts and characters are given by their keys, unless a name is asked for."""
 
     def __init__(
         self, life_ms: int, now_ms: Callable[[], int], is_playing: Callable[[str], object]
@@ -51,14 +53,18 @@ class Certs:
         certs.append(_Cert(secrets.choice(_NUMBERS), self._now_ms() + self._life_ms))
         return certs[-1].number
 
-    def use(self, account: str, number: int) -> bool:
-        """Whether the cert is good. If so, its lifetime starts again."""
+    def use(self, account_name: str, number: int) -> str | None:
+        """The account's key, if the cert is good. Its lifetime then starts again."""
         now_ms = self._now_ms()
-        for cert in self._by_account.get(account, ()):
-            if cert.number == number and (now_ms < cert.expires_ms or self._is_in_play(cert)):
-                cert.expires_ms = now_ms + self._life_ms
-                return True
-        return False
+        for account in keys_of(account_name):
+            for cert in self._by_account.get(account, ()):
+                if cert.number == number and (now_ms < cert.expires_ms or self._is_in_play(cert)):
+                    cert.expires_ms = now_ms + self._life_ms
+                    return account
+        return None
+
+    def revoke(self, account: str) -> None:
+        self._by_account.pop(account, None)
 
     def entered(self, account: str, character: str, number: int | None) -> None:
         """From now on the character keeps that cert alive, and no other."""
@@ -86,21 +92,30 @@ class StoredDirectory:
         self._required = required
 
     def admit(self, login: LoginLine, address: str) -> Character:
-        account, row = login.account.casefold(), self._store.characters.find(login.character)
-        is_certified = self._certs.use(account, login.cert)
-        is_owner = is_certified and row is not None and row.account == account
-        if self._required and not is_certified:
+        row = self._store.characters.find(login.character)
+        owner = row.account if row else None
+        self._store.bans.check(login.character, [login.account, owner or ""], address)
+        account = self._certs.use(login.account, login.cert)
+        is_owner = account is not None and account == owner
+        if self._required and account is None:
             raise Dismissal("not_admitted", _WRONG_CERT)
         if self._required and not is_owner:
             raise Dismissal("not_admitted", _NOT_OWNED)
         if row is None:
+            if not name_key(login.character):
+                raise Dismissal("name", _BLANK_NAME)
             return Character(login.character)
         if row.account is not None:
             self._certs.entered(row.account, row.key, login.cert if is_owner else None)
         self._store.characters.mark_played(row)
         place = None if row.map is None else Place(row.map, (row.x, row.y))
-        name = row.name if row.account else login.character
-        return Character(name, row.sex, row.hair, place, row.job)
+        is_same_spelling = row.name.casefold() == login.character.casefold()
+        name = login.character if row.account is None and is_same_spelling else row.name
+        return Character(name, row.sex, row.hair, place, row.job, row.key, is_owner)
+
+    def displaced(self, name: str, place: Place) -> None:
+        """The map may be missing only from this run, so just logging in must not lose the place."""
+        self._store.characters.pin(name, while_at=place)
 
     def remember(self, name: str, place: Place) -> None:
         self._store.characters.move(name, place)

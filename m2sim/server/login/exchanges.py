@@ -1,53 +1,47 @@
 """What the LoginGate and the SelGate say to one client, without I/O.
 
 `receive` gives the reply to a message, or a request for slow work. The caller has that done, hands
-the outcome to `finish` for the reply, and only then passes the next message.
+the outcome to `finish` for the reply, and only then passes the next message. A banned account or
+character raises Dismissal.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from enum import Enum
 from typing import NamedTuple
 
-from m2sim.protocol import CM, SM, Dialect, Message
+from m2sim.names import keys_of, name_key
+from m2sim.protocol import CM, SM, Dialect, Message, ProtocolError
+from m2sim.protocol.records import read_user_entry
 from m2sim.server.login import fields
 from m2sim.server.login.admission import Certs
+from m2sim.server.login.requests import (
+    ChangePassword,
+    CheckPassword,
+    CreateCharacter,
+    DeleteCharacter,
+    LoginFailure,
+    NewAccount,
+    Outcome,
+    Request,
+)
+from m2sim.server.storage.bans import Bans
 from m2sim.server.storage.characters import Characters
 from m2sim.server.storage.database import CharacterRow
 
 SERVER_NAME = "m2sim"
 _JOBS, _SEXES, _HAIRS = range(3), range(2), range(128)
 
-
-class LoginFailure(Enum):
-    """Each is a name among the refusals in /metrics, and the code that the client gets."""
-
-    OUT_OF_ORDER = "login_out_of_order", 0
-    UNKNOWN_ACCOUNT = "login_unknown_account", 0
-    NO_MORE_ACCOUNTS = "login_max_accounts", 0
-    WRONG_PASSWORD = "login_password", -1
-    LOCKED = "login_locked", -2
-    BUSY = "login_busy", -2
-    ACCOUNT_STORAGE = "login_storage", -2
-    WRONG_CERT = "login_cert", 0
-    NO_SUCH_CHARACTER = "login_unknown_character", 0
-    BAD_CHARACTER = "login_bad_character", 0
-    NAME_TAKEN = "login_name_taken", 2
-    NO_MORE_CHARACTERS = "login_max_characters", 3
-    CHARACTER_STORAGE = "login_storage", 4
-
-    def __init__(self, reason: str, code: int) -> None:
-        self.reason = reason
-        self.code = code
-
-
-_FAILURE_IDENTS: dict[int, SM] = {
-    CM.PROTOCOL: SM.CERTIFICATION_FAIL,
-    CM.IDPASSWORD: SM.PASSWD_FAIL,
-    CM.SELECTSERVER: SM.STARTFAIL,
-    CM.QUERYCHR: SM.QUERYCHR_FAIL,
-    CM.NEWCHR: SM.NEWCHR_FAIL,
-    CM.SELCHR: SM.STARTFAIL,
+# Each request's success and failure.
+_ANSWERS: dict[int, tuple[SM, SM]] = {
+    CM.PROTOCOL: (SM.CERTIFICATION_SUCCESS, SM.CERTIFICATION_FAIL),
+    CM.IDPASSWORD: (SM.PASSOK_SELECTSERVER, SM.PASSWD_FAIL),
+    CM.ADDNEWUSER: (SM.NEWID_SUCCESS, SM.NEWID_FAIL),
+    CM.CHANGEPASSWORD: (SM.CHGPASSWD_SUCCESS, SM.CHGPASSWD_FAIL),
+    CM.UPDATEUSER: (SM.UPDATEID_SUCCESS, SM.UPDATEID_FAIL),
+    CM.SELECTSERVER: (SM.SELECTSERVER_OK, SM.STARTFAIL),
+    CM.QUERYCHR: (SM.QUERYCHR, SM.QUERYCHR_FAIL),
+    CM.NEWCHR: (SM.NEWCHR_SUCCESS, SM.NEWCHR_FAIL),
+    CM.DELCHR: (SM.DELCHR_SUCCESS, SM.DELCHR_FAIL),
+    CM.SELCHR: (SM.STARTPLAY, SM.STARTFAIL),
 }
 
 
@@ -56,110 +50,138 @@ class Reply(NamedTuple):
     failure: LoginFailure | None = None
 
 
-@dataclass(frozen=True)
-class CheckPassword:
-    account: str
-    password: str = field(repr=False)
-
-
-@dataclass(frozen=True)
-class CreateCharacter:
-    row: CharacterRow
-
-
-Request = CheckPassword | CreateCharacter
+_Step = Reply | Request | LoginFailure
 
 
 class Exchange:
     """`onward` is the address of the next connection, as the client is to dial it."""
 
-    def __init__(self, dialect: Dialect, certs: Certs, onward: tuple[str, int]) -> None:
+    def __init__(self, dialect: Dialect, certs: Certs, bans: Bans, onward: tuple[str, int]) -> None:
         self._dialect = dialect
         self._certs = certs
+        self._bans = bans
         self._onward = onward
         self._account: str | None = None  # its key, once the client has proved it
-        self._handlers: Mapping[int, Callable[[str], Reply | Request | LoginFailure]] = {}
+        self._handlers: Mapping[int, Callable[[bytes], _Step]] = {}
 
     def receive(self, message: Message) -> Reply | Request | None:
         """None for a message that neither port knows."""
-        if message.ident not in _FAILURE_IDENTS:
+        if message.ident not in _ANSWERS:
             return None
         handler = self._handlers.get(message.ident)
-        step = (
-            handler(self._dialect.decode_text(message.body))
-            if handler
-            else LoginFailure.OUT_OF_ORDER
-        )
+        step = handler(message.body) if handler else LoginFailure.OUT_OF_ORDER
         return _refusal(message.ident, step) if isinstance(step, LoginFailure) else step
 
-    def finish(self, request: Request, failure: LoginFailure | None) -> Reply:
-        if isinstance(request, CreateCharacter):
-            return _refusal(CM.NEWCHR, failure) if failure else self._reply(SM.NEWCHR_SUCCESS)
-        if failure:
-            return _refusal(CM.IDPASSWORD, failure)
-        self._account = request.account.casefold()
-        return self._reply(SM.PASSOK_SELECTSERVER, SERVER_NAME, 1, "", series=1)
+    def finish(self, asked: int, outcome: Outcome) -> Reply:
+        if isinstance(outcome, LoginFailure):
+            return _refusal(asked, outcome)
+        if asked != CM.IDPASSWORD:
+            return self._success(asked)
+        self._account = outcome
+        return self._success(asked, SERVER_NAME, 1, "", series=1)
 
-    def _reply(self, ident: SM, *parts: object, **header: int) -> Reply:
+    def _success(self, asked: int, *parts: object, **header: int) -> Reply:
         body = self._dialect.encode_text("/".join(map(str, parts)))
-        return Reply(Message(ident, **header, body=body))
+        return Reply(Message(_ANSWERS[asked][0], **header, body=body))
 
 
 class LoginExchange(Exchange):
-    def __init__(self, dialect: Dialect, certs: Certs, onward: tuple[str, int]) -> None:
-        super().__init__(dialect, certs, onward)
+    def __init__(self, dialect: Dialect, certs: Certs, bans: Bans, onward: tuple[str, int]) -> None:
+        super().__init__(dialect, certs, bans, onward)
+        self._password = ""  # of the latest login
         self._handlers = {
-            CM.PROTOCOL: lambda _: self._reply(SM.CERTIFICATION_SUCCESS),
+            CM.PROTOCOL: lambda _: self._success(CM.PROTOCOL),
             CM.IDPASSWORD: self._check_password,
+            CM.ADDNEWUSER: self._new_account,
+            CM.CHANGEPASSWORD: self._change_password,
+            CM.UPDATEUSER: self._update_account,
             CM.SELECTSERVER: self._select_server,
         }
 
-    def _check_password(self, text: str) -> CheckPassword | LoginFailure:
+    def _check_password(self, body: bytes) -> _Step:
         self._account = None
-        account, _, password = text.partition("/")
-        if not fields.is_account(account):
-            return LoginFailure.UNKNOWN_ACCOUNT
-        if not fields.is_password(password):
-            return LoginFailure.WRONG_PASSWORD
-        return CheckPassword(account, password)
+        account, _, self._password = self._dialect.decode_text(body).partition("/")
+        return self._check_fields(account, self._password) or CheckPassword(account, self._password)
 
-    def _select_server(self, _name: str) -> Reply | LoginFailure:
+    def _new_account(self, body: bytes) -> _Step:
+        account, password = self._read_record(body)
+        if self._check_fields(account, password):
+            return LoginFailure.BAD_ACCOUNT
+        return NewAccount(account, password)
+
+    def _change_password(self, body: bytes) -> _Step:
+        if self._account is not None:
+            return LoginFailure.OUT_OF_ORDER
+        account, password, new, *_ = *self._dialect.decode_text(body).split("\t", 2), "", ""
+        if not fields.is_password(new, fields.MIN_CHANGED_PASSWORD_BYTES):
+            return LoginFailure.BAD_ACCOUNT
+        return self._check_fields(account, password) or ChangePassword(account, password, new)
+
+    def _update_account(self, body: bytes) -> _Step:
+        """The password is the only field of the record that we keep."""
+        account, new = self._read_record(body)
+        if self._account is None or self._account not in keys_of(account):
+            return LoginFailure.OUT_OF_ORDER
+        password = self._password
+        return self._check_fields(account, new) or ChangePassword(self._account, password, new)
+
+    def _select_server(self, _name: bytes) -> _Step:
         """There is one server, and bots name it from their own settings, so any name will do."""
         if self._account is None:
             return LoginFailure.OUT_OF_ORDER
+        self._bans.check(accounts=[self._account])
         cert, self._account = self._certs.issue(self._account), None
-        return self._reply(SM.SELECTSERVER_OK, *self._onward, cert, recog=cert)
+        return self._success(CM.SELECTSERVER, *self._onward, cert, recog=cert)
+
+    def _read_record(self, body: bytes) -> tuple[str, str]:
+        try:
+            return read_user_entry(self._dialect, body)
+        except ProtocolError:
+            return "", ""
+
+    def _check_fields(self, account: str, password: str) -> LoginFailure | None:
+        if not fields.is_account(account):
+            return LoginFailure.UNKNOWN_ACCOUNT
+        self._bans.check(accounts=[account])
+        return None if fields.is_password(password) else LoginFailure.WRONG_PASSWORD
 
 
 class SelectExchange(Exchange):
     def __init__(
-        self, dialect: Dialect, certs: Certs, onward: tuple[str, int], characters: Characters
+        self,
+        dialect: Dialect,
+        certs: Certs,
+        bans: Bans,
+        onward: tuple[str, int],
+        characters: Characters,
     ) -> None:
-        super().__init__(dialect, certs, onward)
+        super().__init__(dialect, certs, bans, onward)
         self._characters = characters
         self._cert = 0
         self._handlers = {
             CM.QUERYCHR: self._list,
             CM.NEWCHR: self._create,
+            CM.DELCHR: self._delete,
             CM.SELCHR: self._choose,
         }
 
-    def _list(self, text: str) -> Reply | LoginFailure:
-        account, _, cert = text.casefold().partition("/")
-        self._account, self._cert = account, _number(cert)
-        if not self._certs.use(account, self._cert):
-            self._account = None
+    def _list(self, body: bytes) -> _Step:
+        account, _, cert = self._dialect.decode_text(body).partition("/")
+        self._cert = _number(cert)
+        self._account = self._certs.use(account, self._cert)
+        if self._account is None:
             return LoginFailure.WRONG_CERT
-        rows = self._characters.of_account(account)
+        self._bans.check(accounts=[self._account])
+        rows = self._characters.of_account(self._account)
         latest = max((row.played for row in rows if row.played), default=None)
         listing = "".join(
             f"{'*' * (row.played == latest)}{row.name}/{row.job}/{row.hair}/1/{row.sex}/"
             for row in rows
         )
-        return self._reply(SM.QUERYCHR, listing, recog=len(rows), tag=1)
+        return self._success(CM.QUERYCHR, listing, recog=len(rows), tag=1)
 
-    def _create(self, text: str) -> CreateCharacter | LoginFailure:
-        account, *rest = text.split("/")
+    def _create(self, body: bytes) -> _Step:
+        account, *rest = self._dialect.decode_text(body).removesuffix("/").split("/")
         if failure := self._check(account):
             return failure
         if len(rest) != 4 or not fields.is_character(name := rest[0]):
@@ -167,26 +189,50 @@ class SelectExchange(Exchange):
         hair, job, sex = map(_number, rest[1:])
         if not (hair in _HAIRS and job in _JOBS and sex in _SEXES):
             return LoginFailure.BAD_CHARACTER
-        return CreateCharacter(CharacterRow(name.casefold(), name, self._account, job, sex, hair))
+        self._bans.check(character=name)
+        return CreateCharacter(CharacterRow(name_key(name), name, self._account, job, sex, hair))
 
-    def _choose(self, text: str) -> Reply | LoginFailure:
-        account, _, name = text.partition("/")
-        if failure := self._check(account):
-            return failure
-        row = self._characters.find(name)
-        if row is None or row.account != self._account:
-            return LoginFailure.NO_SUCH_CHARACTER
+    def _delete(self, body: bytes) -> _Step:
+        row = self._check(self._account or "") or self._own(self._dialect.decode_text(body))
+        return row if isinstance(row, LoginFailure) else DeleteCharacter(row)
+
+    def _choose(self, body: bytes) -> _Step:
+        account, _, name = self._dialect.decode_text(body).partition("/")
+        row = self._check(account) or self._own(name)
+        if isinstance(row, LoginFailure):
+            return row
         self._characters.mark_played(row)
-        return self._reply(SM.STARTPLAY, *self._onward)
+        return self._success(CM.SELCHR, *self._onward)
 
     def _check(self, account: str) -> LoginFailure | None:
-        if account.casefold() != self._account:
+        if self._account is None or self._account not in keys_of(account):
             return LoginFailure.OUT_OF_ORDER
-        return None if self._certs.use(account.casefold(), self._cert) else LoginFailure.WRONG_CERT
+        self._bans.check(accounts=[self._account])
+        return None if self._certs.use(self._account, self._cert) else LoginFailure.WRONG_CERT
+
+    def _own(self, name: str) -> CharacterRow | LoginFailure:
+        row = self._characters.find(name.removesuffix("/"))
+        if row is None or row.account != self._account:
+            return LoginFailure.NO_SUCH_CHARACTER
+        self._bans.check(character=row.name)
+        return row
 
 
 def _refusal(asked: int, failure: LoginFailure) -> Reply:
-    return Reply(Message(_FAILURE_IDENTS[asked], failure.code), failure)
+    """The later screens of the stock client have codes of their own."""
+    ident, code = _ANSWERS[asked][1], failure.code
+    match asked, failure:
+        case CM.ADDNEWUSER, LoginFailure.ACCOUNT_TAKEN:
+            pass
+        case CM.ADDNEWUSER, _:
+            code = -2 if code == -2 and failure is not LoginFailure.ACCOUNT_STORAGE else -1
+        case CM.UPDATEUSER, _:
+            code = 0 if failure is LoginFailure.UNKNOWN_ACCOUNT else -1
+        case CM.DELCHR, LoginFailure.WRONG_CERT:
+            ident = SM.OUTOFCONNECTION
+        case CM.DELCHR, _:
+            code = 0
+    return Reply(Message(ident, code), failure)
 
 
 def _number(text: str) -> int:

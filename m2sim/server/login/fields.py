@@ -2,6 +2,7 @@
 
 MAX_ACCOUNT_BYTES = 10
 MAX_PASSWORD_BYTES = 10
+MIN_CHANGED_PASSWORD_BYTES = 3  # the original asks this only of a change
 MIN_CHARACTER_BYTES, MAX_CHARACTER_BYTES = 3, 14
 
 
@@ -9,8 +10,8 @@ def is_account(text: str) -> bool:
     return _fits(text, 1, MAX_ACCOUNT_BYTES) and " " not in text
 
 
-def is_password(text: str) -> bool:
-    return _fits(text, 1, MAX_PASSWORD_BYTES)
+def is_password(text: str, least_bytes: int = 1) -> bool:
+    return _fits(text, least_bytes, MAX_PASSWORD_BYTES)
 
 
 def is_character(text: str) -> bool:

@@ -10,9 +10,11 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from functools import partial
 from ipaddress import ip_address
 
+from m2sim.language import Text
 from m2sim.protocol import DIALECTS, Dialect, FrameReader, Message, ProtocolError, frame
 from m2sim.protocol.records import dialect_of
 from m2sim.runtime import process
+from m2sim.server.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.server.login.accounts import AccountService
 from m2sim.server.login.admission import Certs, StoredDirectory
 from m2sim.server.login.exchanges import Exchange, LoginExchange, Reply, SelectExchange
@@ -26,12 +28,28 @@ MAX_FRAMES = 100  # of one connection. Each gets one short reply, so this also b
 SPARE_FILES = 256  # for gates, the console and storage
 _QUIET_S = 1.0  # between log lines of one kind
 
+_FULL = Text("Too many clients (login.max_connections).", "连接数过多 (login.max_connections)。")
+_ADDRESS_FULL = Text(
+    "Too many clients from one address (login.max_connections_per_address).",
+    "同一地址的连接数过多 (login.max_connections_per_address)。",
+)
+_FLOOD = Text("Too many messages on one connection.", "同一连接发送的消息过多。")
+_IDLE = Text("No message came in time (login.idle_ms).", "长时间没有操作 (login.idle_ms)。")
+_NO_FRAME = Text("That is no frame of up to {most} bytes.", "数据不是 {most} 字节以内的完整帧。")
+_NO_MESSAGE = Text("That frame holds no message.", "该帧中没有消息。")
+_WRONG_PORT = Text("This is a login port, not the game gate.", "这是登录端口，不是游戏网关。")
+_WRONG_DIALECT = Text(
+    "This client speaks {spoken}, but protocol.dialect is {ours}.",
+    "客户端使用 {spoken} 协议，但 protocol.dialect 是 {ours}。",
+)
 
-class _Dismissal(Exception):
-    """Ends a connection. `text` is for the client and the log, and `reason` for /metrics."""
 
-    def __init__(self, reason: str, text: str, dialect: Dialect | None = None) -> None:
-        self.reason, self.text, self.dialect = reason, text, dialect
+class _WrongDialect(Dismissal):
+    """The client is told in its own dialect."""
+
+    def __init__(self, spoken: Dialect, ours: Dialect) -> None:
+        super().__init__("login_dialect", _WRONG_DIALECT, spoken=spoken.name, ours=ours.name)
+        self.spoken = spoken
 
 
 class LoginPorts:
@@ -40,9 +58,11 @@ class LoginPorts:
     def __init__(self, world: World, store: Store) -> None:
         self._settings = settings = world.settings.login
         self._dialect = DIALECTS[world.settings.protocol.dialect]
-        self._characters = store.characters
+        self._language = world.settings.protocol.language
+        self._characters, self._bans = store.characters, store.bans
         self._certs = Certs(settings.cert_ms, _now_ms, world.query.player_named)
-        self._accounts = AccountService(settings, store, _now_ms)
+        store.on_account_deleted.append(self._certs.revoke)
+        self._accounts = AccountService(settings, store, _now_ms, world.query.player_named)
         self.directory = StoredDirectory(store, self._certs, required=settings.required)
         self._visits: set[asyncio.Task[None]] = set()
         self._by_address: Counter[str] = Counter()
@@ -81,13 +101,13 @@ class LoginPorts:
     def _login_exchange(self, select_port: int, dialled: str) -> Exchange:
         settings = self._settings
         onward = settings.public_host or dialled, settings.public_select_port or select_port
-        return LoginExchange(self._dialect, self._certs, onward)
+        return LoginExchange(self._dialect, self._certs, self._bans, onward)
 
     def _select_exchange(self, gate_port: int, dialled: str) -> Exchange:
         settings = self._settings
         host = settings.public_gate_host or settings.public_host or dialled
         onward = host, settings.public_gate_port or gate_port
-        return SelectExchange(self._dialect, self._certs, onward, self._characters)
+        return SelectExchange(self._dialect, self._certs, self._bans, onward, self._characters)
 
     def _accept(
         self,
@@ -116,11 +136,12 @@ class LoginPorts:
                     async for message in messages:
                         if reply := await self._answer(exchange, message, address):
                             _send(writer, self._dialect.pack(reply.message))
-        except _Dismissal as dismissal:
+        except Dismissal as dismissal:
             self._note(dismissal, address)
-            _send(writer, *(dismissal.dialect or self._dialect).farewell(dismissal.text))
+            dialect = dismissal.spoken if isinstance(dismissal, _WrongDialect) else self._dialect
+            _send(writer, *dialect.refusal(dismissal.words(self._language)))
         except asyncio.CancelledError:
-            _send(writer, *self._dialect.farewell("The server is shutting down."))
+            _send(writer, *self._dialect.refusal(SHUTTING_DOWN(self._language)))
             raise
         except OSError:
             log.debug("lost the connection to %s", address)
@@ -135,11 +156,10 @@ class LoginPorts:
     def _counted(self, address: str) -> Iterator[None]:
         settings = self._settings
         if self._by_address.total() >= settings.max_connections:
-            raise _Dismissal("login_full", "Too many clients (login.max_connections).")
+            raise Dismissal("login_full", _FULL)
         is_crowded = self._by_address[address] >= settings.max_connections_per_address
         if is_crowded and not ip_address(address).is_loopback:
-            text = "Too many clients from one address (login.max_connections_per_address)."
-            raise _Dismissal("login_address_full", text)
+            raise Dismissal("login_address_full", _ADDRESS_FULL)
         self._by_address[address] += 1
         try:
             yield
@@ -153,7 +173,7 @@ class LoginPorts:
         while payloads := await self._next_payloads(reader, frames):
             for payload in payloads:
                 if (count := count + 1) > MAX_FRAMES:
-                    raise _Dismissal("login_flood", "Too many messages on one connection.")
+                    raise Dismissal("login_flood", _FLOOD)
                 if count == 1:
                     self._check_opening(payload)
                 yield self._unpack(payload)
@@ -169,38 +189,38 @@ class LoginPorts:
                     if (payloads := frames.feed(data)) or not data:
                         return payloads
         except TimeoutError:
-            raise _Dismissal("login_idle", "No message came in time (login.idle_ms).") from None
-        raise _Dismissal("login_garbage", f"That is no frame of up to {MAX_FRAME_BYTES} bytes.")
+            raise Dismissal("login_idle", _IDLE) from None
+        raise Dismissal("login_garbage", _NO_FRAME, most=MAX_FRAME_BYTES)
 
     def _check_opening(self, payload: bytes) -> None:
         spoken, ours = dialect_of(payload), self._dialect
         if spoken and spoken is not ours:
-            text = f"This client speaks {spoken.name}, but protocol.dialect is {ours.name}."
-            raise _Dismissal("login_dialect", text, spoken)
+            raise _WrongDialect(spoken, ours)
         if spoken and spoken.decode(payload).startswith(b"**"):
-            raise _Dismissal("login_garbage", "This is a login port, not the game gate.")
+            raise Dismissal("login_garbage", _WRONG_PORT)
 
     def _unpack(self, payload: bytes) -> Message:
         with contextlib.suppress(ProtocolError):
             if isinstance(message := self._dialect.unpack(payload), Message):
                 return message
-        raise _Dismissal("login_garbage", "That frame holds no message.")
+        raise Dismissal("login_garbage", _NO_MESSAGE)
 
     async def _answer(self, exchange: Exchange, message: Message, address: str) -> Reply | None:
+        self._bans.check(address=address)
         step = exchange.receive(message)
         if step is not None and not isinstance(step, Reply):
-            step = exchange.finish(step, await self._accounts.perform(step, address))
+            step = exchange.finish(message.ident, await self._accounts.perform(step, address))
         if step and step.failure:
             self._refusals[step.failure.reason] += 1
             log.debug("refused %s: %s", address, step.failure.reason)
         return step
 
-    def _note(self, dismissal: _Dismissal, address: str) -> None:
+    def _note(self, dismissal: Dismissal, address: str) -> None:
         self._refusals[dismissal.reason] += 1
         if (now_s := time.monotonic()) >= self._quiet_until_s.get(dismissal.reason, 0):
             self._quiet_until_s[dismissal.reason] = now_s + _QUIET_S
-            level = logging.WARNING if dismissal.dialect else logging.INFO
-            log.log(level, "closing %s (%s): %s", address, dismissal.reason, dismissal.text)
+            level = logging.WARNING if isinstance(dismissal, _WrongDialect) else logging.INFO
+            log.log(level, "closing %s (%s): %s", address, dismissal.reason, dismissal)
 
 
 def _send(writer: asyncio.StreamWriter, *payloads: bytes) -> None:

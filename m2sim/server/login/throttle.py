@@ -1,12 +1,15 @@
-"""Slows down password guessing: past a few failures, each one doubles a wait.
+"""Slows down password guessing, and the making of accounts.
 
-An address soon locks itself out of one account. It takes many more failures to lock an account for
-everyone, or an address for every account.
+Past a few wrong passwords, each one doubles a wait. An address soon locks itself out of one
+account. It takes many more failures to lock an account for everyone, or an address for all.
 """
 
 from collections import OrderedDict
 from ipaddress import ip_address
 from typing import NamedTuple
+
+from m2sim.anticheat.pacing import Bucket
+from m2sim.settings.login import LoginSettings
 
 FAILURES_PER_PAIR = 5
 FAILURES_PER_ACCOUNT = 30
@@ -57,3 +60,27 @@ def _allowances(account: str, address: str) -> dict[_Key, int]:
     if not ip_address(address).is_loopback:
         allowances[None, address] = FAILURES_PER_ADDRESS
     return allowances
+
+
+class RegistrationLimit:
+    """Loopback has an allowance of its own, so a local flood does not stop others registering."""
+
+    def __init__(self, settings: LoginSettings) -> None:
+        self._per_minute = settings.registrations_per_minute
+        self._per_address = settings.registrations_per_address_per_hour
+        self._loopback, self._others = Bucket(self._per_minute), Bucket(self._per_minute)
+        self._by_address: OrderedDict[str, Bucket] = OrderedDict()  # the oldest first
+
+    def try_take(self, address: str, now_ms: int) -> bool:
+        refill_ms = 60_000 // self._per_minute
+        if ip_address(address).is_loopback:
+            return self._loopback.try_take(now_ms, refill_ms)
+        own = self._by_address.get(address) or Bucket(self._per_address)
+        if now_ms < own.ready_ms or not self._others.try_take(now_ms, refill_ms):
+            return False
+        own.take(now_ms, 3_600_000 // self._per_address)
+        self._by_address[address] = own
+        self._by_address.move_to_end(address)
+        if len(self._by_address) > MAX_COUNTS:
+            self._by_address.popitem(last=False)
+        return True

@@ -1,5 +1,5 @@
-"""Accounts and characters that last.
+"""What lasts: accounts, characters, bans and history.
 
-`database` is the SQLite file, `characters` the copy in memory that ticks read and change, and
-`store` the thread that carries changes from the one to the other.
+`file` opens the SQLite file, `schema` lays it out, and `database` reads and writes it. `characters`
+and `bans` are the copies in memory that ticks use, and `store` has the thread between the two.
 """

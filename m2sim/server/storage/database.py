@@ -1,61 +1,32 @@
-"""The SQLite file. Every call may wait for the disk, and what it wrote is durable when it returns.
-
-It uses a rollback journal, not a write-ahead log: at rest it is one file that is safe to copy, and
-any other program's lock on it shows.
-"""
+"""Reading and writing the tables. A call may wait for the disk, and is durable when it returns."""
 
 import json
-import os
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from m2sim.errors import UserError
+from m2sim.names import keys_of, name_key
+from m2sim.server.storage import file
+from m2sim.server.storage.bans import Ban, BanList
+from m2sim.server.storage.history import KickRecord, OperatorAction, read_evidence
 
-FILE_NAME = "m2sim.sqlite3"
-SCHEMA_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"m2sm")
-LOCK_WAIT_S = 2.0
-
-_SCHEMA = f"""
-BEGIN EXCLUSIVE;
-CREATE TABLE IF NOT EXISTS accounts (
-    key TEXT PRIMARY KEY,
-    name TEXT NOT NULL,
-    password_hash TEXT NOT NULL
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS characters (
-    key TEXT PRIMARY KEY,
-    name TEXT NOT NULL,
-    account TEXT REFERENCES accounts,
-    job INTEGER NOT NULL CHECK (job BETWEEN 0 AND 2),
-    sex INTEGER NOT NULL CHECK (sex BETWEEN 0 AND 1),
-    hair INTEGER NOT NULL CHECK (hair BETWEEN 0 AND 127),
-    map TEXT,
-    x INTEGER NOT NULL CHECK (typeof(x) = 'integer'),
-    y INTEGER NOT NULL CHECK (typeof(y) = 'integer'),
-    played INTEGER NOT NULL CHECK (typeof(played) = 'integer')
-) WITHOUT ROWID;
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
-
-
-class StorageError(UserError):
-    """The database cannot be opened, read or written."""
+MAX_BANS = 20_000
+MAX_ACTIONS = 10_000  # beyond this the oldest are dropped
+KICKS_PER_ADDRESS = 100  # when the history is full, those beyond an address's latest 100 go first
 
 
 class AccountRow(NamedTuple):
-    key: str  # the name, case-folded
+    key: str  # see `names.keys_of`
     name: str
     password_hash: str
 
 
 class CharacterRow(NamedTuple):
-    key: str  # the name, case-folded
+    key: str  # see `names.keys_of`
     name: str
     account: str | None = None  # its key; None for a guest
     job: int = 0
@@ -65,50 +36,66 @@ class CharacterRow(NamedTuple):
     x: int = 0
     y: int = 0
     played: int = 0  # higher is more recent
+    reserved_s: int = 0  # when a guest with a reserved slot last played, as Unix time
+
+
+class KickSearch(NamedTuple):
+    """Each condition that is given must hold."""
+
+    text: str = ""  # part of the character, account, address, reason or date
+    character: str | None = None
+    account_or_address: str | None = None
+    id: int | None = None
+    before_id: int | None = None
+    since_s: float = 0
 
 
 _ACCOUNTS = f"SELECT {', '.join(AccountRow._fields)} FROM accounts"
 _CHARACTERS = f"SELECT {', '.join(CharacterRow._fields)} FROM characters"
-_FROM_JSON = ", ".join(f"json_extract(value, '$[{i}]')" for i in range(len(CharacterRow._fields)))
+_ACTIONS = "SELECT date, operator, action, detail FROM actions"
+_KICKS = """
+SELECT id, date_s, player_id, account, certified, address, operator, evidence FROM kicks
+WHERE (:character IS NULL OR character_key = :character)
+  AND (:owner IS NULL OR :owner IN (account_key, address))
+  AND (:id IS NULL OR id = :id) AND (:before_id IS NULL OR id < :before_id) AND date_s >= :since_s
+  AND (instr(character_key, :text) OR instr(account_key, :text) OR instr(address, :text)
+    OR instr(reason, :text)
+    OR :text GLOB '????-*' AND instr(datetime(date_s, 'unixepoch'), :date) = 1)
+ORDER BY id DESC LIMIT :limit
+"""
+# So that one client cannot wash out everybody's history by being kicked all day.
+_PRUNE_KICKS = f"""
+DELETE FROM kicks WHERE id IN (
+    SELECT id FROM (
+        SELECT id, row_number() OVER (PARTITION BY address ORDER BY id DESC) AS age FROM kicks
+    ) ORDER BY age > {KICKS_PER_ADDRESS} DESC, id LIMIT ?
+)
+"""
 
 
 class Database:
     """Use it from one thread at a time. Its methods raise StorageError."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, *, read_only: bool = False) -> None:
         """Opens or makes the file in `folder`. With None it lives in memory."""
-        self._name = str(folder / FILE_NAME) if folder else "the database in memory"
-        with _explained(self._name), ExitStack() as on_failure:
-            if folder:
-                _prepare(folder / FILE_NAME)
-            self._sql = _connect(folder and folder / FILE_NAME)
-            on_failure.callback(self._sql.close)
-            self._sql.execute("BEGIN EXCLUSIVE")  # fails while anyone else holds any lock
-            is_new = _inspect(self._sql, self._name)
-            self._sql.execute("ROLLBACK")
-            for pragma in ("journal_mode = DELETE", "synchronous = EXTRA", "temp_store = MEMORY"):
-                self._sql.execute(f"PRAGMA {pragma}")
-            if is_new:
-                self._sql.executescript(_SCHEMA)
-            on_failure.pop_all()
+        self._name = str(folder / file.FILE_NAME) if folder else "the database in memory"
+        open_file = file.open_for_reading if read_only else file.open_for_writing
+        self._sql = open_file(folder / file.FILE_NAME) if folder else file.open_in_memory()
+        self._followed_id: int = self._read("SELECT coalesce(max(id), 0) FROM actions")[0][0]
 
     def close(self) -> None:
         self._sql.close()
 
-    def account(self, key: str) -> AccountRow | None:
-        with _explained(self._name):
-            rows = self._sql.execute(f"{_ACCOUNTS} WHERE key = ?", [key]).fetchall()
+    # Accounts
+
+    def account(self, name: str) -> AccountRow | None:
+        query = f"{_ACCOUNTS} WHERE key IN (:own, :common) ORDER BY key = :own DESC"
+        own, common = keys_of(name)
+        rows = self._read(query, {"own": own, "common": common})
         return AccountRow._make(rows[0]) if rows else None
 
     def accounts(self) -> list[AccountRow]:
-        with _explained(self._name):
-            return list(map(AccountRow._make, self._sql.execute(f"{_ACCOUNTS} ORDER BY key")))
-
-    def characters(self) -> list[CharacterRow]:
-        """The most recently played comes last."""
-        with _explained(self._name):
-            rows = self._sql.execute(f"{_CHARACTERS} ORDER BY played")
-            return list(map(CharacterRow._make, rows))
+        return list(map(AccountRow._make, self._read(f"{_ACCOUNTS} ORDER BY key")))
 
     def add_account(self, row: AccountRow, max_accounts: int | None = None) -> bool:
         """False if the name is taken or there are `max_accounts` already."""
@@ -116,134 +103,175 @@ class Database:
             "INSERT OR IGNORE INTO accounts SELECT :key, :name, :password_hash"
             " WHERE :most IS NULL OR (SELECT count(*) FROM accounts) < :most"
         )
-        with self._transaction() as sql:
+        with self.transaction() as sql:
             return sql.execute(statement, {**row._asdict(), "most": max_accounts}).rowcount == 1
 
     def set_password(self, key: str, password_hash: str) -> bool:
         """False if there is no such account."""
         statement = "UPDATE accounts SET password_hash = ? WHERE key = ?"
-        with self._transaction() as sql:
+        with self.transaction() as sql:
             return sql.execute(statement, [password_hash, key]).rowcount == 1
+
+    def delete_account(self, key: str) -> list[str]:
+        """With its characters, whose names it returns."""
+        with self.transaction() as sql:
+            names = sql.execute("SELECT name FROM characters WHERE account = ?", [key]).fetchall()
+            sql.execute("DELETE FROM characters WHERE account = ?", [key])
+            sql.execute("DELETE FROM accounts WHERE key = ?", [key])
+        return [name for (name,) in names]
+
+    # Characters
+
+    def characters(self) -> list[CharacterRow]:
+        """The most recently played comes last."""
+        return list(map(CharacterRow._make, self._read(f"{_CHARACTERS} ORDER BY played")))
 
     def add_character(self, row: CharacterRow) -> None:
         """A guest of that name becomes this character, and keeps its place."""
-        self._upsert([row], ("name", "account", "job", "sex", "hair"))
+        self._upsert([row], ("name", "account", "job", "sex", "hair"), "true")
+
+    def delete_character(self, key: str) -> None:
+        with self.transaction() as sql:
+            sql.execute("DELETE FROM characters WHERE key = ?", [key])
 
     def save_places(self, rows: Sequence[CharacterRow], forgotten_guests: Sequence[str]) -> None:
-        """Never changes an owner, so a guest's late save cannot undo `add_character`."""
-        self._upsert(rows, ("map", "x", "y", "played"), forgotten_guests)
-
-    def _upsert(
-        self, rows: Sequence[CharacterRow], columns: Sequence[str], forgotten: Sequence[str] = ()
-    ) -> None:
-        # All rows go in one statement: executemany would queue for the GIL once per row.
-        changes = ", ".join(f"{column} = excluded.{column}" for column in columns)
-        with self._transaction() as sql:
-            sql.execute(
-                f"INSERT INTO characters SELECT {_FROM_JSON} FROM json_each(?) WHERE true"
-                f" ON CONFLICT (key) DO UPDATE SET {changes}",
-                [json.dumps(rows)],
-            )
+        """A late save undoes nothing: it changes no owner and restores no deleted character."""
+        is_guest_or_stored = (
+            "json_extract(value, '$[2]') IS NULL"
+            " OR json_extract(value, '$[0]') IN (SELECT key FROM characters)"
+        )
+        with self.transaction() as sql:
+            self._upsert(rows, ("map", "x", "y", "played", "reserved_s"), is_guest_or_stored)
             sql.execute(
                 "DELETE FROM characters"
                 " WHERE account IS NULL AND key IN (SELECT value FROM json_each(?))",
-                [json.dumps(forgotten)],
+                [json.dumps(forgotten_guests)],
             )
 
+    def _upsert(self, rows: Sequence[CharacterRow], columns: Sequence[str], where: str) -> None:
+        changes = ", ".join(f"{column} = excluded.{column}" for column in columns)
+        with self.transaction() as sql:
+            sql.execute(
+                f"INSERT INTO characters {_from_json(len(CharacterRow._fields))} WHERE {where}"
+                f" ON CONFLICT (key) DO UPDATE SET {changes}",
+                [json.dumps(rows)],
+            )
+
+    # Bans
+
+    def bans(self) -> BanList:
+        rows = self._read("SELECT * FROM bans ORDER BY id")
+        try:
+            return BanList(Ban(*row)._replace(until_restart=bool(row[-1])) for row in rows)
+        except UserError as error:
+            raise file.damaged(self._name, f"in a ban, {error}") from None
+
+    def add_ban(self, ban: Ban, max_bans: int = MAX_BANS) -> Ban:
+        """Returns it with its id. Raises UserError if there are `max_bans` already."""
+        with self.transaction() as sql:
+            if sql.execute("SELECT count(*) FROM bans").fetchone()[0] >= max_bans:
+                raise UserError(f"there are {max_bans:,} bans already. Lift some, or ban a range.")
+            added = sql.execute("INSERT INTO bans VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ban)
+        return ban._replace(id=added.lastrowid)
+
+    def delete_ban(self, ban: Ban) -> None:
+        with self.transaction() as sql:
+            sql.execute("DELETE FROM bans WHERE id = ?", [ban.id])
+
+    def delete_ended_bans(self, *, is_restart: bool = False) -> list[Ban]:
+        query = "SELECT * FROM bans WHERE ends_s <= ? OR until_restart AND ?"
+        ended = list(map(Ban._make, self._read(query, [time.time(), is_restart])))
+        if ended:
+            with self.transaction():
+                for ban in ended:
+                    self.delete_ban(ban)
+        return ended
+
+    # History
+
+    def last_kick_id(self) -> int:
+        return int(self._read("SELECT coalesce(max(id), 0) FROM kicks")[0][0])
+
+    def add_kicks(self, kicks: Sequence[KickRecord], max_kicks: int) -> None:
+        rows = [
+            (
+                *kick[:-1],
+                name_key(kick.evidence.player),
+                name_key(kick.account),
+                kick.evidence.reason,
+                json.dumps(kick.evidence.to_json(), separators=(",", ":")),
+            )
+            for kick in kicks
+        ]
+        with self.transaction() as sql:
+            sql.execute(f"INSERT OR REPLACE INTO kicks {_from_json(11)}", [json.dumps(rows)])
+            if (surplus := sql.execute("SELECT count(*) FROM kicks").fetchone()[0] - max_kicks) > 0:
+                sql.execute(_PRUNE_KICKS, [surplus])
+
+    def kicks(self, search: KickSearch, limit: int) -> list[KickRecord]:
+        """Newest first."""
+        text, character, owner, id, before_id, since_s = search
+        values = {
+            "text": name_key(text),
+            "date": name_key(text).replace("t", " ").rstrip("z"),
+            "character": character and name_key(character),
+            "owner": owner and name_key(owner),
+            "id": _in_range(id),
+            "before_id": _in_range(before_id),
+            "limit": _in_range(limit),
+            "since_s": since_s,
+        }
+        return [self._kick(*row) for row in self._read(_KICKS, values)]
+
+    def _kick(self, *row: Any) -> KickRecord:
+        try:
+            record = KickRecord._make((*row[:-1], read_evidence(row[-1])))
+        except ValueError:
+            raise file.damaged(self._name, f"the evidence of kick {row[0]} is unreadable") from None
+        return record._replace(certified=bool(record.certified))
+
+    def add_actions(self, actions: Sequence[OperatorAction], *, from_shell: bool = False) -> None:
+        """`from_shell`: done by a command beside the server, which must be told."""
+        with self.transaction() as sql:
+            rows = json.dumps([(None, *action, from_shell) for action in actions])
+            newest = sql.execute(f"INSERT INTO actions {_from_json(6)}", [rows]).lastrowid or 0
+            sql.execute("DELETE FROM actions WHERE id <= ?", [newest - MAX_ACTIONS])
+
+    def actions(self, limit: int) -> list[OperatorAction]:
+        """Newest first."""
+        rows = self._read(f"{_ACTIONS} ORDER BY id DESC LIMIT ?", [min(limit, MAX_ACTIONS)])
+        return list(map(OperatorAction._make, rows))
+
+    def follow_shell(self) -> tuple[list[OperatorAction], BanList | None]:
+        """What commands have done since the last call, and the bans if there was anything."""
+        query = "SELECT id, date, operator, action, detail FROM actions WHERE from_shell AND id > ?"
+        if not (rows := self._read(f"{query} ORDER BY id", [self._followed_id])):
+            return [], None
+        bans = self.bans()
+        self._followed_id = rows[-1][0]
+        return [OperatorAction._make(row[1:]) for row in rows], bans
+
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with _explained(self._name), self._sql:
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All that is written inside is kept, or none of it. One inside another joins it."""
+        if self._sql.in_transaction:
+            yield self._sql
+            return
+        with file.explained(self._name), self._sql:
             self._sql.execute("BEGIN IMMEDIATE")
             yield self._sql
 
-
-@contextmanager
-def sole_server(folder: Path) -> Iterator[None]:
-    """Keeps other servers out of `folder`, but not `m2sim account`. It ends with the process."""
-    if os.path.isfile(folder):  # noqa: PTH113 (Path.is_file can raise)
-        raise StorageError(f"{folder} is a file. --data (storage.folder) names a folder.")
-    path = folder / "server.lock"
-    with ExitStack() as held:
-        with _explained(str(path)):
-            folder.mkdir(parents=True, exist_ok=True)
-            # SQLite's file locks work on every system, which Python's own do not.
-            lock = held.enter_context(closing(sqlite3.connect(path, timeout=0)))
-            try:
-                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise
-                raise StorageError(
-                    f"{folder / FILE_NAME} is locked by another m2sim server."
-                    " Stop it, or give this one another --data folder."
-                ) from None
-        yield
+    def _read(self, query: str, values: Sequence[object] | dict[str, Any] = ()) -> list[Any]:
+        with file.explained(self._name):
+            return self._sql.execute(query, values).fetchall()
 
 
-def _connect(path: Path | None, mode: str = "rw") -> sqlite3.Connection:
-    uri = f"{path.absolute().as_uri()}?mode={mode}" if path else ":memory:"
-    return sqlite3.connect(
-        uri, LOCK_WAIT_S, isolation_level=None, check_same_thread=False, uri=True
-    )
+def _in_range(number: int | None) -> int | None:
+    """SQLite takes no more than 64 bits."""
+    return number and max(0, min(number, 1 << 62))
 
 
-def _prepare(path: Path) -> None:
-    """Make a missing file. Refuse a bad one before SQLite can replay a crash's log into it."""
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(0o600)  # it holds password hashes
-    with path.open("rb") as file:
-        header = file.read(64)
-    if header.startswith(b"SQLite format 3\0"):
-        _refuse_newer(int.from_bytes(header[60:]), str(path))
-    elif header:
-        raise _damaged(str(path), "it is not an SQLite file")
-    if path.with_name(f"{path.name}-wal").exists():
-        with closing(_connect(path, "ro")) as sql:
-            _inspect(sql, str(path))
-
-
-def _inspect(sql: sqlite3.Connection, name: str) -> bool:
-    """True if the database is empty, False if it is ours and whole."""
-    (version,) = sql.execute("PRAGMA user_version").fetchone()
-    (application,) = sql.execute("PRAGMA application_id").fetchone()
-    _refuse_newer(version, name)
-    if not (version or application or sql.execute("SELECT 1 FROM sqlite_master").fetchall()):
-        return True
-    if (application, version) != (APPLICATION_ID, SCHEMA_VERSION):
-        raise StorageError(f"{name} is not an m2sim database. Use another --data folder.")
-    [(verdict,)] = sql.execute("PRAGMA integrity_check(1)").fetchall()
-    if verdict != "ok":
-        raise _damaged(name, verdict.splitlines()[-1])
-    for query in (_ACCOUNTS, _CHARACTERS):
-        sql.execute(f"{query} LIMIT 0")
-    return False
-
-
-def _refuse_newer(version: int, name: str) -> None:
-    if version > SCHEMA_VERSION:
-        raise StorageError(
-            f"{name} was written by a newer m2sim: its schema version is {version}, and this one"
-            f" reads {SCHEMA_VERSION}. Upgrade m2sim, or use another --data folder."
-        )
-
-
-def _damaged(name: str, cause: object) -> StorageError:
-    return StorageError(f"{name} is corrupt ({cause}). Restore a copy, or move it away.")
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StorageError(f"{name}: {error.strerror}. Check --data (storage.folder).") from None
-    except UnicodeDecodeError:  # of SQLite's own message, which quotes the damaged schema
-        raise _damaged(name, "its schema is unreadable") from None
-    except sqlite3.Error as error:
-        match getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF:
-            case sqlite3.SQLITE_BUSY:
-                raise StorageError(f"{name} is locked by another program.") from None
-            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB | sqlite3.SQLITE_ERROR:
-                raise _damaged(name, ascii(str(error))[1:-1]) from None
-        raise StorageError(f"{name}: {error}.") from None
+def _from_json(columns: int) -> str:
+    """Many rows go in one statement: executemany would queue for the GIL once for each."""
+    cells = ", ".join(f"json_extract(value, '$[{i}]')" for i in range(columns))
+    return f"SELECT {cells} FROM json_each(?)"

@@ -9,8 +9,10 @@ from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
 from typing import TypeVar
 
+from m2sim.server.storage.bans import Bans
 from m2sim.server.storage.characters import Characters
-from m2sim.server.storage.database import Database, StorageError, sole_server
+from m2sim.server.storage.database import Database
+from m2sim.server.storage.file import StorageError, sole_server
 from m2sim.settings.login import StorageSettings
 from m2sim.world.queries import ActorInfo
 
@@ -23,12 +25,17 @@ PLAYERS_PER_TURN = 200  # of the event loop: about a millisecond
 
 
 class Store:
-    def __init__(self, database: Database, thread: ThreadPoolExecutor, max_guests: int) -> None:
-        self.characters = Characters(database.characters(), max_guests)
+    def __init__(
+        self, database: Database, thread: ThreadPoolExecutor, settings: StorageSettings
+    ) -> None:
+        self.characters = Characters(database.characters(), settings)
+        database.delete_ended_bans(is_restart=True)
+        self.bans = Bans(database.bans())
+        self.on_account_deleted: list[Callable[[str], None]] = []  # each is given its key
         self._database = database
         self._thread = thread
         self._save_wanted = asyncio.Event()
-        self._is_failing = False
+        self._failure: StorageError | None = None  # of the latest save
         self._is_closing = False
 
     async def call(self, work: Callable[[Database], T]) -> T:
@@ -37,12 +44,12 @@ class Store:
 
     def save_soon(self) -> None:
         """A failing disk is tried again at the regular saves only."""
-        if not self._is_failing:
+        if not self._failure:
             self._save_wanted.set()
 
     @asynccontextmanager
     async def saving(self, players: Online, save_ms: int) -> AsyncIterator[None]:
-        """Save where `players` are at every interval. On leaving, save what is left."""
+        """Save where `players` are at every interval. On leaving, save what is left or raise."""
         noting = asyncio.create_task(self._note_places_forever(players, save_ms / 1000))
         saving = asyncio.create_task(self._save_until_closed())
         try:
@@ -53,8 +60,10 @@ class Store:
             self._save_wanted.set()
             await saving
             await self._save()
-            if unsaved := len(self.characters.unsaved):
-                log.error("stopping with the places of %d characters unsaved", unsaved)
+        if unsaved := len(self.characters.unsaved):
+            raise StorageError(
+                f"stopped with {unsaved} characters' places unsaved: {self._failure}"
+            )
 
     async def _note_places_forever(self, players: Online, interval_s: float) -> None:
         while True:
@@ -79,24 +88,24 @@ class Store:
             await self.call(lambda database: database.save_places(rows, forgotten))
         except StorageError as error:
             self.characters.unsaved.update(forgotten, (row.key for row in rows))
-            if not self._is_failing:
+            if not self._failure:
                 log.error("cannot save places, and will keep trying: %s", error)
-            self._is_failing = True
+            self._failure = error
         else:
-            if self._is_failing:
+            if self._failure:
                 log.info("places are being saved again")
-            self._is_failing = False
+            self._failure = None
 
 
 @asynccontextmanager
 async def open_store(settings: StorageSettings, players: Online) -> AsyncIterator[Store]:
-    """Raises StorageError if the database is locked, corrupt or newer."""
+    """Raises StorageError if the database is locked, empty, corrupt or newer."""
     folder = Path(settings.folder) if settings.folder else None
     with ExitStack() as stack:
         if folder:
             stack.enter_context(sole_server(folder))
         database = stack.enter_context(closing(Database(folder)))
         thread = stack.enter_context(ThreadPoolExecutor(1, "storage"))
-        store = Store(database, thread, settings.max_guests)
+        store = Store(database, thread, settings)
         async with store.saving(players, settings.save_ms):
             yield store

@@ -1,0 +1,44 @@
+"""What the commands that work on a server's database share."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from m2sim.cli import options
+from m2sim.errors import UserError
+from m2sim.server.storage.database import Database
+from m2sim.server.storage.file import FILE_NAME
+from m2sim.server.storage.history import OperatorAction
+
+
+def data_folder(data: Path | None, config: Path | None, *, must_exist: bool = True) -> Path:
+    folder = options.settings_from(config, None, data=data).storage.folder
+    if not folder:
+        raise UserError("name the server's data folder with --data DIR.")
+    if must_exist and not Path(folder, FILE_NAME).exists():
+        raise UserError(f"there is no {Path(folder, FILE_NAME)}. Check --data.")
+    return Path(folder)
+
+
+def reading(folder: Path) -> closing[Database]:
+    return closing(Database(folder, read_only=True))
+
+
+@contextmanager
+def changing(folder: Path) -> Iterator[Database]:
+    """One transaction, which keeps a running server waiting: ask the user nothing inside it."""
+    with closing(Database(folder)) as database, database.transaction():
+        yield database
+
+
+def operator() -> str:
+    try:
+        return f"shell {getpass.getuser()}"
+    except (KeyError, OSError, ImportError):  # a container's user may have no name
+        return "shell"
+
+
+def note(database: Database, action: str, detail: str) -> None:
+    """Store who did it. A running server sees this, logs it and follows."""
+    database.add_actions([OperatorAction.now(operator(), action, detail)], from_shell=True)

@@ -1,0 +1,49 @@
+"""Counts kicks, and says when they add up to a ban."""
+
+from collections import OrderedDict
+
+from m2sim.addresses import client_address
+from m2sim.language import Language, Text
+from m2sim.names import name_key
+from m2sim.server.storage.bans import Ban, BanKind
+from m2sim.server.storage.history import KickRecord
+from m2sim.settings.login import DisciplineSettings
+from m2sim.world.events import Verdict
+
+MAX_COUNTED = 50_000  # beyond this, whoever was kicked longest ago is forgotten
+BY = "automatic"
+
+_REASON = Text("kicked {count} times, last for {reason}", "被踢出 {count} 次，最近一次是 {reason}")
+
+
+class AutoBans:
+    def __init__(self, settings: DisciplineSettings, language: Language) -> None:
+        self._settings = settings
+        self._language = language
+        self._dates_s: OrderedDict[tuple[BanKind, str], list[float]] = OrderedDict()
+
+    def count(self, kick: KickRecord) -> Ban | None:
+        """The ban that this kick earns, if any. The count then starts again."""
+        settings, evidence = self._settings, kick.evidence
+        if not (settings.auto_ban_kicks and evidence.kicked) or evidence.reason == Verdict.OPERATOR:
+            return None
+        kind, value = self._offender(kick)
+        key, since_s = (kind, name_key(value)), kick.date_s - settings.auto_ban_window_ms / 1000
+        dates_s = [*(s for s in self._dates_s.pop(key, ()) if s > since_s), kick.date_s]
+        if len(dates_s) < settings.auto_ban_kicks:
+            self._dates_s[key] = dates_s
+            if len(self._dates_s) > MAX_COUNTED:
+                self._dates_s.popitem(last=False)
+            return None
+        reason = _REASON(self._language, count=len(dates_s), reason=evidence.reason)
+        ends_s = kick.date_s + settings.auto_ban_ms / 1000
+        return Ban(None, kind, value, reason, BY, kick.date_s, ends_s)
+
+    def _offender(self, kick: KickRecord) -> tuple[BanKind, str]:
+        """Anyone can claim an account without a cert, so only a proved one is held to account."""
+        match self._settings.auto_ban_by:
+            case "account" if kick.certified:
+                return "account", kick.account
+            case "address" if address := client_address(kick.address):
+                return "address", str(address)
+        return "character", kick.evidence.player

@@ -1,0 +1,76 @@
+"""The world folder's Deny*List.txt and AdminList.txt."""
+
+import signal
+
+import pytest
+
+from m2sim.formats import lines
+from m2sim.formats.access_lists import read_access_lists
+from m2sim.formats.lines import Reader
+from tests.discipline.rig import command, disciplined, player
+
+
+def read(folder, name, content):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_access_lists(Reader(folder))
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8", "utf-8-sig", "utf-16"])
+def test_a_list_reads_alike_however_it_was_saved(tmp_path, encoding):
+    text = '; 封号名单\r\n传奇勇士\r\n\r\n  "Ann"\t\r\nBob  ; 加速\r\na;b\r\n'
+    lists = read(tmp_path, "denychrnamelist.TXT", text.encode(encoding))
+    assert [denied.value for _, denied in lists.denied] == ["传奇勇士", "Ann", "Bob", "a;b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "kind"),
+    [
+        ("DenyIPAddrList.txt", "192.0.2.1, 192.0.2.2", "deny_malformed"),
+        ("DenyIPAddrList.txt", "example.test", "deny_malformed"),
+        ("DenyAccountList.txt", "ann,bob", "deny_odd_name"),
+        ("DenyChrNameList.txt", "bot*", "deny_odd_name"),
+        ("AdminList.txt", "* Boss", "admin_malformed"),
+        ("AdminList.txt", "10 Boss *", "admin_malformed"),
+        ("AdminList.txt", "* Boss 192.0.2", "admin_malformed"),
+    ],
+)
+def test_a_line_that_may_not_mean_what_it_says_is_named(tmp_path, name, line, kind):
+    lists = read(tmp_path, name, f"\n{line}\n")
+    assert [(finding.where, finding.kind) for finding in lists.findings] == [(f"{name}:2", kind)]
+    assert not lists.admins
+
+
+def test_the_marks_count_down(tmp_path):
+    lists = read(tmp_path, "AdminList.txt", "* A *\n1 B *\n9 C *;comment\n")
+    assert [admin.level for _, admin in lists.admins] == [10, 9, 1]
+
+
+def test_sighup_reads_the_lists_again_and_drops_only_the_newly_denied(server):
+    with player(server, "Denied") as denied, player(server, "Risen") as risen:
+        (server.envir / "DenyChrNameList.txt").write_text("DENIED\n")
+        with (server.envir / "AdminList.txt").open("a") as admins:
+            admins.write("* Risen 127.0.0.1\n")
+        before = {path: path.read_bytes() for path in server.envir.iterdir()}
+        server.process.send_signal(signal.SIGHUP)
+        assert denied.farewell() == "This character is banned."
+        assert "DenyChrNameList.txt:1" in command(risen, "@DelDenyCharNameLogon Denied")
+    assert "operator SIGHUP: reload" in server.log
+    assert {path: path.read_bytes() for path in server.envir.iterdir()} == before
+
+
+async def test_a_list_that_cannot_be_read_lets_nobody_in_but_an_emptied_one_does(
+    tmp_path, monkeypatch
+):
+    def fail(_):
+        raise OSError(24, "Too many open files")
+
+    (tmp_path / "DenyIPAddrList.txt").write_text("127.0.0.1\n")
+    async with disciplined(envir=tmp_path) as scene:
+        with monkeypatch.context() as patch:
+            patch.setattr(lines, "read_bounded", fail)
+            (finding,) = await scene.discipline.reload(by="test")
+        assert "Too many open files" in finding.message
+        assert scene.join("Ann").state.dismissal == "Your address is banned."
+        (tmp_path / "DenyIPAddrList.txt").write_text("")
+        await scene.discipline.reload(by="test")
+        assert scene.join("Ann").state.is_playing
