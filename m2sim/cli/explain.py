@@ -83,8 +83,8 @@ def _from_folder(
         if path.stat().st_size:  # a full disk leaves empty ones
             found = _from_journal(path, wanted, last, on_damage)
             kicks += (kick for kick in reversed(found) if kick.evidence not in stored)
-    kicks = kicks or [*owners_kicks]
-    return sorted(kicks[::-1], key=lambda kick: kick.date_s or 0)[-last:]
+    newest_first = sorted(kicks or owners_kicks, key=lambda kick: kick.date_s or 0, reverse=True)
+    return list(reversed(newest_first[:last]))
 
 
 def _from_journal(
