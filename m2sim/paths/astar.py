@@ -1,6 +1,6 @@
 """A* over a whole map, to the cheapest of several goals."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts, jit
 from m2sim.terrain import Grid
 
 POCKET_CELLS = 256  # the largest enclosure that `is_enclosed` recognises
+SLICE_CELLS = 4000  # about a third of a millisecond
+_FRESH = -1  # in place of the F at which a search paused
 _LAST_STAMP = 2**31 - 2 * STAMP_STRIDE
 _AVOIDED = -1  # as a node's cost: no route can improve on it, so none enters
 # The directions worth trying, by direction of arrival. A turn sharper than a right angle leads
@@ -64,13 +66,13 @@ class Workspace:
         self.nodes = new_nodes(grid.slow.size)
         self.trail = np.empty(grid.slow.size, np.int32)
         self.goal_range = new_goal_range()
-        self._stamp = 0
+        self.stamp = 0
 
     def next_stamp(self) -> int:
-        if self._stamp >= _LAST_STAMP:
-            self.nodes[:, MARK] = self._stamp = 0
-        self._stamp += STAMP_STRIDE
-        return self._stamp
+        if self.stamp >= _LAST_STAMP:
+            self.nodes[:, MARK] = self.stamp = 0
+        self.stamp += STAMP_STRIDE
+        return self.stamp
 
     def route(self, cost: int, first: int, expanded: int) -> Route | None:
         """A kernel's result as a route. A negative cost means that it found none."""
@@ -79,7 +81,7 @@ class Workspace:
     def explored(self, searches: int = 1) -> Flags:
         """The cells that the last few searches reached, indexed `[y, x]`."""
         nodes = self.nodes[: len(self.trail)]
-        recent = nodes[:, MARK] >= max(self._stamp - (searches - 1) * STAMP_STRIDE, STAMP_STRIDE)
+        recent = nodes[:, MARK] >= max(self.stamp - (searches - 1) * STAMP_STRIDE, STAMP_STRIDE)
         explored: Flags = recent & (nodes[:, COST] >= 0)  # an avoided cell's cost is negative
         return explored.reshape(-1, self.width)
 
@@ -101,6 +103,20 @@ class AStar:
     ) -> Route | None:
         return self._space.route(*self._run(exits, start, goals, avoid, pivots, exits.size))
 
+    def search_in_slices(
+        self, exits: Bytes, start: int, goals: Sequence[int], avoid: Collection[int]
+    ) -> Generator[int, None, Route | None]:
+        """Yields how many cells each slice expanded. Doors may open and close in between."""
+        paused_f, total = _FRESH, 0
+        while True:
+            cost, at, count = self._run(
+                exits, start, goals, avoid, NO_PIVOTS, SLICE_CELLS, paused_f
+            )
+            paused_f, total = at, total + count
+            yield count
+            if cost >= 0 or count < SLICE_CELLS:
+                return self._space.route(cost, at, total)
+
     def is_enclosed(self, exits: Bytes, cell: int, outside: int, avoid: Collection[int]) -> bool:
         """Whether a short search shows that `cell` lies in a pocket that `outside` is not in."""
         cost, _, expanded = self._run(exits, cell, [outside], avoid, NO_PIVOTS, POCKET_CELLS)
@@ -114,14 +130,15 @@ class AStar:
         avoid: Collection[int],
         pivots: Shorts,
         limit: int,
+        paused_f: int = _FRESH,
     ) -> tuple[int, int, int]:
         space = self._space
-        stamp = space.next_stamp()
-        if avoid:
+        stamp = space.next_stamp() if paused_f == _FRESH else space.stamp
+        if avoid and paused_f == _FRESH:
             space.nodes[list(avoid)] = stamp, _AVOIDED, 0, 0
         return _search(
             exits.ravel(), space.slow, space.width, self._metric, pivots, space.goal_range,
-            start, np.array(goals, np.int32), limit, space.nodes, stamp, space.trail,
+            start, np.array(goals, np.int32), limit, paused_f, space.nodes, stamp, space.trail,
         )  # fmt: skip
 
 
@@ -136,11 +153,15 @@ def _search(
     start: int,
     goals: Ints,
     limit: int,
+    paused_f: int,
     nodes: Ints,
     stamp: int,
     trail: Ints,
 ) -> tuple[int, int, int]:
-    """The cost or -1, where the route begins in `trail`, and the number of cells expanded."""
+    """The cost or -1, where the route begins in `trail`, and the number of cells expanded.
+
+    At the limit, the second is instead the `paused_f` with which another call can go on.
+    """
     directions, straight, diagonal, slow_cost, per_longer, per_shorter = metric
     box = _box_around(goals, width)
     set_goal_range(pivots, slow, goals, goal_range)
@@ -148,9 +169,12 @@ def _search(
         _estimate(start % width, start // width, box, per_longer, per_shorter),
         lower_bound(pivots, goal_range, start, slow[start]),
     )
-    clear(nodes)
-    nodes[start, MARK], nodes[start, COST] = stamp, 0
-    push(nodes, start, f)
+    if paused_f == _FRESH:
+        clear(nodes)
+        nodes[start, MARK], nodes[start, COST] = stamp, 0
+        push(nodes, start, f)
+    else:
+        f = paused_f
     for expanded in range(limit):
         node, f = lowest(nodes, f)
         if node < 0:
@@ -176,7 +200,7 @@ def _search(
             nodes[near, MARK], nodes[near, COST] = stamp + direction, cost
             rest = _estimate(x + DX[direction], y + DY[direction], box, per_longer, per_shorter)
             push(nodes, near, cost + max(rest, lower_bound(pivots, goal_range, near, slow[near])))
-    return -1, 0, limit
+    return -1, f, limit
 
 
 @jit(inline=True)

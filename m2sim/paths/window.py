@@ -93,28 +93,43 @@ def _leads_off_the_map(exits: Bytes) -> bool:
 def _search_all(
     exits: Bytes, slow: Flags, crowd: Ints, queries: Ints, steps: Bytes, lengths: Ints, nodes: Ints
 ) -> None:
-    height, width = exits.shape
     for i in range(len(queries)):
-        x, y, to_x, to_y = queries[i, 0], queries[i, 1], queries[i, 2], queries[i, 3]
-        lengths[i] = NO_PATH
-        on_map = 0 <= x < width and 0 <= to_x < width and 0 <= y < height and 0 <= to_y < height
-        if not on_map or abs(x - to_x) > REACH or abs(y - to_y) > REACH:
-            continue
-        left, top = window_origin(x, y, to_x, to_y)
-        start, goal = (y - top) * WINDOW + x - left, (to_y - top) * WINDOW + to_x - left
+        ends = queries[i, 0], queries[i, 1], queries[i, 2], queries[i, 3]
         crowded = queries.shape[1] == 4 or queries[i, 4] == 0
-        stamp = (i + 1) * STAMP_STRIDE
-        if _search(exits, slow, crowd, crowded, left, top, start, goal, nodes, stamp):
-            length, node = 0, goal
-            while node != start:
-                direction = nodes[node, MARK] - stamp
-                steps[i, length] = direction
-                node -= DY[direction] * WINDOW + DX[direction]
-                length += 1
-            for early in range(length // 2):
-                late = length - 1 - early
-                steps[i, early], steps[i, late] = steps[i, late], steps[i, early]
-            lengths[i] = length
+        lengths[i] = search_window(exits, slow, crowd, crowded, ends, steps[i], nodes, i + 1)
+
+
+@jit(inline=True)
+def search_window(
+    exits: Bytes,
+    slow: Flags,
+    crowd: Ints,
+    crowded: bool,
+    ends: tuple[int, int, int, int],
+    steps: Bytes,
+    nodes: Ints,
+    number: int,
+) -> int:
+    """One query, for other kernels. `number` counts the searches that `nodes` has had, from 1."""
+    (x, y, to_x, to_y), (height, width) = ends, exits.shape
+    on_map = 0 <= x < width and 0 <= to_x < width and 0 <= y < height and 0 <= to_y < height
+    if not on_map or abs(x - to_x) > REACH or abs(y - to_y) > REACH:
+        return NO_PATH
+    left, top = window_origin(x, y, to_x, to_y)
+    start, goal = (y - top) * WINDOW + x - left, (to_y - top) * WINDOW + to_x - left
+    stamp = number * STAMP_STRIDE
+    if not _search(exits, slow, crowd, crowded, left, top, start, goal, nodes, stamp):
+        return NO_PATH
+    length, node = 0, goal
+    while node != start:
+        direction = nodes[node, MARK] - stamp
+        steps[length] = direction
+        node -= DY[direction] * WINDOW + DX[direction]
+        length += 1
+    for early in range(length // 2):
+        late = length - 1 - early
+        steps[early], steps[late] = steps[late], steps[early]
+    return length
 
 
 @jit(inline=True)

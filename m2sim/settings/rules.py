@@ -68,3 +68,6 @@ class MonstersSettings(Section):
     searches_per_tick: int = Field(
         200, ge=1, le=100_000, description="The most A* searches in one tick on one map."
     )
+    turns_per_tick: int = Field(
+        4000, ge=1, le=1_000_000, description="The most turns in one tick, on all maps together."
+    )

@@ -1,11 +1,12 @@
 """One running map. It owns all of that map's state, and never touches another map's."""
 
 import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from random import Random
 from typing import NamedTuple
 
 from m2sim.definitions import MapDef, MonsterKind, Npc, WorldDef
-from m2sim.paths import Router
 from m2sim.settings import Settings
 from m2sim.terrain import Cell, chebyshev
 from m2sim.terrain.directions import ahead
@@ -17,9 +18,13 @@ from m2sim.world.maps.doors import Doors
 from m2sim.world.maps.occupancy import Actor, Occupancy
 from m2sim.world.maps.room import RoomFinder
 from m2sim.world.monsters.ai import Monster, MonsterAI
+from m2sim.world.monsters.budget import Budget
 from m2sim.world.monsters.patrol import Patrol
+from m2sim.world.monsters.routes import RouteQueue
 from m2sim.world.monsters.spawner import Spawner
 from m2sim.world.timers import Timers
+
+FIRST_VISIT_SPAWNS = 5000  # made as a map opens, in about 50 ms; the rest follow tick by tick
 
 _RUN_FLAGS = {"RUNHUMAN": "players", "RUNMON": "monsters"}
 
@@ -42,7 +47,6 @@ class MapInstance:
         ids: range,
         appearances: AppearanceTable,
         emit: Emit,
-        now_ms: int,
     ) -> None:
         """`ids` are for its monsters, NPCs and castle. Raises UserError if it cannot be read."""
         grid = world.load_grid(spec.id)
@@ -60,7 +64,11 @@ class MapInstance:
         self.occupancy = Occupancy(grid, portals, corner_cutting, appearances, emit)
         self.room = RoomFinder(self.occupancy)
         self.doors = Doors(self.occupancy, self._timers, settings.world.door_open_ms)
-        self.ai = MonsterAI(self.occupancy, settings.monsters)
+        self._routes = RouteQueue(self.occupancy)
+        spawns = [spawn for spawn in world.spawns if spawn.place.map == spec.id]
+        expected = min(sum(spawn.count for spawn in spawns), grid.width * grid.height)
+        start_points = {start.cell for start in world.start_points if start.map == spec.id}
+        self.ai = MonsterAI(self.occupancy, self._routes, settings.monsters, expected)
         self.spawner = Spawner(
             self.occupancy,
             self.room,
@@ -68,13 +76,15 @@ class MapInstance:
             self._timers,
             self._new_id,
             Random(f"{settings.world.seed}/{spec.id}"),
-            {start.cell for start in world.start_points if start.map == spec.id},
+            start_points,
         )
         self.castle: list[CastleStructure] = []
         self._patrols: list[Patrol] = []
-        self._populate(world, now_ms)
+        self._add_castle_and_npcs(world)
+        # A start map is whole from the first login. `MapRegistry.prepare` sees to a large one.
+        self.spawner.populate(spawns, None if start_points else FIRST_VISIT_SPAWNS)
 
-    def _populate(self, world: WorldDef, now_ms: int) -> None:
+    def _add_castle_and_npcs(self, world: WorldDef) -> None:
         for spec in world.fortifications:
             cell = spec.place.cell
             taken = any(structure.cell == cell for structure in self.castle)
@@ -84,9 +94,6 @@ class MapInstance:
         for npc in world.npcs:
             if npc.place.map == self.id:
                 self._add_npc(npc)
-        for spawn in world.spawns:
-            if spawn.place.map == self.id:
-                self.spawner.spawn_batch(spawn, spawn.count, now_ms)
 
     def _add_npc(self, npc: Npc) -> None:
         occupancy = self.occupancy
@@ -95,8 +102,7 @@ class MapInstance:
             actor = Actor(self._new_id(), npc.name, look, "guards" if npc.is_guard else "npcs")
             occupancy.add(actor, cell, npc.facing % 8)
             if npc.waypoints:
-                router = Router(occupancy.grid, occupancy.corner_cutting, precompute=False)
-                self._patrols.append(Patrol(actor, npc.waypoints, router))
+                self._patrols.append(Patrol(actor, npc.waypoints, self._routes))
             elif actor.group not in self.run_through:
                 self.room.mark_fixed(cell)
 
@@ -110,23 +116,38 @@ class MapInstance:
     @property
     def is_idle(self) -> bool:
         """Whether a tick would do nothing."""
-        return not self.occupancy.player_count and not self._timers
+        has_work = self.occupancy.player_count or self._timers or self._routes
+        return not has_work and self.ai.is_idle and self.spawner.is_idle
 
-    def tick(self, now_ms: int) -> None:
+    def tick(self, now_ms: int, budget: Budget) -> None:
         self._timers.run_due(now_ms)
-        if self.occupancy.player_count:
-            self.ai.tick(now_ms)
+        self.spawner.tick(now_ms, budget)
+        for patrol in self._patrols if self.occupancy.player_count else ():
+            patrol.tick(now_ms, budget)
+        self.ai.tick(now_ms, budget)
+        budget.route_cells = self._routes.run(budget.route_cells)
+
+    @contextmanager
+    def _opening(self, cell: Cell, now_ms: int) -> Iterator[None]:
+        """If this changes the terrain, monsters and patrols think again about where they can go."""
+        revision = self.occupancy.grid.revision
+        yield
+        if self.occupancy.grid.revision != revision:
+            self.ai.notice_opening(cell, now_ms)
             for patrol in self._patrols:
-                patrol.tick(now_ms)
+                patrol.notice_opening()
 
     # Players
 
-    def add_player(self, player: PlayerSnapshot, cell: Cell, *, at_login: bool) -> Actor:
+    def add_player(
+        self, player: PlayerSnapshot, cell: Cell, now_ms: int, *, at_login: bool
+    ) -> Actor:
         id, name, look, facing = player
         self._emit(Entered(id, name, look, self.id, cell, facing, at_login, self.run_through))
         actor = Actor(id, name, look, "players")
         self.occupancy.add(actor, cell, facing)
         self.doors.tell_newcomer(id, cell)
+        self.ai.wake_near(actor, now_ms)
         return actor
 
     def remove_player(self, actor: Actor) -> PlayerSnapshot:
@@ -139,7 +160,8 @@ class MapInstance:
         """Opens the door on that cell, if there is one within the player's reach."""
         in_reach = chebyshev(player.cell, cell) <= self._rules.door_reach
         if in_reach and (door := self.occupancy.grid.door_at(cell)):
-            self.doors.knock(door, cell, player.id, now_ms)
+            with self._opening(cell, now_ms):
+                self.doors.knock(door, cell, player.id, now_ms)
 
     def strike(self, player: Actor, direction: int, now_ms: int) -> None:
         """A blow at the cell ahead. Only monsters and the castle can be hurt."""
@@ -158,7 +180,8 @@ class MapInstance:
             Damaged(victim.id, victim.look, player.id, damage, victim.hp, victim.max_hp, viewers)
         )
         if isinstance(victim, CastleStructure):
-            victim.show_damage()
+            with self._opening(cell, now_ms):
+                victim.show_damage()
         elif victim.hp:
             self.ai.provoke(victim, player, now_ms)
         else:
@@ -175,7 +198,7 @@ class MapInstance:
             raise Refused(f"there is no free cell near {near[0]},{near[1]} on map {self.id}")
         monster = self.spawner.add(kind, cell, now_ms)
         if target:
-            self.ai.provoke(monster, target, now_ms)
+            self.ai.set_on(monster, target, now_ms)
         return monster.id
 
     def set_door(self, cell: Cell, now_ms: int, *, is_open: bool) -> None:
@@ -183,16 +206,18 @@ class MapInstance:
         if door is None:
             raise Refused(f"there is no door at {cell[0]},{cell[1]} on map {self.id}")
         if is_open:
-            self.doors.open(door, cell, now_ms, for_good=True)
+            with self._opening(cell, now_ms):
+                self.doors.open(door, cell, now_ms, for_good=True)
         elif not self.doors.close(door):
             raise Refused("someone stands in the doorway")
 
-    def set_castle_gate(self, *, is_open: bool) -> None:
+    def set_castle_gate(self, now_ms: int, *, is_open: bool) -> None:
         castle_gate = next((structure for structure in self.castle if structure.is_gate), None)
         if castle_gate is None:
             raise Refused(f"there is no castle gate on map {self.id}")
         if is_open:
-            castle_gate.open()
+            with self._opening(castle_gate.cell, now_ms):
+                castle_gate.open()
         else:
             castle_gate.close()
 

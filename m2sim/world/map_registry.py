@@ -1,13 +1,17 @@
 """The running maps. Each is opened when it is first needed, and ticked only while it has work."""
 
+from collections import Counter
+from contextlib import suppress
+
 from m2sim.definitions import MapDef, WorldDef
 from m2sim.errors import UserError
 from m2sim.settings import Settings
 from m2sim.world.commands import Refused
 from m2sim.world.events import FIRST_WORLD_ID, Emit, MapFailed, MapOpened
-from m2sim.world.map_instance import MapInstance
+from m2sim.world.map_instance import FIRST_VISIT_SPAWNS, MapInstance
 from m2sim.world.maps.appearances import AppearanceTable
 from m2sim.world.monsters.ai import Monster
+from m2sim.world.monsters.budget import Budget
 
 
 class MapRegistry:
@@ -16,6 +20,7 @@ class MapRegistry:
         self._settings = settings
         self._emit = emit
         self._appearances = AppearanceTable(emit)
+        self._prepared: dict[str, MapInstance] = {}  # built, but not yet visited
         self._active: dict[str, MapInstance] = {}
         self.opened: dict[str, MapInstance] = {}
         # Each map has an equal share of the ids above the players', in order of declaration.
@@ -31,23 +36,34 @@ class MapRegistry:
         spec = self._world.maps.get(name) or self._world.find_map(name)
         if spec is None:
             raise Refused(f"there is no map {name!r}")
-        instance = self._active[spec.id] = self.opened.get(spec.id) or self._load(spec, now_ms)
+        instance = self._active[spec.id] = self.opened.get(spec.id) or self._load(spec)
         return instance
 
-    def _load(self, spec: MapDef, now_ms: int) -> MapInstance:
+    def _load(self, spec: MapDef) -> MapInstance:
         """Every map was readable at start-up, so any failure may pass, and none is remembered."""
-        first_id = FIRST_WORLD_ID + self._declared.index(spec.id) * self._ids_per_map
-        ids = range(first_id, first_id + self._ids_per_map)
         try:
-            instance = MapInstance(
-                spec, self._world, self._settings, ids, self._appearances, self._emit, now_ms
-            )
+            instance = self._prepared.pop(spec.id, None) or self._build(spec)
         except UserError as error:
             self._emit(MapFailed(spec.id, str(error)))
             raise Refused(str(error)) from None
         self.opened[spec.id] = instance
         self._emit(MapOpened(spec.id, instance.fingerprint))
         return instance
+
+    def _build(self, spec: MapDef) -> MapInstance:
+        first_id = FIRST_WORLD_ID + self._declared.index(spec.id) * self._ids_per_map
+        ids = range(first_id, first_id + self._ids_per_map)
+        return MapInstance(spec, self._world, self._settings, ids, self._appearances, self._emit)
+
+    def prepare(self) -> None:
+        """Build the start maps that have too many monsters to make during a login."""
+        counts: Counter[str] = Counter()
+        for spawn in self._world.spawns:
+            counts[spawn.place.map] += spawn.count
+        for map_id in dict.fromkeys(start.map for start in self._world.start_points):
+            if counts[map_id] > FIRST_VISIT_SPAWNS and map_id not in self.opened:
+                with suppress(UserError):  # reported when someone tries to enter it
+                    self._prepared[map_id] = self._build(self._world.maps[map_id])
 
     def owner_of(self, actor_id: int) -> MapInstance | None:
         """The open map whose share of the ids holds this one."""
@@ -62,7 +78,11 @@ class MapRegistry:
         self.open(owner.id, now_ms).spawner.remove(monster, now_ms)
 
     def tick(self, now_ms: int) -> None:
-        for instance in list(self._active.values()):
-            instance.tick(now_ms)
-            if instance.is_idle:
-                del self._active[instance.id]
+        """The map on which the budget runs out goes last in the next tick, so that none starves."""
+        budget, instances, served = Budget(self._settings.monsters), list(self._active.values()), 0
+        for number, instance in enumerate(instances, 1):
+            instance.tick(now_ms, budget)
+            if not served and budget.has_run_out:
+                served = number
+        in_turn = instances[served:] + instances[:served]
+        self._active = {instance.id: instance for instance in in_turn if not instance.is_idle}

@@ -38,6 +38,7 @@ class World:
     def prepare(self) -> None:
         """Do now what would otherwise hold up some later tick. It changes no outcome."""
         _compile_kernels()
+        self._maps.prepare()
         self._chat.prepare()
 
     def handle(self, command: Command, now_ms: int) -> list[Event]:
@@ -102,7 +103,7 @@ class World:
             case commands.SetDoor(map_id, x, y, is_open):
                 self._maps.open(map_id, now_ms).set_door((x, y), now_ms, is_open=is_open)
             case commands.SetCastleGate(map_id, is_open):
-                self._maps.open(map_id, now_ms).set_castle_gate(is_open=is_open)
+                self._maps.open(map_id, now_ms).set_castle_gate(now_ms, is_open=is_open)
             case _:
                 assert_never(command)
 
@@ -121,5 +122,8 @@ def _compile_kernels() -> None:
         WorldDef(maps, lambda _: Grid([[False] * 3]), [start], spawns=[spawn]), Settings()
     )
     world.handle(commands.Join(1, "0"), 0)
+    for event in world.handle(commands.SpawnMonster("0", "0", 1, 0, target=1), 0):
+        if isinstance(event, Spawned):
+            world.handle(commands.RemoveMonster(event.monster), 0)
     for now_ms in range(0, 5000, 500):
         world.handle(commands.Tick(), now_ms)

@@ -25,6 +25,11 @@ export const MODES = {
     tint: "stuck",
     text: "It got no nearer, and ignores that player for a while.",
   },
+  returning: {
+    label: "going home",
+    tint: "idle",
+    text: "It has lost its target, and walks back to where it appeared.",
+  },
 };
 
 export const ROLLBACKS = {

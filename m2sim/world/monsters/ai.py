@@ -1,22 +1,36 @@
-"""Runs the turns of one map's living monsters. `chase` says what each of them decides."""
+"""One map's living monsters: it owns their arrays, and runs `turns` within a tick's budget."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from m2sim.definitions import MonsterKind, Spawn
-from m2sim.paths.window import MAX_STEPS, NO_PATH, search_windows, window_origin
+from m2sim.paths.kernel import new_nodes
+from m2sim.paths.window import MAX_STEPS, REACH, window_origin
 from m2sim.runtime.jit import Ints
 from m2sim.settings.rules import MonstersSettings
-from m2sim.terrain import Cell
-from m2sim.terrain.directions import ahead
+from m2sim.terrain import Cell, chebyshev, direction_towards
+from m2sim.terrain.directions import ahead, ring
 from m2sim.world.events import Look
+from m2sim.world.maps.aoi import Row
 from m2sim.world.maps.occupancy import Actor, Occupancy
-from m2sim.world.monsters.chase import AI_STATE, DOZE_MS, Mode, take_turns
+from m2sim.world.monsters import turns
+from m2sim.world.monsters.budget import Budget
+from m2sim.world.monsters.chase import LOOK_MS, WAKE_RANGE
+from m2sim.world.monsters.homing import trades_places
+from m2sim.world.monsters.routes import RouteQueue
+from m2sim.world.monsters.state import AI_STATE, SEARCH_HOME, MapArrays, Mode
+from m2sim.world.monsters.turns import BLOCK_ROWS, NEVER_MS, SQUARE, Agenda, Doings
 
-RETRY_STEPS = 3  # after a search that finds nothing, it takes this many turns before the next
-STEP_FIELDS, SEARCH_FIELDS = 4, 6  # see `take_turns`
+WAKE_EVERY_MS = 100  # a share of the players then wakes those near, so that all do in `LOOK_MS`
+HOME_RETRY_MS = 10_000
+
+_SET_AT_FIRST = ["mode", "due_ms", "seed", "hostile", "mobile", "home_x", "home_y"]
+_SET_AT_FIRST += ["step_ms", "rest_after_steps", "rest_ms"]
 
 
 class Monster(Actor):
@@ -25,6 +39,7 @@ class Monster(Actor):
         super().__init__(id, kind.name, look, "monsters", max(kind.hp, 1))
         self.kind = kind
         self.spawn = spawn
+        self.is_in_route_queue = False
 
 
 class Pursuit(NamedTuple):
@@ -38,101 +53,227 @@ class Pursuit(NamedTuple):
 
 
 class MonsterAI:
-    def __init__(self, occupancy: Occupancy, rules: MonstersSettings) -> None:
+    def __init__(
+        self, occupancy: Occupancy, routes: RouteQueue, rules: MonstersSettings, expected: int
+    ) -> None:
+        """Room for twice the `expected` monsters spares a long copy. Unused rows take no memory."""
         self._occupancy = occupancy
+        self._routes = routes
         self._rules = rules
+        self._sight = min(rules.sight, rules.give_up)
         self._states = np.zeros(0, AI_STATE)
         self._paths = np.zeros((0, MAX_STEPS), np.uint8)
-        self._steps = np.zeros((0, STEP_FIELDS), np.int32)
-        self._searches = np.zeros((rules.searches_per_tick, SEARCH_FIELDS), np.int32)
-        self._first_row = 0
-        self._next_due_ms = 0
+        squares = [side // SQUARE + 1 for side in occupancy.standing.shape]
+        self._agenda = Agenda(
+            np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(squares, np.uint8)
+        )
+        self._grow(2 * expected)
+        self._searches = np.empty((rules.searches_per_tick, turns.SEARCH_FIELDS), np.int32)
+        self._searchers = np.empty(0, np.int32)  # their rows, in order of asking
+        self._stranded: set[int] = set()  # rows
+        self._first_block = self._next_player = self._woken_ms = 0
+        self._next_due_ms = NEVER_MS  # or earlier
         self.search_count = 0
 
-    def add(self, monster: Monster, now_ms: int, random: Random) -> None:
-        if monster.row >= len(self._states):
-            self._grow(len(self._occupancy.bodies))
-        kind, self._next_due_ms = monster.kind, 0
-        self._states[monster.row] = 0
-        state = self._states[monster.row]
-        state["mode"], state["hostile"], state["mobile"] = Mode.DOZING, kind.hostile, kind.mobile
-        state["home_x"], state["home_y"] = monster.cell
-        state["step_ms"] = kind.step_ms or self._rules.step_ms
-        state["rest_after_steps"], state["rest_ms"] = kind.rest_after_steps, kind.rest_ms
-        state["due_ms"] = now_ms + random.randrange(DOZE_MS)
-        state["seed"] = random.randrange(1, 2**31 - 1)
+    def _grow(self, size: int) -> None:
+        blocks = size // BLOCK_ROWS + 1
+        size, (dues_ms, earliest_ms, dozers) = blocks * BLOCK_ROWS, self._agenda
+        self._states, self._paths = _extended(self._states, size), _extended(self._paths, size)
+        self._first_values = self._states[_SET_AT_FIRST]  # a view
+        self._agenda = Agenda(
+            np.pad(dues_ms, (0, size - len(dues_ms)), constant_values=NEVER_MS),
+            np.pad(earliest_ms, (0, blocks - len(earliest_ms)), constant_values=NEVER_MS),
+            dozers,
+        )
+        steps = np.empty((size, turns.STEP_FIELDS), np.int32)
+        self._doings = Doings(steps, np.empty(size, np.int32), np.empty(size, np.int32))
+
+    @property
+    def _arrays(self) -> MapArrays:
+        occupancy, grid = self._occupancy, self._occupancy.grid
+        return MapArrays(
+            grid.exits(occupancy.corner_cutting), grid.slow, occupancy.layers, occupancy.standing,
+            occupancy.bodies, self._states, self._paths,
+        )  # fmt: skip
+
+    # Changes from outside
+
+    def add(self, monster: Monster, cell: Cell, random: Random, now_ms: int) -> None:
+        """On a map without players it starts out dozing, and `now_ms` does not matter."""
+        row, kind = monster.row, monster.kind
+        if row >= len(self._states):
+            self._grow(2 * row)
+        pace = kind.step_ms or self._rules.step_ms, kind.rest_after_steps, kind.rest_ms
+        due_ms, seed = random.randrange(LOOK_MS), random.randrange(1, 2**31 - 1)
+        if self._occupancy.player_count:
+            mode, due_ms = Mode.WANDERING, now_ms + due_ms
+            self._agenda.dues_ms[row] = due_ms
+            self._agenda.earliest_ms[row // BLOCK_ROWS] = self._next_due_ms = 0
+        else:
+            mode = Mode.DOZING
+            self._agenda.dozers[cell[1] // SQUARE, cell[0] // SQUARE] += 1
+        self._first_values[row] = (mode, due_ms, seed, kind.hostile, kind.mobile, *cell, *pace)
 
     def remove(self, monster: Monster) -> None:
-        self._states[monster.row] = 0
+        self._wake([monster.row], 0)  # which takes it from the count of dozers
+        self._states[monster.row], self._agenda.dues_ms[monster.row] = 0, NEVER_MS
+
+    def wake_near(self, actor: Actor, now_ms: int) -> None:
+        self._wake_near(np.array([actor.row], np.int32), now_ms)
+
+    def set_on(self, monster: Monster, player: Actor, now_ms: int) -> None:
+        """Unlike a target of its own choice, it does not leave this one for someone nearer."""
+        self._turn_on(monster, player, now_ms)
+        self._states["is_set_on"][monster.row] = True
 
     def provoke(self, monster: Monster, attacker: Actor, now_ms: int) -> None:
-        """Even a peaceful kind turns on whoever strikes it, unless it is after someone else."""
+        """Even a peaceful kind turns on whoever strikes it. One on a path bears a single blow."""
         state = self._states[monster.row]
-        if not state["target_id"]:
-            state["target_row"], state["target_id"] = attacker.row, attacker.id
-            state["progress_ms"], state["forgive_ms"] = now_ms, 0
-
-    def tick(self, now_ms: int) -> None:
-        if now_ms < self._next_due_ms or not len(self._states):
+        if state["target_id"] == attacker.id:
             return
-        occupancy, rules = self._occupancy, self._rules
-        step_count, search_count, self._first_row, self._next_due_ms = take_turns(
-            now_ms,
-            (rules.sight, rules.give_up, rules.swing_ms),
-            occupancy.grid.exits(occupancy.corner_cutting),
-            occupancy.grid.slow,
-            occupancy.standing,
-            occupancy.bodies,
-            self._states,
-            self._paths,
-            self._first_row,
-            self._steps,
-            self._searches,
+        if state["target_id"] and _is_walking_a_path(state, now_ms) and not state["took_a_blow"]:
+            state["took_a_blow"] = True
+        else:
+            self._turn_on(monster, attacker, now_ms)
+
+    def _turn_on(self, monster: Monster, player: Actor, now_ms: int) -> None:
+        turns.set_on(self._arrays, self._agenda, monster.row, player.row, now_ms)
+        self._states["forgive_ms"][monster.row] = self._next_due_ms = 0
+
+    def notice_opening(self, cell: Cell, now_ms: int) -> None:
+        """A door or the castle has opened here, so ways that were shut or long may not be now."""
+        states, actors = self._states, self._occupancy.actors
+        for monster in self._occupancy.in_view_of(cell):
+            if isinstance(monster, Monster):
+                state = states[monster.row]
+                state["forgive_ms"] = state["search_ms"] = 0
+                target = actors.get(state["target_row"]) if state["target_id"] else None
+                if target and chebyshev(monster.cell, target.cell) <= REACH:
+                    state["path_length"] = 0
+        rows, self._stranded = sorted(self._stranded), set()
+        states["is_stranded"][rows] = states["home_ms"][rows] = 0
+        self._wake(rows, now_ms)
+
+    def _wake(self, rows: list[int], now_ms: int) -> None:
+        turns.wake(self._arrays, self._agenda, np.array(rows, np.int32), now_ms)
+        self._next_due_ms = 0
+
+    def _wake_near(self, player_rows: Ints, now_ms: int) -> None:
+        turns.wake_near(
+            self._arrays, self._agenda, player_rows, max(self._sight, WAKE_RANGE), now_ms
         )
-        if search_count:
-            self._search(search_count, now_ms)
-        occupancy.publish_steps(self._steps[:step_count])
+        self._next_due_ms = 0
 
-    def _search(self, count: int, now_ms: int) -> None:
-        occupancy, states, queries = self._occupancy, self._states, self._searches[:count]
-        steps, lengths = np.empty((count, MAX_STEPS), np.uint8), np.empty(count, np.int32)
-        exits = occupancy.grid.exits(occupancy.corner_cutting)
-        search_windows(exits, occupancy.grid.slow, occupancy.standing, queries, steps, lengths)
-        self.search_count += count
-        found = lengths != NO_PATH
-        rows, failed = queries[found, -1], queries[~found, -1]
-        self._paths[rows] = steps[found]
-        states["path_length"][rows], states["path_at"][rows] = lengths[found], 0
-        for column, name in enumerate(("searched_x", "searched_y", "goal_x", "goal_y")):
-            states[name][rows] = queries[found, column]
-        # One that could not get round the crowd keeps its old path, and queues behind it.
-        states["search_ms"][failed] = now_ms + RETRY_STEPS * states["step_ms"][failed]
+    # A tick
 
-    def _grow(self, size: int) -> None:
-        more = size - len(self._states)
-        self._states = np.concatenate([self._states, np.zeros(more, AI_STATE)])
-        self._paths = np.concatenate([self._paths, np.zeros((more, MAX_STEPS), np.uint8)])
-        self._steps = np.zeros((size, STEP_FIELDS), np.int32)
+    @property
+    def is_idle(self) -> bool:
+        return self._next_due_ms == NEVER_MS and not len(self._searchers)
+
+    def tick(self, now_ms: int, budget: Budget) -> None:
+        if now_ms - self._woken_ms >= WAKE_EVERY_MS:
+            self._wake_near_players(now_ms)
+        if now_ms < self._next_due_ms and not len(self._searchers):
+            return
+        arrays, agenda, doings, rules = self._arrays, self._agenda, self._doings, self._rules
+        turn_count, self._first_block, (steps, searchers, home_searchers) = turns.take_turns(
+            arrays, agenda, doings, now_ms, (self._sight, rules.give_up, rules.swing_ms),
+            self._first_block, budget.turns,
+        )  # fmt: skip
+        budget.turns -= turn_count
+        if searchers:
+            self._searchers = np.concatenate([self._searchers, doings.searchers[:searchers]])
+        if count := min(len(self._searchers), rules.searches_per_tick, budget.searches):
+            rows, self._searchers = self._searchers[:count], self._searchers[count:]
+            nodes = new_nodes(MAX_STEPS)
+            self.search_count += turns.run_searches(
+                arrays, agenda, rows, nodes, self._searches, now_ms
+            )
+            budget.searches -= count
+        for row in doings.home_searchers[:home_searchers].tolist():
+            self._queue_search_for_home(self._occupancy.actors[row])
+        self._next_due_ms = agenda.earliest_ms.min().item()
+        self._occupancy.publish_steps(doings.steps[:steps])
+
+    def _wake_near_players(self, now_ms: int) -> None:
+        rows = self._occupancy.player_rows[: self._occupancy.player_count]
+        share = -(-len(rows) * min(now_ms - self._woken_ms, LOOK_MS // 2) // LOOK_MS)
+        first = self._next_player if self._next_player < len(rows) else 0
+        self._next_player, self._woken_ms = first + share, now_ms
+        if share:
+            self._wake_near(rows[first : first + share], now_ms)
+
+    def _queue_search_for_home(self, monster: Actor) -> None:
+        assert isinstance(monster, Monster)
+        if not monster.is_in_route_queue:
+            monster.is_in_route_queue = True
+            self._routes.add(self._search_for_home(monster))
+
+    def _search_for_home(self, monster: Monster) -> Iterator[int]:
+        """The monster may be lured, pushed or killed at any point of this."""
+        occupancy = self._occupancy
+        start, revision, cells = monster.cell, occupancy.grid.revision, None
+        if self._awaits_route(monster):
+            home = (
+                self._states["home_x"].item(monster.row),
+                self._states["home_y"].item(monster.row),
+            )
+            cells = yield from self._routes.find(start, home, self._obstacles_near(start))
+        monster.is_in_route_queue = False
+        if not self._awaits_route(monster):
+            return
+        state = self._states[monster.row]
+        state["awaited"] = 0
+        if cells and monster.cell == start:
+            directions = [direction_towards(a, b) for a, b in pairwise([start, *cells])]
+            self._paths[monster.row, : len(cells)] = directions
+            state["path_length"], state["path_at"] = len(cells), 0
+        elif not cells:
+            state["home_ms"] = state["due_ms"] + HOME_RETRY_MS
+            state["is_stranded"] = revision == occupancy.grid.revision
+            self._stranded.add(monster.row)
+
+    def _awaits_route(self, monster: Monster) -> bool:
+        is_present = self._occupancy.actors.get(monster.row) is monster
+        return is_present and self._states["awaited"].item(monster.row) == SEARCH_HOME
+
+    def _obstacles_near(self, cell: Cell) -> list[Cell]:
+        occupancy, states = self._occupancy, self._states
+        others = (occupancy.occupant(near) for radius in (1, 2) for near in ring(cell, radius))
+        return [
+            other.cell
+            for other in filter(None, others)
+            if not (isinstance(other, Monster) and trades_places(states[other.row]))
+        ]
 
     # Queries
 
     def modes(self) -> Ints:
         """The `Mode` of each row of the occupancy's `bodies`."""
-        return np.pad(self._states["mode"], (0, len(self._occupancy.bodies) - len(self._states)))
-
-    def mode_of(self, monster: Monster) -> Mode:
-        return Mode(self._states["mode"].item(monster.row))
+        count = len(self._occupancy.bodies)
+        return _extended(self._states["mode"][:count], count)
 
     def count_by_mode(self) -> dict[Mode, int]:
-        counts = np.bincount(self._states["mode"], minlength=len(Mode)).tolist()
+        counts = np.bincount(self.modes(), minlength=len(Mode)).tolist()
         return {mode: counts[mode] for mode in Mode if mode is not Mode.ABSENT}
 
     def pursuit(self, monster: Monster) -> Pursuit:
-        state, mode = self._states[monster.row], self.mode_of(monster)
-        window, path = None, [monster.cell]
+        state = self._states[monster.row]
+        mode, window, path = Mode(state["mode"]), None, [monster.cell]
+        if mode in (Mode.ASTAR, Mode.RETURNING):
+            for direction in self._paths[monster.row, state["path_at"] : state["path_length"]]:
+                path.append(ahead(path[-1], direction))
         if mode is Mode.ASTAR and state["path_length"]:
             ends = (int(state[name]) for name in ("searched_x", "searched_y", "goal_x", "goal_y"))
             window = window_origin(*ends)
-            for direction in self._paths[monster.row, state["path_at"] : state["path_length"]]:
-                path.append(ahead(path[-1], direction))
         return Pursuit(mode, monster.kind.hostile, int(state["target_id"]), window, path[1:])
+
+
+def _is_walking_a_path(state: Row, now_ms: int) -> bool:
+    return bool(state["mode"] == Mode.ASTAR and now_ms - state["stepped_ms"] <= state["step_ms"])
+
+
+def _extended(array: NDArray[Any], length: int) -> NDArray[Any]:
+    longer = np.zeros((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer

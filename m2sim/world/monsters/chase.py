@@ -1,216 +1,215 @@
-"""What a monster does on its turn, compiled so that a whole map's monsters decide in one call.
+"""What a monster decides on its turn. It is compiled, so that a whole map's decide in one call.
 
-Without a target it dozes, or wanders if a player is near enough to see that. With one it
+Without a target it goes home if a chase led it away. At home it wanders while a player is near
+enough to see that, and otherwise dozes. With a target it
 - swings, if the target is adjacent;
 - else follows its path while that is good, even where the path leads far from the target;
 - else asks for a search, if the target is within the window's reach;
 - else steps straight at the target, as it also does while searches find nothing.
 
-Straight steps only ever shorten the distance, so a monster cannot oscillate. One that has neither
-stepped nor swung for a while is stuck: it stands, and ignores that player for some time.
-
-A monster has the same row in three arrays: its position in `bodies`, its `AI_STATE` in `states`,
-and the directions of its path in `paths`. `standing` gives the row of whoever is on each cell.
-Searches are not run here: `take_turns` lists them, and `ai.MonsterAI` runs them in one batch.
+Two clocks keep it from holding on to a bad target. When it has not gained on its target for some
+time, and has no path to walk, it turns to a player who is much nearer. When it has made no progress
+for as long, it is stuck, and ignores that player for a while. Sliding along a fence is no progress.
 """
 
-from enum import IntEnum
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
 from m2sim.definitions import VIEW
-from m2sim.paths.kernel import DX, DY
-from m2sim.paths.window import REACH, TOWARDS
-from m2sim.runtime.jit import Bytes, Flags, Ints, jit
-from m2sim.world.events import UpdateKind
-from m2sim.world.maps.aoi import Bodies, Row
-
-STUCK_MS = 3000  # or four of its steps, if that is longer
-IGNORE_MS = 10_000
-MAX_IGNORED = 4  # players at once; each takes STUCK_MS to give up on, so that is enough
-DOZE_MS = 400  # up to twice this between the looks of a monster that nobody is near
-WAKE_RANGE = VIEW + 4
-ROAM_RANGE = 8  # further than this from where it appeared, a wanderer heads back
-MAX_GOAL_DRIFT = 4  # how far a target may stray from the end of a long path that is still good
-LATE_MS = 100
-NEVER_MS = 1 << 62
-
-
-class Mode(IntEnum):
-    ABSENT = 0  # the row is not a living monster's
-    DOZING = 1
-    WANDERING = 2
-    ASTAR = 3
-    STRAIGHT = 4
-    SWINGING = 5
-    STUCK = 6
-
-
-AI_STATE = np.dtype(
-    [(name, np.int64) for name in ("due_ms", "progress_ms", "search_ms", "swing_ms", "seed")]
-    + [("ignored_ids", np.int32, MAX_IGNORED), ("forgive_ms", np.int64, MAX_IGNORED)]
-    + [(name, np.int32) for name in ("mode", "hostile", "mobile", "home_x", "home_y")]
-    + [(name, np.int32) for name in ("step_ms", "rest_after_steps", "rest_ms", "steps")]
-    + [(name, np.int32) for name in ("target_row", "target_id")]
-    + [(name, np.int32) for name in ("path_length", "path_at", "goal_x", "goal_y")]
-    + [(name, np.int32) for name in ("searched_x", "searched_y")],
-    align=True,
+from m2sim.paths.window import REACH
+from m2sim.runtime.jit import Bytes, jit, trailing_zeros
+from m2sim.world.maps.aoi import BITS_PER_READ, Row, players_in_row
+from m2sim.world.monsters.homing import go_home
+from m2sim.world.monsters.state import (
+    DOZE,
+    MAX_IGNORED,
+    ROAM_RANGE,
+    SEARCH,
+    SEARCH_AROUND_CROWD,
+    SWING,
+    WAIT,
+    MapArrays,
+    Mode,
+    can_enter,
+    distance,
+    has_exit,
+    random_below,
+    schedule_next_turn,
+    square_distance,
+    straight_step,
+    towards,
 )
-AiStates = NDArray[Any]
 
-# A decision is a direction to step in, or one of these.
-WAIT, SWING, SEARCH, SEARCH_AROUND_CROWD = -1, -2, -3, -4
-
-
-@jit
-def take_turns(
-    now_ms: int,
-    rules: tuple[int, int, int],
-    exits: Bytes,
-    slow: Flags,
-    standing: Ints,
-    bodies: Bodies,
-    states: AiStates,
-    paths: Bytes,
-    first_row: int,
-    steps: Ints,
-    searches: Ints,
-) -> tuple[int, int, int, int]:
-    """Give every monster that is due its turn; `rules` is (sight, give_up, swing_ms).
-
-    It fills `steps` with what they did, as `aoi.publish_steps` reads it. It fills `searches` with
-    a query for `search_windows` followed by the monster's row.
-
-    Returns how many rows of `steps` and of `searches` were filled, the `first_row` for next time,
-    and when the next monster is due. That row is of the first monster whose search did not fit, so
-    that all get one in turn. A monster that wants a search stays due.
-    """
-    sight, give_up, swing_ms = rules
-    step_count, search_count, next_first_row = 0, 0, -1
-    next_due_ms = NEVER_MS
-    for turn in range(first_row, first_row + len(states)):
-        row = turn - len(states) if turn >= len(states) else turn
-        state = states[row]
-        if state.mode == Mode.ABSENT:
-            continue
-        next_due_ms = min(next_due_ms, state.due_ms)
-        if state.due_ms > now_ms:
-            continue
-        body = bodies[row]
-        target = bodies[state.target_row]
-        if not _still_wants(state, body, target, give_up):
-            decision = _idle(state, body, now_ms, min(sight, give_up), exits, standing, bodies)
-        else:
-            decision = _chase(state, body, target, now_ms, exits, standing, paths, row)
-        if decision <= SEARCH:
-            if search_count < len(searches):
-                ignore_crowd = decision == SEARCH
-                query = (body.x, body.y, target.x, target.y, np.int32(ignore_crowd), np.int32(row))
-                for column in range(len(query)):
-                    searches[search_count, column] = query[column]
-                search_count += 1
-            elif next_first_row < 0:
-                next_first_row = row
-        elif decision != WAIT:
-            kind = UpdateKind.HIT.value if decision == SWING else UpdateKind.WALK.value
-            steps[step_count, 0], steps[step_count, 1] = row, kind
-            steps[step_count, 2], steps[step_count, 3] = body.x, body.y
-            if decision == SWING:
-                body.facing = _towards(body, target.x, target.y)
-                state.swing_ms = now_ms + swing_ms
-            else:
-                _step(state, body, decision, now_ms, slow, standing, row)
-            step_count += 1
-    return (
-        step_count,
-        search_count,
-        first_row if next_first_row < 0 else next_first_row,
-        next_due_ms,
-    )
+PATIENCE_MS = 3000  # or four of its steps, if that is longer
+IGNORE_MS = 10_000
+LOOK_MS = 400  # up to twice this between the looks of a monster that only stands
+WAKE_RANGE = VIEW + 4
+MAX_GOAL_DRIFT = 4  # how far a target may stray from the end of a long path that is still good
 
 
 @jit(inline=True)
-def _still_wants(state: Row, body: Row, target: Row, give_up: int) -> bool:
-    reach = give_up if state.mobile else 1
-    gone = state.target_id == 0 or target.id != state.target_id
-    return not gone and _distance(body, target.x, target.y) <= reach
+def decide(arrays: MapArrays, row: int, now_ms: int, sight: int, give_up: int) -> int:
+    """It sets the time of the next turn too, unless it asks for a window search or dozes."""
+    state, body = arrays.states[row], arrays.bodies[row]
+    if state.target_id:
+        target = arrays.bodies[state.target_row]
+        reach = give_up if state.mobile else 1
+        if target.id == state.target_id and distance(body, target.x, target.y) <= reach:
+            return _chase(arrays, state, body, target, arrays.paths[row], now_ms, sight)
+        _drop_target(state)
+    return _idle(arrays, state, body, arrays.paths[row], now_ms, sight)
 
 
 @jit(inline=True)
-def _idle(
-    state: Row, body: Row, now_ms: int, sight: int, exits: Bytes, standing: Ints, bodies: Bodies
-) -> int:
-    state.target_id = state.path_length = 0
-    row = _nearest_player(state, body, now_ms, max(sight, WAKE_RANGE), standing, bodies)
-    player = bodies[row]
-    if row and state.hostile and _distance(body, player.x, player.y) <= sight:
-        state.target_row, state.target_id = row, player.id
-        if _still_wants(state, body, player, sight):
+def _idle(arrays: MapArrays, state: Row, body: Row, path: Bytes, now_ms: int, sight: int) -> int:
+    row = _nearest_player(arrays, state, body, now_ms, max(sight, WAKE_RANGE))
+    if row:
+        player, reach = arrays.bodies[row], sight if state.mobile else min(sight, 1)
+        state.is_stranded = False  # a player may have been what was in the way
+        if state.hostile and distance(body, player.x, player.y) <= reach:
+            take_target(state, body, player, row, now_ms)
             # A random reaction time keeps a pack that notices together from stepping together.
-            state.due_ms = now_ms + 1 + _random(state, state.step_ms)
-            state.progress_ms = state.search_ms = now_ms
+            state.due_ms = now_ms + 1 + random_below(state, state.step_ms)
             return WAIT
-        state.target_id = 0
     is_stuck = now_ms < state.forgive_ms[0]
-    if is_stuck or not row:
-        state.mode = Mode.STUCK.value if is_stuck else Mode.DOZING.value
-        state.due_ms = now_ms + DOZE_MS + _random(state, DOZE_MS)
-        return WAIT
+    if _heads_home(state, body, now_ms, sight, is_stuck):
+        decision = go_home(arrays, state, body, path, now_ms)
+        if is_stuck:  # or it would turn back to the same fence, again and again
+            next_step_ms = state.due_ms + 2 * state.step_ms + state.rest_ms
+            state.forgive_ms[0] = max(state.forgive_ms[0], next_step_ms)
+        return decision
+    if row and not is_stuck:
+        return _wander(arrays, state, body, now_ms)
+    if not is_stuck and (state.is_stranded or not state.is_away):
+        state.due_ms = random_below(state, LOOK_MS)
+        return DOZE
+    state.mode = Mode.STUCK.value if is_stuck else Mode.RETURNING.value
+    state.due_ms = now_ms + LOOK_MS + random_below(state, LOOK_MS)
+    return WAIT
+
+
+@jit(inline=True)
+def _heads_home(state: Row, body: Row, now_ms: int, sight: int, is_stuck: bool) -> bool:
+    """One that is stuck within sight of home stays, since it would only come back."""
+    if not state.is_away or state.is_stranded or now_ms < state.home_ms:
+        return False
+    is_far = distance(body, state.home_x, state.home_y) > max(sight, ROAM_RANGE)
+    return bool(is_far or not is_stuck or state.mode == Mode.RETURNING)
+
+
+@jit(inline=True)
+def _wander(arrays: MapArrays, state: Row, body: Row, now_ms: int) -> int:
     state.mode = Mode.WANDERING.value
-    _schedule(state, now_ms)
-    if not state.mobile or _random(state, 4):
+    schedule_next_turn(state, now_ms)
+    if not state.mobile or random_below(state, 4):
         return WAIT
-    direction = _random(state, 8)
-    if _distance(body, state.home_x, state.home_y) > ROAM_RANGE and _random(state, 4):
-        direction = _towards(body, state.home_x, state.home_y)
-    return direction if _can_enter(body, direction, exits, standing) else WAIT
+    direction = random_below(state, 8)
+    if distance(body, state.home_x, state.home_y) > ROAM_RANGE and random_below(state, 4):
+        direction = towards(body, state.home_x, state.home_y)
+    return direction if can_enter(arrays, body, direction) else WAIT
 
 
 @jit(inline=True)
 def _chase(
-    state: Row,
-    body: Row,
-    target: Row,
-    now_ms: int,
-    exits: Bytes,
-    standing: Ints,
-    paths: Bytes,
-    row: int,
+    arrays: MapArrays, state: Row, body: Row, target: Row, path: Bytes, now_ms: int, sight: int
 ) -> int:
-    distance = _distance(body, target.x, target.y)
-    may_search = distance <= REACH and now_ms >= state.search_ms
-    decision = WAIT
-    if distance <= 1:
-        state.mode, state.path_length, state.progress_ms = Mode.SWINGING.value, 0, now_ms
-        decision = SWING if now_ms >= state.swing_ms else WAIT
-    elif _path_is_good(state, body, target, exits, paths, row):
-        state.mode = Mode.ASTAR.value
-        if _can_enter(body, paths[row, state.path_at], exits, standing):
-            decision = paths[row, state.path_at]
-            state.path_at += 1
-        elif may_search:
-            return SEARCH_AROUND_CROWD
-    else:
-        state.path_length = 0
-        if may_search:
-            return SEARCH
-        state.mode = Mode.STRAIGHT.value
-        decision = _straight(body, target, exits, standing)
-    if decision == WAIT and now_ms - state.progress_ms > max(STUCK_MS, 4 * state.step_ms):
+    gap, square = distance(body, target.x, target.y), square_distance(body, target.x, target.y)
+    if gap <= 1 or square < state.least_square:
+        state.least_square, state.gained_ms = square, now_ms
+        state.progress_ms = max(state.progress_ms, now_ms)
+    patience_ms = max(PATIENCE_MS, 4 * state.step_ms)
+    if now_ms - state.gained_ms > patience_ms and state.hostile and not state.is_set_on:
+        reach = gap // 2
+        if state.path_length:  # its target can be reached, unless it stands in a queue
+            reach = 1 if now_ms - state.stepped_ms > patience_ms // 2 else 0
+        row = _nearest_player(arrays, state, body, now_ms, min(reach, sight))
+        if row:
+            take_target(state, body, arrays.bodies[row], row, now_ms)
+            return WAIT  # and it is still due
+    decision = _close_in(arrays, state, body, target, path, now_ms)
+    if decision <= SEARCH:
+        return decision
+    schedule_next_turn(state, now_ms)
+    if decision >= 0:
+        state.is_away = True
+        is_unhindered = gap > REACH and decision == towards(body, target.x, target.y)
+        if state.mode == Mode.ASTAR or is_unhindered:
+            state.progress_ms = max(now_ms, state.due_ms - state.step_ms)
+    if now_ms - state.progress_ms > patience_ms:
         _give_up(state, now_ms)
-    _schedule(state, now_ms)
+        return WAIT
     return decision
 
 
 @jit(inline=True)
+def _close_in(
+    arrays: MapArrays, state: Row, body: Row, target: Row, path: Bytes, now_ms: int
+) -> int:
+    gap = distance(body, target.x, target.y)
+    if gap <= 1:
+        state.mode, state.path_length = Mode.SWINGING.value, 0
+        return SWING if now_ms >= state.swing_ms else WAIT
+    may_search = gap <= REACH and now_ms >= state.search_ms
+    if _path_is_good(arrays, state, body, target, path):
+        state.mode = Mode.ASTAR.value
+        if not can_enter(arrays, body, path[state.path_at]):
+            return SEARCH_AROUND_CROWD if may_search else WAIT
+        state.path_at += 1
+        return int(path[state.path_at - 1])
+    state.path_length = 0
+    if may_search:
+        return SEARCH
+    state.mode = Mode.STRAIGHT.value
+    return straight_step(arrays, body, target.x, target.y)
+
+
+@jit(inline=True)
+def _path_is_good(arrays: MapArrays, state: Row, body: Row, target: Row, path: Bytes) -> bool:
+    steps_left = state.path_length - state.path_at
+    if steps_left <= 0 or not has_exit(arrays, body, path[state.path_at]):
+        return False
+    return bool(
+        distance(target, state.goal_x, state.goal_y) <= min(steps_left // 4, MAX_GOAL_DRIFT)
+    )
+
+
+@jit(inline=True)
+def take_target(state: Row, body: Row, player: Row, player_row: int, now_ms: int) -> None:
+    _drop_target(state)
+    state.target_row, state.target_id = player_row, player.id
+    state.least_square = square_distance(body, player.x, player.y)
+    state.progress_ms = state.gained_ms = state.search_ms = now_ms
+
+
+@jit(inline=True)
+def _drop_target(state: Row) -> None:
+    state.target_id = state.path_length = state.awaited = state.home_ms = 0
+    state.is_set_on = state.took_a_blow = state.goes_by_route = state.is_stranded = False
+
+
+@jit(inline=True)
 def _give_up(state: Row, now_ms: int) -> None:
-    ids, times_ms = state.ignored_ids, state.forgive_ms  # latest first
+    ids, times_ms = state.ignored_ids, state.forgive_ms
     for slot in range(MAX_IGNORED - 1, 0, -1):
         ids[slot], times_ms[slot] = ids[slot - 1], times_ms[slot - 1]
     ids[0], times_ms[0] = state.target_id, now_ms + IGNORE_MS
-    state.mode, state.target_id = Mode.STUCK.value, 0
+    state.mode = Mode.STUCK.value
+    _drop_target(state)
+
+
+@jit(inline=True)
+def _nearest_player(arrays: MapArrays, state: Row, body: Row, now_ms: int, reach: int) -> int:
+    """Their row, or 0. One who is adjacent is never ignored."""
+    height, width = arrays.standing.shape
+    nearest, least, right = 0, reach + 1, min(body.x + reach + 1, width)
+    for y in range(max(body.y - reach, 0), min(body.y + reach + 1, height)):
+        for left in range(max(body.x - reach, 0), right, BITS_PER_READ):
+            bits = players_in_row(arrays.layers, y, left, min(left + BITS_PER_READ, right))
+            while bits:
+                x, bits = left + trailing_zeros(bits), bits & bits - 1
+                gap = distance(body, x, y)
+                if gap < least:
+                    row = arrays.standing[y, x]
+                    if gap == 1 or not _ignores(state, arrays.bodies[row].id, now_ms):
+                        nearest, least = row, gap
+    return nearest
 
 
 @jit(inline=True)
@@ -219,93 +218,3 @@ def _ignores(state: Row, player_id: int, now_ms: int) -> bool:
     for slot in range(MAX_IGNORED):
         ignores |= state.ignored_ids[slot] == player_id and now_ms < state.forgive_ms[slot]
     return ignores
-
-
-@jit(inline=True)
-def _path_is_good(state: Row, body: Row, target: Row, exits: Bytes, paths: Bytes, row: int) -> bool:
-    steps_left = state.path_length - state.path_at
-    if steps_left <= 0 or not exits[body.y, body.x] >> paths[row, state.path_at] & 1:
-        return False
-    drift: int = _distance(target, state.goal_x, state.goal_y)
-    return bool(drift <= min(steps_left // 4, MAX_GOAL_DRIFT))
-
-
-@jit(inline=True)
-def _straight(body: Row, target: Row, exits: Bytes, standing: Ints) -> int:
-    """Towards the target, or a notch to either side if that still brings it nearer."""
-    dx, dy = target.x - body.x, target.y - body.y
-    for notch in (0, 1, 7):
-        direction = (_towards(body, target.x, target.y) + notch) & 7
-        left_x, left_y = dx - DX[direction], dy - DY[direction]
-        nearer = left_x * left_x + left_y * left_y < dx * dx + dy * dy
-        if nearer and _can_enter(body, direction, exits, standing):
-            return direction
-    return WAIT
-
-
-@jit(inline=True)
-def _step(
-    state: Row, body: Row, direction: int, now_ms: int, slow: Flags, standing: Ints, row: int
-) -> None:
-    standing[body.y, body.x] = 0
-    body.x, body.y, body.facing = body.x + DX[direction], body.y + DY[direction], direction
-    standing[body.y, body.x] = row
-    state.steps += 1
-    if slow[body.y, body.x]:
-        state.due_ms += state.step_ms
-    if state.steps == state.rest_after_steps:
-        state.steps = 0
-        state.due_ms += state.rest_ms
-    state.progress_ms = max(now_ms, state.due_ms - state.step_ms)
-
-
-@jit(inline=True)
-def _schedule(state: Row, now_ms: int) -> None:
-    """Count from when the turn was due, so that tick length does not slow the monster.
-
-    After a long pause it restarts at a random offset, or all monsters would move in one tick.
-    """
-    if now_ms - state.due_ms <= min(LATE_MS, state.step_ms):
-        state.due_ms += state.step_ms
-    else:
-        state.due_ms = now_ms + state.step_ms + _random(state, state.step_ms // 2 + 1)
-
-
-@jit(inline=True)
-def _nearest_player(
-    state: Row, body: Row, now_ms: int, reach: int, standing: Ints, bodies: Bodies
-) -> int:
-    height, width = standing.shape
-    nearest, least = 0, reach + 1
-    for y in range(max(body.y - reach, 0), min(body.y + reach + 1, height)):
-        for x in range(max(body.x - reach, 0), min(body.x + reach + 1, width)):
-            row = standing[y, x]
-            if row <= 0 or not bodies[row].is_player:
-                continue
-            if _distance(body, x, y) < least and not _ignores(state, bodies[row].id, now_ms):
-                nearest, least = row, _distance(body, x, y)
-    return nearest
-
-
-@jit(inline=True)
-def _can_enter(body: Row, direction: int, exits: Bytes, standing: Ints) -> bool:
-    if not exits[body.y, body.x] >> direction & 1:
-        return False
-    return bool(standing[body.y + DY[direction], body.x + DX[direction]] == 0)
-
-
-@jit(inline=True)
-def _distance(body: Row, x: int, y: int) -> int:
-    return int(max(abs(body.x - x), abs(body.y - y)))
-
-
-@jit(inline=True)
-def _towards(body: Row, x: int, y: int) -> int:
-    return int(TOWARDS[1 + (y > body.y) - (y < body.y), 1 + (x > body.x) - (x < body.x)])
-
-
-@jit(inline=True)
-def _random(state: Row, below: int) -> int:
-    """Each monster carries its own generator (Park-Miller), so turns can come in any order."""
-    state.seed = state.seed * 48271 % 2147483647
-    return int(state.seed % below)

@@ -1,50 +1,89 @@
 """An NPC that walks from waypoint to waypoint by A*."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from m2sim.paths import Router
+from m2sim.paths.window import MAX_STEPS
 from m2sim.terrain import Cell, direction_towards
 from m2sim.world.events import UpdateKind
 from m2sim.world.maps.occupancy import Actor
+from m2sim.world.monsters.budget import Budget
+from m2sim.world.monsters.routes import RouteQueue
 
 STEP_MS = 900
 PAUSE_MS = 2000  # at each waypoint, and before skipping one that it cannot reach
+TURNS_PER_STEP = 10  # what a step costs of the budget, since it is not compiled
+LONG_DETOUR = 4  # steps
+MAX_SHORTCUTS = 3  # on the way to one waypoint, or someone who paces could turn it for ever
 
 
 class Patrol:
-    def __init__(self, npc: Actor, waypoints: Sequence[Cell], router: Router) -> None:
+    def __init__(self, npc: Actor, waypoints: Sequence[Cell], routes: RouteQueue) -> None:
         self._npc = npc
         self._waypoints = deque(filter(npc.occupancy.grid.contains, waypoints))
-        self._router = router
+        self._routes = routes
         self._path: deque[Cell] = deque()
-        self._due_ms = 0
+        self._reaches_waypoint = True  # False if the path is only the first part of a long route
+        self._in_the_way: list[Cell] = []  # the taken cells that the path makes a long detour for
+        self._shortcuts = 0
+        self._walled_off: set[Cell] = set()  # waypoints that nothing leads to
+        self._is_planning = False
+        self._now_ms = self._due_ms = 0
 
-    def tick(self, now_ms: int) -> None:
-        if now_ms < self._due_ms or not self._waypoints:
+    def tick(self, now_ms: int, budget: Budget) -> None:
+        self._now_ms = now_ms
+        if now_ms < self._due_ms or self._is_planning or not self._waypoints or budget.turns <= 0:
             return
-        if not self._way_is_clear():
-            self._plan()
+        budget.turns -= TURNS_PER_STEP
+        if self._waypoints[0] in self._walled_off or self._path_is_good():
+            self._go_on()
+        else:
+            self._is_planning = True
+            self._routes.add(self._plan())
+
+    def notice_opening(self) -> None:
+        self._walled_off.clear()
+        self._reconsider()
+
+    def _go_on(self) -> None:
+        npc = self._npc
         if self._path:
             cell = self._path.popleft()
-            self._npc.occupancy.move(
-                self._npc, cell, direction_towards(self._npc.cell, cell), UpdateKind.WALK
-            )
-        self._due_ms = now_ms + (STEP_MS if self._path else PAUSE_MS)
-        if not self._path:
+            npc.occupancy.move(npc, cell, direction_towards(npc.cell, cell), UpdateKind.WALK)
+        has_ended = self._reaches_waypoint and not self._path
+        self._due_ms = self._now_ms + (PAUSE_MS if has_ended else STEP_MS)
+        if has_ended:
             self._waypoints.rotate(-1)
+            self._shortcuts = 0
 
-    def _way_is_clear(self) -> bool:
+    def _path_is_good(self) -> bool:
         occupancy, here = self._npc.occupancy, self._npc.cell
+        if self._in_the_way and not any(map(occupancy.occupant, self._in_the_way)):
+            self._reconsider()
         if not self._path or not occupancy.is_vacant(self._path[0]):
             return False
         direction = direction_towards(here, self._path[0])
         return occupancy.grid.can_step(here, direction, corner_cutting=occupancy.corner_cutting)
 
-    def _plan(self) -> None:
-        occupancy, here = self._npc.occupancy, self._npc.cell
-        others = [
-            actor.cell for actor in occupancy.in_view_of(here) if occupancy.occupant(actor.cell)
-        ]
-        route = self._router.find(here, self._waypoints[0], avoid=[*others, *occupancy.portals])
-        self._path = deque(route.cells[1:] if route else ())
+    def _reconsider(self) -> None:
+        if self._path and self._shortcuts < MAX_SHORTCUTS:
+            self._shortcuts += 1
+            self._path.clear()
+
+    def _plan(self) -> Iterator[int]:
+        occupancy, here, goal = self._npc.occupancy, self._npc.cell, self._waypoints[0]
+        revision = occupancy.grid.revision
+        others = {actor.cell for actor in occupancy.in_view_of(here)}
+        others = set(filter(occupancy.occupant, others)) - {here}
+        cells = direct = yield from self._routes.find(here, goal, ())
+        if direct and others.intersection(direct):
+            cells = yield from self._routes.find(here, goal, others)
+        if direct is None and revision == occupancy.grid.revision:
+            self._walled_off.add(goal)
+        self._path, direct = deque(cells or ()), direct or []
+        is_detour = len(self._path) > len(direct) + LONG_DETOUR
+        self._in_the_way = [cell for cell in direct if is_detour and cell in others]
+        self._reaches_waypoint = len(self._path) < MAX_STEPS
+        self._is_planning = False
+        if not self._path or self._path_is_good():  # the search may have taken many ticks
+            self._go_on()

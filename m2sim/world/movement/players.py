@@ -91,7 +91,7 @@ class Players:
         player.limits.speed_check.entered(now_ms)
         snapshot = PlayerSnapshot(join.player, join.name, Look(sex=join.sex, hair=join.hair), DOWN)
         player.key, player.map = key, landing.map
-        player.actor = landing.map.add_player(snapshot, landing.cell, at_login=True)
+        player.actor = landing.map.add_player(snapshot, landing.cell, now_ms, at_login=True)
         player.predicted.told(landing.cell)
         self.by_id[player.id] = self._by_name[key] = player
 
@@ -104,7 +104,7 @@ class Players:
         """To another map, or elsewhere on the same one."""
         snapshot = player.map.remove_player(player.actor)
         player.map = landing.map
-        player.actor = landing.map.add_player(snapshot, landing.cell, at_login=False)
+        player.actor = landing.map.add_player(snapshot, landing.cell, now_ms, at_login=False)
         # The client hears of this late, so whatever it has asked for until now is void.
         player.predicted.corrected(landing.cell, now_ms)
         for action in player.waiting:

@@ -1,0 +1,253 @@
+"""The kernels that run one map's monsters: their turns, their window searches, and their waking.
+
+A tick must cost nothing for a monster that is not due. `dues_ms` has each one's next turn, and
+`earliest_ms` the earliest in each block of rows, so a tick opens only the blocks that have work.
+
+Two kinds of monster have no next turn. One that waits for a search gets it when the search is done.
+One that dozes gets it when a player comes near: `dozers` counts them in each square of the map, and
+the players look there. So monsters that nobody is near cost nothing at all.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from m2sim.paths.kernel import DX, DY
+from m2sim.paths.window import NO_PATH, search_window
+from m2sim.runtime.jit import Bytes, Ints, jit
+from m2sim.world.events import UpdateKind
+from m2sim.world.maps.aoi import Box
+from m2sim.world.monsters.chase import decide, take_target
+from m2sim.world.monsters.state import (
+    DOZE,
+    ROAM_RANGE,
+    SEARCH,
+    SEARCH_AROUND_CROWD,
+    SEARCH_HOME,
+    SWING,
+    MapArrays,
+    Mode,
+    distance,
+    row_ahead,
+    towards,
+)
+
+BLOCK_ROWS = 32
+SQUARE = 8  # cells on a side
+NEVER_MS = 1 << 62
+RETRY_STEPS = 3  # after a search that finds nothing, it takes this many turns before the next
+STEP_FIELDS = 4  # as `aoi.publish_steps` reads them
+SEARCH_FIELDS = 6  # x, y, to x, to y, whether the crowd was ignored, and the monster's row
+
+_WALK, _HIT = UpdateKind.WALK.value, UpdateKind.HIT.value
+
+
+class Agenda(NamedTuple):
+    dues_ms: NDArray[np.int64]
+    earliest_ms: NDArray[np.int64]
+    dozers: Bytes
+
+
+class Doings(NamedTuple):
+    """Where `take_turns` lists the steps and swings, and the rows of those who want a search."""
+
+    steps: Ints
+    searchers: Ints
+    home_searchers: Ints
+
+
+@jit
+def take_turns(
+    arrays: MapArrays,
+    agenda: Agenda,
+    doings: Doings,
+    now_ms: int,
+    rules: tuple[int, int, int],
+    first_block: int,
+    allowance: int,
+) -> tuple[int, int, tuple[int, int, int]]:
+    """Give those who are due their turn, a block at a time, until the allowance is used.
+
+    `rules` is (sight, give_up, swing_ms). Returns the turns taken, the `first_block` for next time,
+    and how many rows of each array in `doings` were filled.
+    """
+    dues_ms, earliest_ms = agenda.dues_ms, agenda.earliest_ms
+    turns, filled, block_count = 0, (0, 0, 0), len(earliest_ms)
+    for number in range(first_block, first_block + block_count):
+        block = number - block_count if number >= block_count else number
+        if earliest_ms[block] > now_ms:
+            continue
+        if turns >= allowance:
+            return turns, block, filled
+        rows = range(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS)
+        for row in rows:
+            if dues_ms[row] <= now_ms:
+                filled = _take_turn(arrays, agenda, doings, filled, row, now_ms, rules)
+                turns += 1
+        soonest_ms = NEVER_MS
+        for row in rows:
+            soonest_ms = min(soonest_ms, dues_ms[row])
+        earliest_ms[block] = soonest_ms
+    return turns, 0, filled
+
+
+@jit(inline=True)
+def _take_turn(
+    arrays: MapArrays,
+    agenda: Agenda,
+    doings: Doings,
+    filled: tuple[int, int, int],
+    row: int,
+    now_ms: int,
+    rules: tuple[int, int, int],
+) -> tuple[int, int, int]:
+    (sight, give_up, swing_ms), (steps, searchers, home_searchers) = rules, filled
+    state, body = arrays.states[row], arrays.bodies[row]
+    decision = decide(arrays, row, now_ms, sight, give_up)
+    if decision == DOZE:
+        _doze(arrays, agenda, row)
+        return filled
+    if decision in (SEARCH, SEARCH_AROUND_CROWD):
+        state.awaited, doings.searchers[searchers], agenda.dues_ms[row] = decision, row, NEVER_MS
+        return steps, searchers + 1, home_searchers
+    if decision == SEARCH_HOME:
+        state.awaited, doings.home_searchers[home_searchers] = decision, row
+        state.path_length, home_searchers = 0, home_searchers + 1
+    elif decision == SWING:
+        target = arrays.bodies[state.target_row]
+        body.facing, state.swing_ms = towards(body, target.x, target.y), now_ms + swing_ms
+        steps = _list(arrays, doings, steps, row, _HIT)
+    elif decision >= 0:
+        other = row_ahead(arrays, body, decision)
+        arrays.standing[body.y, body.x] = 0
+        if other:
+            steps = _list(arrays, doings, steps, other, _WALK)
+            _give_place(arrays, agenda, other, decision ^ 4, now_ms)
+        steps = _list(arrays, doings, steps, row, _WALK)
+        _step(arrays, row, decision, now_ms)
+    agenda.dues_ms[row] = state.due_ms
+    return steps, searchers, home_searchers
+
+
+@jit(inline=True)
+def _list(arrays: MapArrays, doings: Doings, at: int, row: int, kind: int) -> int:
+    steps, body = doings.steps, arrays.bodies[row]
+    steps[at, 0], steps[at, 1], steps[at, 2], steps[at, 3] = row, kind, body.x, body.y
+    return at + 1
+
+
+@jit(inline=True)
+def _step(arrays: MapArrays, row: int, direction: int, now_ms: int) -> None:
+    """The time that slow ground or a rest takes is not held against its progress."""
+    state, body = arrays.states[row], arrays.bodies[row]
+    body.x, body.y, body.facing = body.x + DX[direction], body.y + DY[direction], direction
+    arrays.standing[body.y, body.x] = row
+    state.steps, state.stepped_ms = state.steps + 1, now_ms
+    delay_ms = state.step_ms if arrays.slow[body.y, body.x] else 0
+    if state.steps == state.rest_after_steps:
+        state.steps, delay_ms = 0, delay_ms + state.rest_ms
+    state.due_ms += delay_ms
+    state.progress_ms += delay_ms
+
+
+@jit(inline=True)
+def _give_place(arrays: MapArrays, agenda: Agenda, row: int, direction: int, now_ms: int) -> None:
+    """An idle monster steps onto the cell of one that needs to pass it."""
+    state = arrays.states[row]
+    _wake(arrays, agenda, row, now_ms)
+    state.due_ms, state.path_length = now_ms + state.step_ms, 0
+    _step(arrays, row, direction, now_ms)
+    state.is_away |= distance(arrays.bodies[row], state.home_x, state.home_y) > ROAM_RANGE
+    _set_due(agenda, row, state.due_ms)
+
+
+@jit
+def run_searches(
+    arrays: MapArrays, agenda: Agenda, rows: Ints, nodes: Ints, searches: Ints, now_ms: int
+) -> int:
+    """Search for each of these monsters that still waits. Returns how many `searches` lists."""
+    count = 0
+    for row in rows:
+        state, body = arrays.states[row], arrays.bodies[row]
+        awaited, target = state.awaited, arrays.bodies[state.target_row]
+        if awaited not in (SEARCH, SEARCH_AROUND_CROWD):
+            continue
+        state.awaited = 0
+        _set_due(agenda, row, state.due_ms)
+        ends = body.x, body.y, target.x, target.y
+        for column, value in enumerate((*ends, np.int32(awaited == SEARCH), row)):
+            searches[count, column] = value
+        count += 1
+        length = search_window(
+            arrays.exits, arrays.slow, arrays.standing, awaited == SEARCH_AROUND_CROWD, ends,
+            arrays.paths[row], nodes, count,
+        )  # fmt: skip
+        if length == NO_PATH:
+            # One that could not get round the crowd keeps its old path, and queues behind it.
+            state.search_ms = now_ms + RETRY_STEPS * state.step_ms
+        else:
+            state.path_length, state.path_at = length, 0
+            state.searched_x, state.searched_y, state.goal_x, state.goal_y = ends
+    return count
+
+
+@jit
+def wake_near(
+    arrays: MapArrays, agenda: Agenda, player_rows: Ints, reach: int, now_ms: int
+) -> None:
+    height, width = arrays.standing.shape
+    for player_row in player_rows:
+        player = arrays.bodies[player_row]
+        left, right = max(player.x - reach, 0), min(player.x + reach + 1, width)
+        top, bottom = max(player.y - reach, 0), min(player.y + reach + 1, height)
+        for y in range(top - top % SQUARE, bottom, SQUARE):
+            for x in range(left - left % SQUARE, right, SQUARE):
+                if agenda.dozers[y // SQUARE, x // SQUARE]:
+                    box = max(x, left), max(y, top), min(x + SQUARE, right), min(y + SQUARE, bottom)
+                    _wake_in(arrays, agenda, box, now_ms)
+
+
+@jit(inline=True)
+def _wake_in(arrays: MapArrays, agenda: Agenda, box: Box, now_ms: int) -> None:
+    for y in range(box[1], box[3]):
+        for x in range(box[0], box[2]):
+            if 0 < arrays.standing[y, x] < len(arrays.states):
+                _wake(arrays, agenda, arrays.standing[y, x], now_ms)
+
+
+@jit
+def wake(arrays: MapArrays, agenda: Agenda, rows: Ints, now_ms: int) -> None:
+    for row in rows:
+        _wake(arrays, agenda, row, now_ms)
+
+
+@jit
+def set_on(arrays: MapArrays, agenda: Agenda, row: int, player_row: int, now_ms: int) -> None:
+    state = arrays.states[row]
+    _wake(arrays, agenda, row, now_ms)
+    take_target(state, arrays.bodies[row], arrays.bodies[player_row], player_row, now_ms)
+    _set_due(agenda, row, state.due_ms)
+
+
+@jit(inline=True)
+def _wake(arrays: MapArrays, agenda: Agenda, row: int, now_ms: int) -> None:
+    state, body = arrays.states[row], arrays.bodies[row]
+    if state.mode == Mode.DOZING:
+        agenda.dozers[body.y // SQUARE, body.x // SQUARE] -= 1
+        state.mode = Mode.WANDERING.value
+        state.due_ms += now_ms
+        _set_due(agenda, row, state.due_ms)
+
+
+@jit(inline=True)
+def _doze(arrays: MapArrays, agenda: Agenda, row: int) -> None:
+    body = arrays.bodies[row]
+    arrays.states[row].mode, agenda.dues_ms[row] = Mode.DOZING.value, NEVER_MS
+    agenda.dozers[body.y // SQUARE, body.x // SQUARE] += 1
+
+
+@jit(inline=True)
+def _set_due(agenda: Agenda, row: int, due_ms: int) -> None:
+    block = row // BLOCK_ROWS
+    agenda.dues_ms[row], agenda.earliest_ms[block] = due_ms, min(due_ms, agenda.earliest_ms[block])
