@@ -69,7 +69,7 @@ def test_50_bots_play_a_minute_among_200_monsters_and_only_the_cheats_are_kicked
         client.bot = None
     cluster.clock.run(3000)
 
-    assert sum(modes.values()) > 180
+    assert sum(modes.values()) > 150  # the bots kill those who stand and fight
     assert modes[Mode.ASTAR] + modes[Mode.STRAIGHT] + modes[Mode.SWINGING] > 100
     assert [client.state.dismissal for client in honest] == [None] * 50
     assert [client.state.dismissal.split(".")[0] for client in cheats.values()] == [

@@ -134,6 +134,15 @@ def test_idle_players_round_a_start_point_or_a_portals_end_trap_nobody(radius):
     assert chebyshev(sim.join("ann").cell, (9, 9)) == chebyshev(bob.cell, (9, 9)) == radius + 1
 
 
+def test_a_newcomer_goes_to_another_start_point_than_one_in_a_full_room():
+    starts = [Place("a", (1, 1)), Place("a", (6, 1))]
+    sim = Simulation(replace(world_of("...#....\n" * 3), start_points=starts))
+    for cell in ring((1, 1), 1):
+        sim.join(f"{cell}", at=(7, 2))
+        sim.move_player(f"{cell}", *cell)
+    assert sim.join("ann").cell == (6, 1)
+
+
 def test_a_saved_place_is_given_up_only_when_no_step_leads_from_it():
     sim = simulate(FIELD)
     *others, last = ring((9, 9), 1)

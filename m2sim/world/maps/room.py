@@ -180,7 +180,7 @@ def _move_end(x: int, y: int, direction: int, exits: Bytes, standing: Ints, mark
 def _meets(
     need: int, x: int, y: int, exits: Bytes, standing: Ints, bodies: Bodies, marks: Bytes, pen: Ints
 ) -> bool:
-    if need == Need.NOTHING or not exits[y, x]:  # a cell without exits is the map maker's will
+    if need == Need.NOTHING or _is_closet(x, y, exits):
         return True
     can_step = False
     for direction in range(8):
@@ -189,6 +189,15 @@ def _meets(
     if need == Need.A_STEP or not can_step:
         return can_step
     return not _is_penned(x, y, exits, standing, bodies, marks, pen)
+
+
+@jit(inline=True)
+def _is_closet(x: int, y: int, exits: Bytes) -> bool:
+    """Walls leave it one or two cells, so it is the map maker who confines whoever starts there."""
+    for direction in range(8):
+        if exits[y, x] == 1 << direction:
+            return bool(exits[y + DY[direction], x + DX[direction]] == 1 << (direction ^ 4))
+    return not exits[y, x]
 
 
 @jit(inline=True)
