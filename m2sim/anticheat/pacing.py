@@ -10,6 +10,8 @@ CLOCK_PERCENT = 103
 class Bucket:
     """A token bucket, kept as the time at which it will be full again."""
 
+    __slots__ = ("_full_ms", "_size", "ready_ms")
+
     def __init__(self, size: int) -> None:
         self._size = size
         self._full_ms = 0
@@ -28,6 +30,8 @@ class Bucket:
 
 class Pace:
     """When a character's next move may run."""
+
+    __slots__ = ("_bucket", "ready_ms")
 
     def __init__(self) -> None:
         self._bucket = Bucket(BURST_STEPS)

@@ -1,7 +1,6 @@
 """Puts M2's parts together, announces them, and takes them apart again in reverse."""
 
 import asyncio
-import gc
 import logging
 import socket
 from contextlib import AsyncExitStack
@@ -13,6 +12,7 @@ from m2sim.definitions import pace_notice
 from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
 from m2sim.runtime import process
+from m2sim.runtime.garbage import collect_in_steps
 from m2sim.server.discipline import Discipline
 from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
@@ -50,7 +50,7 @@ async def serve(
         if notice := pace_notice(settings.movement, loaded.definition.rules):
             log.warning("%s", notice)
         m2.world.prepare()
-        _settle_garbage_collection()
+        parts.callback(asyncio.create_task(collect_in_steps()).cancel)
 
         stop = process.stop_on_signals(lambda: discipline.reload_soon(by="SIGHUP"))
         await parts.enter_async_context(m2.serving(listeners["m2"]))
@@ -66,13 +66,6 @@ async def serve(
 
 def _address(listener: socket.socket) -> str:
     return process.format_address(*listener.getsockname()[:2])
-
-
-def _settle_garbage_collection() -> None:
-    """A full collection would walk all of numba and the world, and stall a tick for 100 ms."""
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 100)
-    gc.enable()
 
 
 async def _wait(stop: asyncio.Event, gates: Gates | None) -> None:

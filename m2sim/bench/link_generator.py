@@ -164,7 +164,7 @@ def _scan(data: Bytes, is_read: Flags, found: Ints) -> tuple[int, int, int]:
     at = count = frames = 0
     while at + _HEAD_BYTES <= len(data):
         number, ident = data[at + 4] | data[at + 5] << 8, data[at + 10]
-        length = np.int64(data[at + 16] | data[at + 17] << 8)
+        length = (data[at + 16] | data[at + 17] << 8) & 0xFFFF  # the mask makes it signed
         length = 0x10000 - length if data[at + 19] else length
         start, end = at + _HEAD_BYTES, at + _HEAD_BYTES + length
         if end > len(data):

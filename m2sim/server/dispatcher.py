@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import Any
 
 from m2sim.server.encoder import Encoder
 from m2sim.world.commands import Command, Refused
-from m2sim.world.events import CommandRefused, Event, VisibilityUpdates
+from m2sim.world.events import Answered, CommandRefused, Event, VisibilityUpdates
 from m2sim.world.world import World
 
 log = logging.getLogger(__name__)
@@ -28,14 +30,17 @@ class Dispatcher:
 
     def run(self, command: Command) -> list[Event]:
         """Returns the events that the observers were given."""
-        now_ms, observed = self.now_ms, []
-        for event in self.world.handle(command, now_ms):
-            if type(event) is not VisibilityUpdates:
-                observed.append(event)
-            try:
-                self._encoder.send(event, now_ms)
-            except Exception:
-                self._note_fault(f"sending {type(event).__name__}")
+        now_ms = self.now_ms
+        observed: list[Event] = []
+        for kind, group in groupby(self.world.handle(command, now_ms), type):
+            alike: list[Any] = list(group)
+            if kind is not VisibilityUpdates:
+                observed += alike
+            if kind is Answered:
+                self._send(self._encoder.send_answers, alike, now_ms)
+            else:
+                for event in alike:
+                    self._send(self._encoder.send, event)
         for observer in self.observers:
             try:
                 observer(now_ms, command, observed)
@@ -49,6 +54,12 @@ class Dispatcher:
         if events and isinstance(events[-1], CommandRefused):
             raise Refused(events[-1].cause)
         return events
+
+    def _send(self, send: Callable[..., None], *arguments: object) -> None:
+        try:
+            send(*arguments)
+        except Exception:
+            self._note_fault("encoding")
 
     def _note_fault(self, doing: str) -> None:
         self.fault_count += 1

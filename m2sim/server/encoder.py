@@ -30,14 +30,13 @@ class Encoder:
         self._dialect = dialect
         self._maps = world.definition.maps
         self._output = output
-        self._answers = AnswerEncoder(dialect, output)
+        self.send_answers = AnswerEncoder(dialect, output).send
         self._visibility = VisibilityEncoder(dialect)
 
-    def send(self, event: Event, now_ms: int) -> None:
+    def send(self, event: Event) -> None:
+        """Any event but an answer."""
         if type(event) is events.VisibilityUpdates:
             self._output.post(self._visibility.encode(event.updates), event.viewers)
-        elif type(event) is events.Answered:
-            self._answers.send(event, now_ms)
         else:
             self._send_rare(event)
 

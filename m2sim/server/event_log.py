@@ -12,8 +12,9 @@ log = logging.getLogger("m2sim.world")
 
 
 def log_events(now_ms: int, command: Command, happened: Sequence[Event]) -> None:
+    logs_rollbacks = log.isEnabledFor(logging.DEBUG)
     for event in happened:
-        if type(event) is events.Answered and not log.isEnabledFor(logging.DEBUG):
+        if type(event) is events.Answered and not logs_rollbacks:
             continue  # nearly every event is one
         match event:
             case events.Answered() if event.verdict is not Verdict.ACCEPTED:

@@ -4,7 +4,8 @@ import time
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
+from operator import attrgetter
 from typing import Any
 
 from prometheus_client import CollectorRegistry, generate_latest
@@ -37,6 +38,8 @@ _GATE_COUNTERS = {
     "cpu_seconds": "CPU time of the gate process.",
 }
 
+_VERB_AND_VERDICT, _ARRIVED_MS = attrgetter("verb", "verdict"), attrgetter("arrived_ms")
+
 Samples = Mapping[Any, float]  # by a tuple of label values
 
 
@@ -48,9 +51,9 @@ class _Histogram:
         self._counts = [0] * (len(_BUCKETS_S) + 1)
         self._sum_s = 0.0
 
-    def observe(self, seconds: float) -> None:
-        self._counts[bisect_left(_BUCKETS_S, seconds)] += 1
-        self._sum_s += seconds
+    def observe(self, seconds: float, times: int = 1) -> None:
+        self._counts[bisect_left(_BUCKETS_S, seconds)] += times
+        self._sum_s += seconds * times
 
     def family(self) -> Metric:
         edges = [*(str(float(edge)) for edge in _BUCKETS_S), "+Inf"]
@@ -82,11 +85,14 @@ class Metrics(Collector):
         self._broadcast_seconds.observe(self._game.tick_rate.broadcast_ms / 1000)
 
     def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
-        for event in events:
-            if isinstance(event, Answered):
-                self._verdicts[event.verb, event.verdict] += 1
-                self._answer_seconds.observe((self._clock_ms() - event.arrived_ms) / 1000)
-            elif isinstance(event, Accused) and event.evidence.kicked:
+        answers = [event for event in events if type(event) is Answered]
+        if answers:
+            self._verdicts.update(map(_VERB_AND_VERDICT, answers))
+            for arrived_ms, alike in groupby(answers, _ARRIVED_MS):
+                waited_s = (self._clock_ms() - arrived_ms) / 1000
+                self._answer_seconds.observe(waited_s, times=len(list(alike)))
+        for event in events if len(answers) < len(events) else ():
+            if type(event) is Accused and event.evidence.kicked:
                 self._kicks[event.evidence.reason] += 1
 
     def collect(self) -> Iterator[Metric]:

@@ -6,6 +6,7 @@ waiting, so each client's order is kept.
 """
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -24,6 +25,7 @@ class Output:
         self._buffers = SendBuffers(on_full=lambda id: self.answer(self.sessions[id]))
         self.post = self._buffers.post
         self._urgent: dict[Session, list[bytes]] = {}  # payloads, all older than the send buffer's
+        self._answered: dict[GateLink, list[int]] = defaultdict(list)  # whose buffers go at once
         self._unsent: dict[GateLink, list[bytes]] = {}  # packets
 
     def add(self, session: Session) -> None:
@@ -58,6 +60,15 @@ class Output:
             else:
                 log.error("not sending a message of %d bytes: no packet holds it", len(payload))
 
+    def answer_all(self, frames: Sequence[tuple[Session, bytes]]) -> None:
+        """Like `answer` for each, but quicker for many. Each payload must fit a send buffer."""
+        viewers = [0] * (2 * len(frames))
+        viewers[::2] = [session.player_id for session, _ in frames]
+        text = bytearray(b"!#".join([payload for _, payload in frames]) + b"!#")
+        self.post(np.frombuffer(text, np.uint8), np.array(viewers, np.int32))
+        for session, _ in frames:
+            self._answered[session.link].append(session.player_id)
+
     def control(self, link: GateLink, packet: bytes) -> None:
         self._unsent.setdefault(link, []).append(packet)
 
@@ -85,3 +96,6 @@ class Output:
                 payloads.append(broadcasts)
             self.control(session.link, pack_frames(session.socket, session.slot, payloads))
         self._urgent.clear()
+        for link, player_ids in self._answered.items():
+            self.control(link, self._buffers.pack_now(link.number, player_ids))
+        self._answered.clear()

@@ -37,6 +37,7 @@ class SendBuffers:
         self._fills = np.zeros(BUFFER_COUNT, np.int32)
         self._since_ms = np.zeros(BUFFER_COUNT, np.int64)  # when each buffer ceased to be empty
         self.now_ms = 0
+        self._numbers = np.arange(BUFFER_COUNT, dtype=np.int32)
         self._gates = np.zeros(BUFFER_COUNT, np.int32)
         self._addresses = np.empty((BUFFER_COUNT, _ADDRESS_BYTES), np.uint8)
         self._packets = np.empty(BUFFER_COUNT * _PACKET_BYTES, np.uint8)
@@ -82,10 +83,14 @@ class SendBuffers:
 
     def pack(self, gate: int, wait_ms: int) -> bytes:
         """Empty into link packets a gate's buffers whose oldest payload has waited so long."""
-        used = slice(self._buffer_count)
-        has_waited = self._since_ms[used] <= self.now_ms - wait_ms
-        due = np.flatnonzero(has_waited & (self._fills[used] > 0) & (self._gates[used] == gate))
-        size = _pack(due, self._buffers, self._fills, self._addresses, self._packets)
+        return self._pack(self._numbers[: self._buffer_count], gate, self.now_ms - wait_ms)
+
+    def pack_now(self, gate: int, player_ids: list[int]) -> bytes:
+        return self._pack(np.array(player_ids, np.int32), gate, self.now_ms)
+
+    def _pack(self, player_ids: Ints, gate: int, due_ms: int) -> bytes:
+        beside = self._fills, self._since_ms, self._gates, self._addresses
+        size = _pack(player_ids, gate, due_ms, self._buffers, *beside, self._packets)
         return self._packets[:size].tobytes()
 
 
@@ -122,10 +127,23 @@ def _post(
 
 
 @jit
-def _pack(due: NDArray[np.intp], buffers: Bytes, fills: Ints, addresses: Bytes, out: Bytes) -> int:
+def _pack(
+    player_ids: Ints,
+    gate: int,
+    due_ms: int,
+    buffers: Bytes,
+    fills: Ints,
+    since_ms: NDArray[np.int64],
+    gates: Ints,
+    addresses: Bytes,
+    out: Bytes,
+) -> int:
     """Writes what `link.pack_text` would: address, negative length, text, NUL."""
     used = 0
-    for buffer in due:
+    for player_id in player_ids:
+        buffer = player_id % BUFFER_COUNT
+        if since_ms[buffer] > due_ms or not fills[buffer] or gates[buffer] != gate:
+            continue
         length, packet = fills[buffer] - 1, out[used:]  # a NUL replaces the last `!#`
         for index in range(_ADDRESS_BYTES):
             packet[index] = addresses[buffer, index]

@@ -125,5 +125,6 @@ def _compile_kernels() -> None:
     for event in world.handle(commands.SpawnMonster("0", "0", 1, 0, target=1), 0):
         if isinstance(event, Spawned):
             world.handle(commands.RemoveMonster(event.monster), 0)
+    world.handle(commands.ActBatch([commands.Act(1, commands.Verb.WALK, 1, 0)]), 0)
     for now_ms in range(0, 5000, 500):
         world.handle(commands.Tick(), now_ms)

@@ -250,12 +250,12 @@ def test_a_chat_command_counts_the_steps_to_a_landmark_through_portals():
 def test_our_own_fault_in_one_players_move_costs_that_player_alone(monkeypatch):
     from m2sim.world.movement import processor
 
-    judge = processor.validate_move
+    judge = processor.validate_shape
 
     def faulty(player, move):
         return 1 / 0 if move.target == (3, 1) else judge(player, move)
 
-    monkeypatch.setattr(processor, "validate_move", faulty)
+    monkeypatch.setattr(processor, "validate_shape", faulty)
     scene = Scene()
     ann, bob, cat = scene.join(), scene.join("bob", at=(4, 1)), scene.join("cat", at=(9, 9))
     bob.state.move((3, 1), run=False)  # fails on arrival

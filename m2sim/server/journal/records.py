@@ -3,12 +3,13 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 from pydantic import TypeAdapter
 
 from m2sim.definitions import WorldDef
@@ -42,6 +43,7 @@ _COMMANDS: dict[str, type[Command]] = {
 }
 _TAGS = {command: tag for tag, command in _COMMANDS.items()}
 _READERS = {tag: TypeAdapter(command).validate_python for tag, command in _COMMANDS.items()}
+_encode_lines = msgspec.json.Encoder().encode_lines  # the writer's thread holds the GIL meanwhile
 _encode_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -131,30 +133,33 @@ def records_of(now_ms: int, command: Command, events: Sequence[Event]) -> Iterat
         yield (now_ms, "outcomes", outcomes)
 
 
-def outcomes_of(events: Sequence[Event]) -> list[RecordedOutcome]:
-    outcomes = []
+def outcomes_of(events: Sequence[Event]) -> list[tuple[int, str, str, int, int]]:
+    """The fields of each `RecordedOutcome`, as a plain tuple, which is much quicker to make."""
+    outcomes: list[tuple[int, str, str, int, int]] = []
     for event in events:
         if type(event) is Answered:
-            outcomes.append(RecordedOutcome(event.player, event.verdict, event.map, *event.cell))
+            player, _, _, _, verdict, map_id, (x, y), _, _, _ = event
+            outcomes.append((player, verdict, map_id, x, y))
         elif type(event) is Entered:
-            outcomes.append(RecordedOutcome(event.player, ENTERED, event.map, *event.cell))
+            outcomes.append((event.player, ENTERED, event.map, *event.cell))
         elif type(event) is Accused and (kick := event.evidence).kicked:
-            outcomes.append(
-                RecordedOutcome(event.player, f"kick:{kick.reason}", kick.map, *kick.cell)
-            )
+            outcomes.append((event.player, f"kick:{kick.reason}", kick.map, *kick.cell))
     return outcomes
 
 
 def evidence_of(now_ms: int, events: Sequence[Event]) -> list[Record]:
-    return [(now_ms, "evidence", e.evidence.to_json()) for e in events if isinstance(e, Accused)]
+    return [(now_ms, "evidence", e.evidence.to_json()) for e in events if type(e) is Accused]
 
 
 def stop_record(now_ms: int, cause: str) -> Record:
     return (now_ms, "stop", cause)
 
 
-def encode(records: Iterable[Record]) -> bytes:
-    return "".join(f"{_encode_json(record)}\n" for record in records).encode()
+def encode(records: list[Record]) -> bytes:
+    try:
+        return _encode_lines(records)
+    except UnicodeEncodeError:  # a file's name need not be valid Unicode
+        return "".join(f"{_encode_json(record)}\n" for record in records).encode()
 
 
 # Reading

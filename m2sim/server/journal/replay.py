@@ -118,7 +118,7 @@ class _Replay:
         self._result.last_ms = at_ms
         if isinstance(command, Join):
             self._names[command.player] = command.name
-        for outcome in outcomes_of(self._world.handle(command, at_ms)):
+        for outcome in map(RecordedOutcome._make, outcomes_of(self._world.handle(command, at_ms))):
             if self._has_places or outcome.what != ENTERED:
                 self._replayed[outcome.player].append((at_ms, outcome))
                 self._compare(outcome.player)

@@ -96,7 +96,7 @@ class Journal:
 
     def _drain(self) -> None:
         while count := min(len(self._queue), RECORDS_PER_WRITE):
-            lines = records.encode(self._queue.popleft() for _ in range(count))
+            lines = records.encode([self._queue.popleft() for _ in range(count)])
             # A sync flush makes everything so far readable, even if the next write never comes.
             self._write(self._packer.compress(lines) + self._packer.flush(zlib.Z_SYNC_FLUSH))
 

@@ -25,15 +25,15 @@ from m2sim.world.events import UpdateKind
 
 MOST_IN_SIGHT = (2 * VIEW + 3) ** 2  # cells in sight of either end of a run
 NOWHERE = (-100, -100)
-STANDING, LYING, PLAYER_IDS, PLAYER_BITS = LAYERS = range(4)  # of an `Occupancy`
+STANDING, LYING, PLAYER_IDS, PLAYER_BITS, VACANT = LAYERS = range(5)  # of an `Occupancy`
 BITS_PER_READ = 25
 assert 2 * VIEW + 1 <= BITS_PER_READ
 
 UPDATE_FIELDS = 6
+MOVE_UPDATES, MOVE_VIEWERS = 3 + 2 * MOST_IN_SIGHT, 7 * MOST_IN_SIGHT  # the room that a move needs
 
-BODY = np.dtype(
-    [(name, np.int32) for name in ("x", "y", "facing", "id", "appearance", "is_player", "is_dead")]
-)
+_BODY_FIELDS = ("x", "y", "facing", "id", "appearance", "is_player", "is_dead", "group")
+BODY = np.dtype([(name, np.int32) for name in _BODY_FIELDS])
 Bodies = NDArray[Any]
 Box = tuple[int, int, int, int]  # left, top, right and bottom, of which the last two lie outside
 Row = Any  # one record of an array such as `bodies`

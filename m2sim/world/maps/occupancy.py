@@ -1,18 +1,23 @@
 """Who stands where on one map. Every change is published to the players who can see it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from m2sim.definitions import VIEW, Place
-from m2sim.runtime.jit import Ints
+from m2sim.runtime.jit import Ints, jit
 from m2sim.terrain import Cell, Grid
 from m2sim.world.events import Emit, Look, UpdateKind, VisibilityUpdates
 from m2sim.world.maps.aoi import (
     BODY,
     LAYERS,
     MOST_IN_SIGHT,
+    MOVE_UPDATES,
+    STANDING,
     UPDATE_FIELDS,
+    VACANT,
+    Bodies,
     move_and_publish,
     publish_steps,
 )
@@ -20,6 +25,7 @@ from m2sim.world.maps.appearances import AppearanceTable
 
 PORTAL = -1  # marks a vacant portal cell in `standing`, so that monsters keep off it
 STEPS_PER_BATCH = 256
+_GROUP_BITS = {"players": 1, "monsters": 2, "npcs": 4, "guards": 8, "castle": 16}
 
 
 class Actor:
@@ -50,7 +56,8 @@ class Occupancy:
     """An actor has a row in `bodies`, and that row's number is in one cell of one layer.
 
     Those in `standing` block their cell. Those in `lying` (corpses, an open gate) are only seen.
-    Two more layers hold the players alone, who are the ones to tell: `aoi` keeps those.
+    Two more layers hold the players alone, who are the ones to tell: `aoi` keeps those. The last
+    has what `standing` holds where nobody stands.
     """
 
     def __init__(
@@ -67,9 +74,9 @@ class Occupancy:
         self.emit = emit
         self._appearances = appearances
         self.layers = np.zeros((len(LAYERS), *grid.solid.shape), np.int32)
-        self.standing, self._lying, self._player_ids, _ = self.layers
+        self.standing, self._lying, self._player_ids, _, self._vacant = self.layers
         for x, y in self.portals:
-            self.standing[y, x] = PORTAL
+            self.standing[y, x] = self._vacant[y, x] = PORTAL
         self.bodies = np.zeros(64, BODY)
         self.actors: dict[int, Actor] = {}  # by row
         self.by_id: dict[int, Actor] = {}
@@ -77,8 +84,8 @@ class Occupancy:
         self.player_rows = np.zeros(64, np.int32)  # the first `player_count`, in no order
         self._free_rows: list[int] = []
         # Scratch space, sized for the worst case. Only the part in use takes memory.
-        self._updates = np.empty((3 * STEPS_PER_BATCH + 2 * MOST_IN_SIGHT, UPDATE_FIELDS), np.int32)
-        self._viewers = np.empty(STEPS_PER_BATCH * (MOST_IN_SIGHT + 4), np.int32)
+        self.updates = np.empty((3 * STEPS_PER_BATCH + MOVE_UPDATES, UPDATE_FIELDS), np.int32)
+        self.viewers = np.empty(STEPS_PER_BATCH * (MOST_IN_SIGHT + 4), np.int32)
 
     # Queries
 
@@ -114,7 +121,8 @@ class Occupancy:
         (self._lying if lying else self.standing)[cell[1], cell[0]] = row
         appearance = self._appearances.acquire(actor.name, actor.look)
         is_player = actor.group == "players"
-        self.bodies[row] = (*cell, facing, actor.id, appearance, is_player, not actor.hp)
+        group = _GROUP_BITS[actor.group]
+        self.bodies[row] = (*cell, facing, actor.id, appearance, is_player, not actor.hp, group)
         if is_player:
             if self.player_count == len(self.player_rows):
                 self.player_rows = np.tile(self.player_rows, 2)
@@ -136,9 +144,10 @@ class Occupancy:
             rows[np.argmax(rows == actor.row)] = rows[self.player_count]
 
     def move(self, actor: Actor, cell: Cell, facing: int, kind: UpdateKind) -> None:
-        self._lift(actor.row, actor.cell)
-        self.standing[cell[1], cell[0]] = actor.row
-        self._publish(actor, kind, cell, facing)
+        layers, bodies, updates, viewers = self.layers, self.bodies, self.updates, self.viewers
+        self._emit_updates(
+            *move_body(layers, bodies, actor.row, int(kind), cell, facing, updates, viewers)
+        )
 
     def show(self, actor: Actor, kind: UpdateKind, facing: int | None = None) -> None:
         """The actor does something on the spot, and may turn to do it."""
@@ -162,7 +171,7 @@ class Occupancy:
     def _lift(self, row: int, cell: Cell) -> None:
         x, y = cell
         if self.standing.item(y, x) == row:
-            self.standing[y, x] = PORTAL if cell in self.portals else 0
+            self.standing[y, x] = self._vacant[y, x]
         else:
             self._lying[y, x] = 0
 
@@ -173,22 +182,48 @@ class Occupancy:
         for first in range(0, len(steps), STEPS_PER_BATCH):
             batch = steps[first : first + STEPS_PER_BATCH]
             self._emit_updates(
-                *publish_steps(self.layers, self.bodies, batch, self._updates, self._viewers)
+                *publish_steps(self.layers, self.bodies, batch, self.updates, self.viewers)
             )
 
     def _publish(self, actor: Actor, kind: UpdateKind, end: Cell, facing: int) -> None:
-        layers, bodies, updates, viewers = self.layers, self.bodies, self._updates, self._viewers
+        layers, bodies, updates, viewers = self.layers, self.bodies, self.updates, self.viewers
         self._emit_updates(
             *move_and_publish(layers, bodies, actor.row, int(kind), end, facing, updates, viewers)
         )
 
     def _emit_updates(self, update_count: int, viewer_count: int) -> None:
-        if update_count:
-            self.emit(
-                VisibilityUpdates(
-                    self._updates[:update_count].copy(), self._viewers[:viewer_count].copy()
-                )
-            )
+        if updates := self.collect_updates(update_count, viewer_count):
+            self.emit(updates)
+
+    def collect_updates(self, update_count: int, viewer_count: int) -> VisibilityUpdates | None:
+        """What a kernel has left in the scratch space, if anything."""
+        if not update_count:
+            return None
+        return VisibilityUpdates(
+            self.updates[:update_count].copy(), self.viewers[:viewer_count].copy()
+        )
+
+
+def group_bits(groups: Iterable[str]) -> int:
+    return sum(map(_GROUP_BITS.__getitem__, groups))
+
+
+@jit(inline=True)
+def move_body(
+    layers: Ints,
+    bodies: Bodies,
+    row: int,
+    kind: int,
+    end: Cell,
+    facing: int,
+    updates: Ints,
+    viewers: Ints,
+) -> tuple[int, int]:
+    """Move an actor who stands. Returns how much of `updates` and `viewers` that filled."""
+    x, y = bodies[row]["x"], bodies[row]["y"]
+    layers[STANDING, y, x] = layers[VACANT, y, x]
+    layers[STANDING, end[1], end[0]] = row
+    return move_and_publish(layers, bodies, row, kind, end, facing, updates, viewers)
 
 
 def _in_view(layer: Ints, cell: Cell, reach: int = VIEW) -> list[int]:

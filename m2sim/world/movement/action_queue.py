@@ -1,7 +1,6 @@
 """A player's unanswered actions, in order of arrival."""
 
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from m2sim.terrain import Cell
@@ -25,38 +24,31 @@ class Action:
     answers: int = 1  # above 1 where it also stands for later actions that found the queue full
 
 
-class ActionQueue:
+class ActionQueue(deque[Action]):
     """Holds at most `MAX_WAITING_ACTIONS` + 1 entries, yet loses no answer.
 
     An action that finds the queue full is owed only a refusal, so those are kept as a count.
     """
 
-    def __init__(self) -> None:
-        self._waiting: deque[Action] = deque()
-
-    def __len__(self) -> int:
-        return len(self._waiting)
-
-    def __iter__(self) -> Iterator[Action]:
-        return iter(self._waiting)
+    __slots__ = ()
 
     def offer(self, action: Action) -> None:
-        if self._waiting and not self._has_room_for(action):
+        if self and not self._has_room_for(action):
             action.verdict = Verdict.OVERFLOW
-            if len(self._waiting) > MAX_WAITING_ACTIONS:
-                self._waiting[-1].answers += 1
+            if len(self) > MAX_WAITING_ACTIONS:
+                self[-1].answers += 1
                 return
-        self._waiting.append(action)
+        self.append(action)
 
     def _has_room_for(self, action: Action) -> bool:
-        if len(self._waiting) >= MAX_WAITING_ACTIONS:
+        if len(self) >= MAX_WAITING_ACTIONS:
             return False
         return action.verb not in MOVES or sum(map(_is_unjudged_move, self)) < MAX_WAITING_MOVES
 
     def take(self, *, may_move: bool) -> Action | None:
         """The next action, unless it is a move that has to wait for its time."""
-        if self._waiting and (may_move or not _is_unjudged_move(self._waiting[0])):
-            return self._waiting.popleft()
+        if self and (may_move or not _is_unjudged_move(self[0])):
+            return self.popleft()
         return None
 
 

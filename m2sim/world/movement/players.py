@@ -26,6 +26,8 @@ LIMITS_MEMORY_MS = 60_000  # after this long away, a character's lead has long s
 class RateLimits:
     """How fast a character has been acting. It outlasts a connection, so relogging sheds none."""
 
+    __slots__ = ("blows", "pace", "reports", "speech", "speed_check", "turns")
+
     def __init__(self, rules: AnticheatSettings, now_ms: int) -> None:
         self.speed_check = SpeedCheck(rules, now_ms)
         self.pace = Pace()
@@ -38,8 +40,24 @@ class RateLimits:
 class Player:
     """What the world keeps of a player wherever they are. `actor` is their body on `map`."""
 
+    __slots__ = (
+        "actor",
+        "cell",
+        "id",
+        "is_present",
+        "is_stepping",
+        "key",
+        "limits",
+        "map",
+        "name",
+        "predicted",
+        "recent",
+        "waiting",
+        "wake_up_is_set",
+    )
     map: MapInstance
     actor: Actor
+    cell: Cell  # the actor's, kept here because every move reads it
     key: str
 
     def __init__(self, id: int, name: str, limits: RateLimits, stale_ms: int) -> None:
@@ -50,15 +68,12 @@ class Player:
         self.waiting = ActionQueue()
         self.recent: deque[Action] = deque(maxlen=RECENT_ACTIONS)
         self.wake_up_is_set = False
+        self.is_stepping = False  # has a step in a batch that is yet to be taken
         self.is_present = True
 
     @property
-    def cell(self) -> Cell:
-        return self.actor.cell
-
-    @property
     def place(self) -> Place:
-        return Place(self.map.id, self.actor.cell)
+        return Place(self.map.id, self.cell)
 
 
 class Players:
@@ -92,6 +107,7 @@ class Players:
         snapshot = PlayerSnapshot(join.player, join.name, Look(sex=join.sex, hair=join.hair), DOWN)
         player.key, player.map = key, landing.map
         player.actor = landing.map.add_player(snapshot, landing.cell, now_ms, at_login=True)
+        player.cell = landing.cell
         player.predicted.told(landing.cell)
         self.by_id[player.id] = self._by_name[key] = player
 
@@ -105,6 +121,7 @@ class Players:
         snapshot = player.map.remove_player(player.actor)
         player.map = landing.map
         player.actor = landing.map.add_player(snapshot, landing.cell, now_ms, at_login=False)
+        player.cell = landing.cell
         # The client hears of this late, so whatever it has asked for until now is void.
         player.predicted.corrected(landing.cell, now_ms)
         for action in player.waiting:

@@ -22,6 +22,8 @@ REMEMBERED_MOVES = 64
 
 
 class PredictedPositions:
+    __slots__ = ("_allowance_ms", "_asked", "_move_count", "_opened_ms", "_piled_until_ms", "_told")
+
     def __init__(self, allowance_ms: int) -> None:
         self._allowance_ms = allowance_ms
         self._opened_ms: int | None = None
@@ -35,8 +37,12 @@ class PredictedPositions:
         return self._opened_ms is not None
 
     def could_step_to(self, target: Cell, *, run: bool) -> bool:
+        # Nearly every move continues from the last one, or from the last correction.
         if self._asked and stride(self._asked[-1], target, run=run):
-            return True  # nearly every move continues from the last
+            return True
+        at, cell = self._told[-1]
+        if self._move_count - at < REMEMBERED_MOVES and stride(cell, target, run=run):
+            return True
         told = (cell for at, cell in self._told if self._move_count - at < REMEMBERED_MOVES)
         return any(stride(cell, target, run=run) for cell in chain(reversed(self._asked), told))
 

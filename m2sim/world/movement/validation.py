@@ -1,28 +1,32 @@
-"""The verdict on one move whose turn has come: blocking, distance and continuity."""
+"""The verdict on one move whose turn has come.
 
-from m2sim.terrain import manhattan, stride
-from m2sim.terrain.directions import ahead
+`validate_shape` asks whether it is a step at all: distance and continuity. `validate_passage` asks
+whether the way is free: blocking. The second is compiled into the kernel of `step_batch`.
+"""
+
+from m2sim.runtime.jit import Bytes, Ints, jit
+from m2sim.terrain import Cell, manhattan, stride
+from m2sim.terrain.directions import OFFSETS
 from m2sim.world.commands import Verb
 from m2sim.world.events import Verdict
+from m2sim.world.maps.aoi import Bodies
 from m2sim.world.movement.action_queue import Action
 from m2sim.world.movement.players import Player
 
 MAX_DISTANCE = 3  # only names the offence: a legal diagonal run is 4 away, and never gets here
 
+# Kernels give a verdict as its index here.
+PASSAGE_VERDICTS = (Verdict.ACCEPTED, Verdict.BLOCKED, Verdict.OCCUPIED)
+ACCEPTED, BLOCKED, OCCUPIED = range(3)
 
-def validate_move(player: Player, move: Action) -> Verdict:
-    occupancy, origin, run = player.map.occupancy, player.cell, move.verb is Verb.RUN
+_RUN = Verb.RUN
+
+
+def validate_shape(player: Player, move: Action) -> Verdict | tuple[int, int]:
+    """The direction and length of a legal step, or the verdict on anything else."""
+    origin, run = player.cell, move.verb is _RUN
     if step := stride(origin, move.target, run=run):
-        direction, length = step
-        cuts_corners = occupancy.corner_cutting
-        if not occupancy.grid.can_step(origin, direction, length, corner_cutting=cuts_corners):
-            return Verdict.BLOCKED
-        passed = occupancy.occupant(ahead(origin, direction)) if length == 2 else None
-        if occupancy.occupant(move.target) or (
-            passed and passed.group not in player.map.run_through
-        ):
-            return Verdict.OCCUPIED
-        return Verdict.ACCEPTED
+        return step
     # Some clients pack the cell as x + 65536 * y, so a step off the left edge arrives with y one
     # too small. It is an honest walk into the edge.
     x, y = move.target
@@ -33,3 +37,26 @@ def validate_move(player: Player, move: Action) -> Verdict:
     if manhattan(origin, move.target) > MAX_DISTANCE:
         return Verdict.DISTANCE
     return Verdict.CONTINUITY
+
+
+@jit(inline=True)
+def validate_passage(
+    exits: Bytes,
+    standing: Ints,
+    bodies: Bodies,
+    run_through: int,
+    origin: Cell,
+    direction: int,
+    length: int,
+) -> int:
+    """Every cell on the way counts. `run_through` has a bit for each group that a run passes."""
+    (x, y), (dx, dy), verdict = origin, OFFSETS[direction], ACCEPTED
+    for cells_left in range(length - 1, -1, -1):
+        if not exits[y, x] >> direction & 1:
+            return BLOCKED
+        x, y = x + dx, y + dy
+        if standing[y, x] > 0 and not (
+            cells_left and bodies[standing[y, x]]["group"] & run_through
+        ):
+            verdict = OCCUPIED
+    return verdict
