@@ -1,6 +1,7 @@
 import json
 from random import Random
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -15,11 +16,11 @@ from m2sim.lab.study import plan_trials, run_study
 from m2sim.protocol import SM
 from m2sim.server.links import GateLink
 from m2sim.settings import Settings
-from m2sim.terrain import Grid, direction_towards
 from m2sim.terrain.directions import ahead
-from m2sim.world.events import Verdict
-from m2sim.world.movement import processor
+from m2sim.terrain.steps import exits_of
+from m2sim.world.movement import step_batch
 from m2sim.world.movement.predicted import PredictedPositions
+from m2sim.world.movement.validation import validate_passage
 
 
 def study(*profiles, seed=1):
@@ -60,18 +61,20 @@ def test_an_unknown_profile_is_named(cli):
     assert "there is no 'wifi'" in cli("lab", "--profile=wifi").err
 
 
+def with_passage(monkeypatch, validate):
+    monkeypatch.setattr(step_batch, "_take_steps", step_batch._take_steps.py_func)
+    monkeypatch.setattr(step_batch, "validate_passage", validate)
+
+
 def no_middle_cell_check(monkeypatch):
-    validate = processor.validate_move
+    def lenient(exits, standing, bodies, run_through, origin, direction, length):
+        x, y = ahead(origin, direction, length)
+        is_free = 0 <= y < len(exits) and 0 <= x < len(exits[0]) and not standing[y, x]
+        if length == 2 and is_free and standing[(y + origin[1]) // 2, (x + origin[0]) // 2] > 0:
+            length, origin = 1, ahead(origin, direction)
+        return validate_passage(exits, standing, bodies, run_through, origin, direction, length)
 
-    def lenient(player, move):
-        verdict, occupancy = validate(player, move), player.map.occupancy
-        is_run = ahead(player.cell, direction_towards(player.cell, move.target), 2) == move.target
-        refused = verdict in (Verdict.BLOCKED, Verdict.OCCUPIED)
-        return (
-            Verdict.ACCEPTED if refused and is_run and occupancy.is_vacant(move.target) else verdict
-        )
-
-    monkeypatch.setattr(processor, "validate_move", lenient)
+    with_passage(monkeypatch, lenient)
 
 
 def no_idle_credit(monkeypatch):
@@ -120,9 +123,11 @@ def no_vanishing(monkeypatch):
 
 
 def no_walls(monkeypatch):
-    monkeypatch.setattr(
-        Grid, "can_step", lambda grid, cell, *step, **_: grid.contains(ahead(cell, *step))
-    )
+    def lenient(exits, *arguments):
+        on_the_map = exits_of(np.zeros(exits.shape, bool), corner_cutting=True)
+        return validate_passage(on_the_map, *arguments)
+
+    with_passage(monkeypatch, lenient)
 
 
 @pytest.mark.parametrize(
