@@ -12,11 +12,16 @@ from ipaddress import (
 from typing import NamedTuple, Self
 
 from m2sim.errors import UserError
+from m2sim.language import Text
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
 
 RANGE_FORMS = "192.0.2.7, 192.0.2.*, 192.0.2.0/24 or 192.0.2.7-192.0.2.99"
+_NO_RANGE = Text(
+    "{text!r} is not an IP address or range. Write it as {forms}.",
+    "{text!r} 不是 IP 地址或地址段。格式：{forms}。",
+)
 
 
 def client_address(text: str) -> Address | None:
@@ -41,8 +46,7 @@ class AddressRange(NamedTuple):
                 return cls(f"{start}-{end}", tuple(summarize_address_range(start, end)))
             network = _network(first)
         except (ValueError, TypeError):
-            problem = f"{text[:60]!r} is not an IP address or range"
-            raise UserError(f"{problem}. Write it as {RANGE_FORMS}.") from None
+            raise UserError(_NO_RANGE.cause(text=text[:60], forms=RANGE_FORMS)) from None
         return cls(str(network if network.num_addresses > 1 else network[0]), (network,))
 
     def holds(self, text: str) -> bool:

@@ -5,6 +5,12 @@ from typing import Literal, NamedTuple
 Language = Literal["en", "zh"]
 
 
+class Cause(str):
+    """An error's message, which operators read in English and players in their own language."""
+
+    zh: str
+
+
 class Text(NamedTuple):
     """Both have the same `{fields}`, and keep a reason's word, such as `speed`, as it is."""
 
@@ -12,4 +18,17 @@ class Text(NamedTuple):
     zh: str
 
     def __call__(self, language: Language, /, **fields: object) -> str:
-        return (self.zh if language == "zh" else self.en).format(**fields)
+        """A field may be an error, which is translated too if it was raised with a `cause`."""
+        if language == "en":
+            return self.en.format(**fields)
+        return self.zh.format(**{name: _in_chinese(value) for name, value in fields.items()})
+
+    def cause(self, **fields: object) -> Cause:
+        cause = Cause(self("en", **fields))
+        cause.zh = self("zh", **fields)
+        return cause
+
+
+def _in_chinese(value: object) -> object:
+    message = value.args[0] if isinstance(value, Exception) and value.args else value
+    return message.zh if isinstance(message, Cause) else value

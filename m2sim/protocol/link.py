@@ -9,6 +9,7 @@ from enum import IntEnum
 from struct import Struct
 from typing import NamedTuple
 
+from m2sim.language import Text
 from m2sim.protocol.messages import HEADER, Message, ProtocolError
 
 MAGIC = 0xAA55AA55
@@ -28,6 +29,9 @@ _VALID_HEAD = re.compile(
     rb"(?:.[\0-\x7E]\0\0|[\0-\xEB]\x7F\0\0|.[\x81-\xFF]\xFF\xFF|[\x15-\xFF]\x80\xFF\xFF)",
     re.DOTALL,
 )
+
+_NO_LOGIN = Text("the first frame is not a login line", "第一个数据包不是登录信息")
+_TOO_SHORT = Text("{count} bytes are too few for a message", "{count} 字节不足以构成一条消息")
 
 
 class GM(IntEnum):
@@ -145,13 +149,13 @@ def unpack_address(payload: bytes) -> str:
 def unpack_login(payload: bytes) -> bytes:
     """The encoded login line in a client's first GM_DATA, which holds its whole frame."""
     if not (payload.startswith(b"#") and payload.endswith(b"!\0")):
-        raise ProtocolError("the first frame is not a login line")
+        raise ProtocolError(_NO_LOGIN.cause())
     return payload[2:-2] if payload[1:2].isdigit() else payload[1:-2]
 
 
 def unpack_message(payload: bytes) -> Message:
     """The message in any later GM_DATA whose length is not negative."""
     if len(payload) < HEADER.size:
-        raise ProtocolError(f"{len(payload)} bytes are too few for a message")
+        raise ProtocolError(_TOO_SHORT.cause(count=len(payload)))
     recog, ident, param, tag, series = HEADER.unpack_from(payload)
     return Message(ident, recog, param, tag, series, payload[HEADER.size :].removesuffix(b"\0"))

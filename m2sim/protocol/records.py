@@ -3,6 +3,7 @@
 from struct import Struct
 from typing import NamedTuple, Self
 
+from m2sim.language import Text
 from m2sim.protocol.dialects import DIALECTS, Dialect
 from m2sim.protocol.messages import CM, ENCODED_HEADER_BYTES, HEADER, ProtocolError
 from m2sim.protocol.text import to_gbk
@@ -15,6 +16,10 @@ _CHAR_DESC = Struct("<II")
 _BODY_WL = Struct("<IIii")
 _ABILITY = Struct("<H10H4H2I6H")
 _OLD_ABILITY = Struct("<H10B4H4x2I2H4B")
+_LOGIN_FORM = Text(
+    "a login line is **account/character/cert/version/code",
+    "登录信息的格式是 **账号/角色/认证号/版本/代码",
+)
 _LAST_OLD_VERSION = 100_000_000
 _OPENING_IDENTS = (CM.PROTOCOL, CM.IDPASSWORD, CM.ADDNEWUSER, CM.CHANGEPASSWORD, CM.QUERYCHR)
 
@@ -121,7 +126,7 @@ class LoginLine(NamedTuple):
         """Like the original, this reads a missing or malformed number as 0."""
         account, character, cert, version, code = [*text[2:].split("/"), "", "", "", ""][:5]
         if not (text.startswith("**") and account and character):
-            raise ProtocolError("a login line is **account/character/cert/version/code")
+            raise ProtocolError(_LOGIN_FORM.cause())
         return cls(account, character, _number(cert), _number(version), code)
 
     def format(self) -> str:

@@ -62,7 +62,10 @@ class Encoder:
                 self._broadcast(Message(SM.HEAR, player, Colour.SPEECH, 0, 1, line), viewers)
             case events.Whispered(player, name, words, listener):
                 line = text(f"{name}=> {words}")
-                self._broadcast(Message(SM.WHISPER, player, Colour.WHISPER, 0, 1, line), [listener])
+                colour = (
+                    Colour.GM_WHISPER if self._output.sessions[player].is_gm else Colour.WHISPER
+                )
+                self._broadcast(Message(SM.WHISPER, player, colour, 0, 1, line), [listener])
             case events.Told(player, words, is_refusal):
                 colour = Colour.RED if is_refusal else Colour.GREEN
                 note = Message(

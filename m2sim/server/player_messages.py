@@ -22,8 +22,8 @@ class PlayerMessages:
         # Hears each line first, and says whether it has dealt with it.
         self.gm_commands: Callable[[Session, str], bool] = lambda session, line: False
 
-    def tell(self, session: Session, text: str) -> None:
-        self._encoder.send(Told(session.player_id, text), self._dispatcher.now_ms)
+    def tell(self, session: Session, text: str, *, is_refusal: bool = False) -> None:
+        self._encoder.send(Told(session.player_id, text, is_refusal), self._dispatcher.now_ms)
 
     def handle(self, session: Session, message: Message) -> None:
         player_id = session.player_id

@@ -52,6 +52,7 @@ class Session:
     # What the encoder has to know of this client
     old_ability: bool = False
     job: int = 0
+    is_gm: bool = False  # as of the last line that it said
     look: bytes = b""  # the player's own, encoded
     run_through: frozenset[str] | None = None  # whom the client was told it may run through
 

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from m2sim.definitions import MapDef, Place, WorldDef
+from m2sim.language import Text
 from m2sim.terrain import Cell
 from m2sim.terrain.grid import NEAREST_RINGS
 from m2sim.world.commands import Refused
@@ -18,6 +19,15 @@ from m2sim.world.map_registry import MapRegistry
 from m2sim.world.maps.room import MAX_SEARCHED_CELLS, Need
 
 MAX_PLACES_TRIED = 16  # bounds the long searches of one login
+
+_NO_CELL_NEAR = Text(
+    "there is no free cell near {x},{y} on map {map}", "地图 {map} 的 {x},{y} 附近没有空位"
+)
+_NO_START_CELL = Text("there is no free cell near any start point", "所有出生点附近都没有空位")
+_MAP_UNREADABLE = Text(
+    "the server cannot read map {map} at present; your place there is kept",
+    "服务器暂时无法读取地图 {map}，你在那里的位置已保留",
+)
 
 
 class Landing(NamedTuple):
@@ -45,13 +55,13 @@ class Placement:
             return Landing(instance, place.cell)
         if landing := _land(instance, place.cell, Need.A_STEP):
             return landing
-        raise Refused(f"there is no free cell near {x},{y} on map {instance.id}")
+        raise Refused(_NO_CELL_NEAR.cause(x=x, y=y, map=instance.id))
 
     def for_login(self, saved: Place | None, now_ms: int) -> Landing:
         """Where the character left off, or else at the start points in turn. Raises Refused."""
         landing = (saved and self._resume(saved, now_ms)) or self._start(now_ms)
         if landing is None:
-            raise Refused("there is no free cell near any start point")
+            raise Refused(_NO_START_CELL.cause())
         return landing
 
     def _resume(self, saved: Place, now_ms: int) -> Landing | None:
@@ -112,7 +122,7 @@ class Placement:
         """Sending the character elsewhere would overwrite their place for a fault that may pass."""
         if instance := self._try_open(spec.id, now_ms):
             return instance
-        raise Refused(f"the server cannot read map {spec.id} at present; your place there is kept")
+        raise Refused(_MAP_UNREADABLE.cause(map=spec.id))
 
 
 def _land(instance: MapInstance, near: Cell, most: Need) -> Landing | None:

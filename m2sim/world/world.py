@@ -46,7 +46,7 @@ class World:
         try:
             self._carry_out(command, now_ms)
         except Refused as refusal:
-            self._emit(CommandRefused(str(refusal)))
+            self._emit(CommandRefused(refusal.args[0]))
         events = self._events.copy()
         self._events.clear()
         return events

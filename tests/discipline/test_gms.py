@@ -35,6 +35,16 @@ def test_a_gm_moves_recalls_visits_and_kicks_and_the_log_says_who(server, boss, 
     wait_until(lambda: "by GM Boss" in cli("explain", server.data, "Pawn").out)
 
 
+def test_a_gms_whisper_and_mistakes_are_red(server, boss):
+    with player(server, "Asker") as asker:
+        boss.send(3030, "/Asker behave")
+        assert asker.until(103).param == 0x38FF
+        asker.send(3030, "/Boss sorry")
+        assert boss.until(103).param == 0xFFFC
+    boss.send(3030, "@Kick")
+    assert boss.until(100).param == 0x38FF
+
+
 def test_a_gm_bans_lists_and_lifts(server, boss):
     with player(server, "Rogue") as rogue:
         assert command(boss, "@DenyAccountLogon rogue 1 too fast") == "Banned rogue."

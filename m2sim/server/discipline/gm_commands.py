@@ -130,17 +130,19 @@ class GmCommands:
 
     def hear(self, session: Session, line: str) -> bool:
         """Whether the line was a GM command, and has been dealt with."""
-        if not (self._admins and line.startswith("@")):
-            return False
+        session.is_gm = False
         player = self._world.query.player(session.player_id)
         if player is None or not (admins := self._entries_of(player.name)):
             return False
-        word, *arguments = line[1:].split() or [""]
         level, obstacle = self._level(session, admins)
+        session.is_gm = level > 0
+        if not line.startswith("@"):
+            return False
+        word, *arguments = line[1:].split() or [""]
         if command := self._commands.get(name_key(word)):
             if obstacle or level < command.level:
                 denial = _LEVEL(self._language, name=command.name, level=command.level)
-                self._tell(session, obstacle or denial)
+                self._tell(session, obstacle or denial, is_refusal=True)
             else:
                 self._run(command, _Gm(session, player), arguments)
             return True
@@ -175,23 +177,24 @@ class GmCommands:
             try:
                 self._tell(gm.session, await work)
             except (_Mistake, UserError) as error:
-                self._tell(gm.session, explain(error))
+                self._tell(gm.session, explain(error), is_refusal=True)
 
         try:
             if len(self._unfinished) >= MAX_UNFINISHED:
                 raise _Mistake(_BUSY(self._language))
             answer = command.run(gm, arguments)
         except (_Mistake, UserError) as error:
-            answer = explain(error)
+            self._tell(gm.session, explain(error), is_refusal=True)
+            return
         if isinstance(answer, str):
             self._tell(gm.session, answer)
         else:
             self._unfinished.add(task := asyncio.create_task(tell_when_done(answer)))
             task.add_done_callback(self._unfinished.discard)
 
-    def _tell(self, session: Session, text: str) -> None:
+    def _tell(self, session: Session, text: str, *, is_refusal: bool = False) -> None:
         if session.state is SessionState.PLAYING:
-            self._game.messages.tell(session, text)
+            self._game.messages.tell(session, text, is_refusal=is_refusal)
 
     # Moving and kicking
 

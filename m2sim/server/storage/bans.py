@@ -29,6 +29,10 @@ _BANNED = {
 }
 _UNTIL = Text(" until {ends}", "，{ends} 解封")
 _FULL_STOP = Text(".", "。")
+_BAD_NAME = Text(
+    "a name to ban has 1 to {most} visible characters.", "要封禁的名字应有 1 到 {most} 个可见字符。"
+)
+_LONG_REASON = Text("a ban's reason has {most} characters at most.", "封禁原因最多 {most} 个字符。")
 _BECAUSE = Text(" Reason: {reason}", "原因：{reason}")
 
 
@@ -73,12 +77,12 @@ def new_ban(
     if kind == "address":
         value = AddressRange.parse(value).text
     elif not name_key(value) or len(value) > MAX_NAME_CHARACTERS:
-        raise UserError(f"a name to ban has 1 to {MAX_NAME_CHARACTERS} visible characters.")
+        raise UserError(_BAD_NAME.cause(most=MAX_NAME_CHARACTERS))
     else:
         to_gbk(name_key(value).replace("\ufffd", ""), f"the {kind}'s name")
     reason = " ".join(reason.split())
     if len(reason) > MAX_REASON_CHARACTERS:
-        raise UserError(f"a ban's reason has {MAX_REASON_CHARACTERS} characters at most.")
+        raise UserError(_LONG_REASON.cause(most=MAX_REASON_CHARACTERS))
     to_gbk(reason, "the reason")
     if duration_s is not None and not 0 < duration_s <= MAX_DURATION_S:
         raise UserError("a ban lasts more than 0 s and up to 100 years, or has no end.")
