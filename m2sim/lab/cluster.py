@@ -38,7 +38,9 @@ class SimulatedCluster:
         self.client_maps = ClientMaps(definition, settings.movement)
         self.world = World(definition, settings)
         self.game = game = GameServer(self.world, GuestDirectory())
-        self.relay = relay = Relay(settings.gate, self.dialect, hold=self._hold)
+        self.relay = relay = Relay(
+            settings.gate, self.dialect, language=settings.protocol.language, hold=self._hold
+        )
         self._is_holding = False
         self._held_reads: list[Callable[[int], object]] | None = None
         self.m2 = m2 = Process(self.clock, M2_TICK_MS, game.tick)

@@ -23,7 +23,7 @@ class PlayerMessages:
         self.gm_commands: Callable[[Session, str], bool] = lambda session, line: False
 
     def tell(self, session: Session, text: str, *, is_refusal: bool = False) -> None:
-        self._encoder.send(Told(session.player_id, text, is_refusal), self._dispatcher.now_ms)
+        self._encoder.send(Told(session.player_id, text, is_refusal))
 
     def handle(self, session: Session, message: Message) -> None:
         player_id = session.player_id
