@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from pydantic import ValidationError
 
-from gate.server import serve
+from gate.server import serve_link, serve_proxy
 from m2sim.errors import UserError
 from m2sim.runtime import process
 from m2sim.runtime.logs import configure_logging
@@ -41,9 +41,13 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="m2gate", description="Carry Legend of Mir 2 clients to an M2.")
+    parser = _Parser(
+        prog="m2gate",
+        description="Carry Legend of Mir 2 clients to an M2, or guard another server.",
+    )
     add = parser.add_argument
     add("--m2", metavar="HOST:PORT", help="the M2 to dial (gate.m2)")
+    add("--guard", metavar="HOST:PORT", help="the game gate to stand in front of (guard.upstream)")
     add("--port", metavar="N", type=int, help="the port for clients; 0 picks one (gate.port)")
     add("--config", metavar="FILE", type=Path, help="a TOML settings file")
     add("--set", metavar="KEY=VALUE", action="append", default=[], help="override one setting")
@@ -53,7 +57,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _settings(options: argparse.Namespace) -> Settings:
-    flags = {"gate.m2": options.m2, "gate.port": options.port}
+    if options.m2 is not None and options.guard is not None:
+        raise UserError("give --m2 or --guard, not both. With --m2, set guard.enabled to guard.")
+    flags = {"gate.m2": options.m2, "guard.upstream": options.guard, "gate.port": options.port}
     overrides = options.set + [f"{key}={flag}" for key, flag in flags.items() if flag is not None]
     if not options.child:
         return load_settings(options.config, overrides)
@@ -70,7 +76,10 @@ async def _run(settings: Settings, options: argparse.Namespace) -> None:
     if options.child:
         arguments = asyncio.get_running_loop(), stop
         threading.Thread(target=_stop_with_stdin, args=arguments, daemon=True).start()
-    await serve(settings, stop, share_port=options.share_port, is_child=options.child)
+    if options.guard is not None or (settings.guard.upstream and options.m2 is None):
+        await serve_proxy(settings, stop, share_port=options.share_port)
+    else:
+        await serve_link(settings, stop, share_port=options.share_port, is_child=options.child)
 
 
 def _stop_with_stdin(loop: asyncio.AbstractEventLoop, stop: asyncio.Event) -> None:

@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import os
 import socket
 import time
 from typing import cast
 
-from m2sim.relay import Relay
+from m2sim.relay import Peer, Relay
+from m2sim.relay.guard import GuardProxy
 
 _MAX_DISCARDED_BYTES = 1 << 20
 _KEEPALIVE_PROBES = 3
@@ -16,15 +18,19 @@ def now_ms() -> int:
     return time.monotonic_ns() // 1_000_000
 
 
-class ClientConnection(asyncio.Protocol):
-    """A client's socket, and the Peer that the relay sees of it."""
+def cause_of(error: OSError | ValueError) -> str:
+    if isinstance(error, ConnectionError) and error.errno:
+        return os.strerror(error.errno).lower()
+    return str(error) or "no answer"
 
-    def __init__(self, relay: Relay, clients: set["ClientConnection"], dead_peer_ms: int) -> None:
-        self._relay = relay
-        self._clients = clients
+
+class Connection(asyncio.Protocol):
+    """A socket, and the Peer that the relay sees of it."""
+
+    def __init__(self, dead_peer_ms: int) -> None:
         self._dead_peer_ms = dead_peer_ms
-        self._closing = False
-        self._discarded_bytes = 0
+        self._closing = False  # our half
+        self._has_ended = False  # the peer's
         self._pauses: set[str] = set()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -32,12 +38,55 @@ class ClientConnection(asyncio.Protocol):
         self.write = transport.write
         self.abort = transport.abort
         self.get_write_buffer_size = transport.get_write_buffer_size
+        _set_dead_peer_timeout(transport.get_extra_info("socket"), self._dead_peer_ms)
+
+    def pause(self, paused: bool, cause: str = "queue") -> None:
+        """It is read again when no cause is left."""
+        (self._pauses.add if paused else self._pauses.discard)(cause)
+        if self._closing or self._has_ended or self._transport.is_closing():
+            return
+        if self._pauses:
+            self._transport.pause_reading()
+        else:
+            self._transport.resume_reading()
+
+    @staticmethod
+    def pause_peer(peer: Peer, paused: bool) -> None:
+        cast(Connection, peer).pause(paused)
+
+    def close(self) -> None:
+        """End only our half, and read on until the peer ends its own.
+
+        A socket closed with input unread is reset, and the peer may then lose its last output.
+        """
+        self._pauses.clear()
+        self.pause(False)
+        self._closing = True
+        try:
+            if self._has_ended:
+                self._transport.close()
+            else:
+                self._transport.write_eof()
+        except (OSError, RuntimeError):
+            self.abort()
+
+
+class ClientConnection(Connection):
+    def __init__(
+        self, relay: Relay | GuardProxy, clients: set["ClientConnection"], dead_peer_ms: int
+    ) -> None:
+        super().__init__(dead_peer_ms)
+        self._relay = relay
+        self._clients = clients
+        self._discarded_bytes = 0
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
         peername = transport.get_extra_info("peername")
         if not peername:  # reset before it was accepted, as health checks are
             self._closing = True
-            transport.abort()
+            self.abort()
             return
-        _set_dead_peer_timeout(transport.get_extra_info("socket"), self._dead_peer_ms)
         self._clients.add(self)
         self._client = self._relay.client_opened(self, peername[0], now_ms())
 
@@ -54,29 +103,6 @@ class ClientConnection(asyncio.Protocol):
             self._clients.remove(self)
             self._relay.client_closed(self._client, timed_out=isinstance(error, TimeoutError))
             del self._client  # breaks a reference cycle
-
-    def pause(self, paused: bool, cause: str = "queue") -> None:
-        """It is read again when no cause is left."""
-        (self._pauses.add if paused else self._pauses.discard)(cause)
-        if self._closing or self._transport.is_closing():
-            return
-        if self._pauses:
-            self._transport.pause_reading()
-        else:
-            self._transport.resume_reading()
-
-    def close(self) -> None:
-        """End only our half, and read on until the client ends its own.
-
-        A socket closed with input unread is reset, and the client may then lose its last output.
-        """
-        self._pauses.clear()
-        self.pause(False)
-        self._closing = True
-        try:
-            self._transport.write_eof()
-        except (OSError, RuntimeError):
-            self.abort()
 
 
 class LinkConnection(asyncio.Protocol):
@@ -109,7 +135,7 @@ class LinkConnection(asyncio.Protocol):
             self.answered.set_result(False)
 
 
-def _set_dead_peer_timeout(connection: socket.socket, timeout_ms: int) -> None:
+def _set_dead_peer_timeout(connection: socket.socket | None, timeout_ms: int) -> None:
     """Have TCP give up on a peer that answers neither data nor probes, where the system can."""
     options = {
         "TCP_KEEPIDLE": timeout_ms // 2000,
@@ -117,6 +143,8 @@ def _set_dead_peer_timeout(connection: socket.socket, timeout_ms: int) -> None:
         "TCP_KEEPCNT": _KEEPALIVE_PROBES,
         "TCP_USER_TIMEOUT": timeout_ms,
     }
+    if connection is None:  # reset already
+        return
     with contextlib.suppress(OSError):
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         for name, value in options.items():

@@ -1,152 +1,144 @@
-"""The gate's main loop: listen, keep a link to M2, tick, and shut down cleanly."""
+"""The gate's main loop, on a link to M2 or as a proxy: listen, tick, and shut down cleanly."""
 
 import asyncio
+import contextlib
 import gc
 import logging
-import os
+import socket
 import time
-from collections.abc import Callable
-from typing import cast
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
 
-from gate.connections import ClientConnection, LinkConnection, now_ms
+from gate.connections import ClientConnection, Connection, LinkConnection, now_ms
+from gate.dialler import Dialler
+from gate.reporting import Record, serve_metrics
+from gate.tunnels import Tunnels
 from m2sim.errors import UserError
 from m2sim.protocol import DIALECTS
 from m2sim.relay import CLOSE_MS, SPARE_SOCKETS, TICK_MS, Relay
+from m2sim.relay.guard import Guard
 from m2sim.runtime import process
 from m2sim.settings import Settings
-from m2sim.settings.gate import GateSettings
 
 log = logging.getLogger("gate")
 
-_REDIAL_S = 1
-_DIAL_TIMEOUT_S = 3
 _LINGER_MS = 300  # on stopping, for clients that have all their output but have not hung up
 _OTHER_FILES = SPARE_SOCKETS + 32
 
 
-async def serve(
+async def serve_link(
     settings: Settings, stop: asyncio.Event, *, share_port: bool = False, is_child: bool = False
 ) -> None:
     """Prints the ready line once M2 has first answered, and returns after `stop` is set."""
-    try:
-        m2 = process.parse_address(settings.gate.m2)
-    except UserError as error:
-        raise UserError(f"--m2 (gate.m2): {error}") from None
-    loop = asyncio.get_running_loop()
+    m2 = _address(settings.gate.m2, "--m2 (gate.m2)")
     listener = process.bind(settings.gate.host, settings.gate.port, "gate.port", share_port)
-    here = process.format_address(*listener.getsockname()[:2])
+    settings = _within_file_limit(settings, files_per_client=1)
     clients: set[ClientConnection] = set()
 
     def hold(held: bool) -> None:
         for client in clients:
             client.pause(held, "link")
 
-    def announce() -> None:
-        print(f"ready gate={here} m2={process.format_address(*m2)}", flush=True)
-
+    guard = _new_guard(settings) if settings.guard.is_on_link() and not is_child else None
     relay = Relay(
-        _within_file_limit(settings.gate),
+        settings.gate,
         DIALECTS[settings.protocol.dialect],
-        defer=loop.call_soon,
+        defer=asyncio.get_running_loop().call_soon,
         hold=hold,
-        pause=lambda peer, paused: cast(ClientConnection, peer).pause(paused),
+        pause=Connection.pause_peer,
         cpu_seconds=time.process_time,
         language=settings.protocol.language,
+        guard=guard,
     )
-    server = await loop.create_server(
-        lambda: ClientConnection(relay, clients, settings.gate.dead_peer_ms),
-        sock=listener,
-        backlog=process.LISTEN_BACKLOG,
-    )
-    gc.freeze()  # full collections need not walk all that was imported
-    dialler = _Dialler(relay, m2, announce, is_child=is_child)
-    async with asyncio.TaskGroup() as tasks:
-        ticking = tasks.create_task(_tick(relay))
+    others = {"m2": process.format_address(*m2)}
+    if guard:
+        others["metrics"] = serve_metrics(guard, relay.connections)
+    dialler = Dialler(relay, m2, lambda: _announce(listener, **others), is_child=is_child)
+    async with _serving(
+        listener, lambda: ClientConnection(relay, clients, settings.gate.dead_peer_ms), relay.tick
+    ) as (server, tasks):
         dialling = tasks.create_task(dialler.keep_link())
         await stop.wait()
         server.close()
         dialling.cancel()
         relay.stop()
         await _wait_for_close(clients, dialler.link)
-        ticking.cancel()
 
 
-def _within_file_limit(settings: GateSettings) -> GateSettings:
+async def serve_proxy(settings: Settings, stop: asyncio.Event, *, share_port: bool = False) -> None:
+    """Prints the ready line at once, since a game gate is dialled only for a client."""
+    upstream = _address(settings.guard.upstream, "--guard (guard.upstream)")
+    listener = process.bind(settings.gate.host, settings.gate.port, "gate.port", share_port)
+    host, port = listener.getsockname()[:2]
+    if upstream[1] == port and upstream[0] in (host, process.dial_host(host), "localhost"):
+        listener.close()
+        raise UserError(
+            f"--guard {settings.guard.upstream} is the guard's own address."
+            " Move the game gate to another port, or give the guard one with --port."
+        )
+    guard = _new_guard(_within_file_limit(settings, files_per_client=2))
+    tunnels = Tunnels(guard, upstream)
+    metrics = serve_metrics(guard, tunnels.proxy.connections, lambda: tunnels.failed_dials)
+    async with _serving(listener, tunnels.accept, tunnels.proxy.tick) as (server, _):
+        _announce(listener, upstream=process.format_address(*upstream), metrics=metrics)
+        await stop.wait()
+        server.close()
+        tunnels.proxy.stop()
+        await _wait_for_close(tunnels.clients, None)
+
+
+def _address(text: str, option: str) -> tuple[str, int]:
+    try:
+        return process.parse_address(text)
+    except UserError as error:
+        raise UserError(f"{option}: {error}") from None
+
+
+def _new_guard(settings: Settings) -> Guard:
+    mode, file = settings.guard.mode, settings.guard.record_file
+    guard = Guard(settings, Record(Path(file)).add) if file else Guard(settings)
+    kept = f"recorded in {file}" if file else "only logged: guard.record_file would keep them"
+    log.info(
+        "guarding in %s mode at %d ms a step. Offences are %s", mode, settings.guard.step_ms, kept
+    )
+    if mode == "report" and settings.guard.refuse_horseless:
+        log.warning("guard.refuse_horseless has no effect while guard.mode is report")
+    return guard
+
+
+def _announce(listener: socket.socket, **others: str) -> None:
+    addresses = {"gate": process.format_address(*listener.getsockname()[:2]), **others}
+    print("ready", *(f"{name}={address}" for name, address in addresses.items()), flush=True)
+
+
+def _within_file_limit(settings: Settings, files_per_client: int) -> Settings:
     """With too few files it is better to refuse clients with a reason than to fail in accept."""
-    files = process.raise_open_file_limit(settings.max_connections + _OTHER_FILES)
-    room = max(files - _OTHER_FILES, files // 2)
-    if room >= settings.max_connections:
+    wanted = settings.gate.max_connections
+    files = process.raise_open_file_limit(wanted * files_per_client + _OTHER_FILES)
+    room = max(files - _OTHER_FILES, files // 2) // files_per_client
+    if room >= wanted:
         return settings
     log.warning("gate.max_connections is lowered to %d", room)
-    return settings.model_copy(update={"max_connections": room})
+    lowered = settings.gate.model_copy(update={"max_connections": room})
+    return settings.model_copy(update={"gate": lowered})
 
 
-async def _tick(relay: Relay) -> None:
-    while True:
-        relay.tick(now_ms())
-        await asyncio.sleep(TICK_MS / 1000)
-
-
-class _Dialler:
-    """Keeps a link up. Each dial resolves the host anew, and a lasting problem is logged once."""
-
-    def __init__(
-        self, relay: Relay, m2: tuple[str, int], announce: Callable[[], None], *, is_child: bool
-    ) -> None:
-        self._is_child = is_child  # our parent is M2, and answers only after our ready line
-        self._announce: Callable[[], None] | None = announce  # until M2 first answers
-        self._relay = relay
-        self._m2 = m2
-        self._name = process.format_address(*m2)
-        self._problem = ""
-        self.link: LinkConnection | None = None
-
-    async def keep_link(self) -> None:
+@contextlib.asynccontextmanager
+async def _serving(
+    listener: socket.socket, accept: Callable[[], asyncio.Protocol], tick: Callable[[int], None]
+) -> AsyncIterator[tuple[asyncio.Server, asyncio.TaskGroup]]:
+    async def keep_ticking() -> None:
         while True:
-            if link := await self._dial():
-                self.link = link
-                await self._watch(link)
-            await asyncio.sleep(_REDIAL_S)
+            tick(now_ms())
+            await asyncio.sleep(TICK_MS / 1000)
 
-    async def _dial(self) -> LinkConnection | None:
-        link = LinkConnection(self._relay)
-        try:
-            async with asyncio.timeout(_DIAL_TIMEOUT_S):
-                await asyncio.get_running_loop().create_connection(lambda: link, *self._m2)
-        except (OSError, ValueError) as error:
-            self._warn_once(f"cannot reach M2 at {self._name}: {_cause(error)}")
-            return None
-        return link
-
-    def _announce_once(self) -> None:
-        if self._announce:
-            self._announce()
-            self._announce = None
-
-    async def _watch(self, link: LinkConnection) -> None:
-        if self._is_child:
-            self._announce_once()
-        elif not (await asyncio.wait([link.answered], timeout=_DIAL_TIMEOUT_S))[0]:
-            log.warning("%s accepted the link but does not answer: is it an M2?", self._name)
-        if await link.answered:
-            self._announce_once()
-            self._problem = ""
-            log.info("linked to M2 at %s", self._name)
-            await link.lost.wait()
-            self._warn_once(f"lost the link to M2 at {self._name}")
-        else:
-            self._warn_once(f"{self._name} hung up unheard: is this gate in m2.gate_networks?")
-
-    def _warn_once(self, problem: str) -> None:
-        if problem != self._problem:
-            self._problem = problem
-            log.warning("%s (dialling again each second)", problem)
-
-
-def _cause(error: OSError | ValueError) -> str:
-    if isinstance(error, ConnectionError) and error.errno:
-        return os.strerror(error.errno).lower()
-    return str(error) or "no answer"
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(accept, sock=listener, backlog=process.LISTEN_BACKLOG)
+    gc.freeze()  # full collections need not walk all that was imported
+    async with asyncio.TaskGroup() as tasks:
+        ticking = tasks.create_task(keep_ticking())
+        yield server, tasks
+        ticking.cancel()
 
 
 async def _wait_for_close(clients: set[ClientConnection], link: LinkConnection | None) -> None:

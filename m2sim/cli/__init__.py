@@ -19,6 +19,7 @@ COMMANDS = {
     "lab": "Simulate lag and cheats against your rules.",
     "replay": "Run a journal again and compare the verdicts.",
     "explain": "Show why a player was kicked.",
+    "offenders": "List the worst speed cheats in the guard's record, or in a recording.",
     "bench": "Measure answer time and CPU under load.",
     "account": "Add, list and delete accounts.",
     "ban": "Add, list and lift bans, and show what operators did.",

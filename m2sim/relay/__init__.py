@@ -7,6 +7,8 @@ read_queue.py   large reads wait their turn
 decoder.py      clients' frames to packets for M2, within frame_limit.py
 uplink.py       writes to M2
 downlink.py     writes to clients
+idents.py       recognises messages without decoding them
+guard/          the speed rule, for other people's servers
 
 Only core.py, decoder.py and uplink.py know of the link to M2.
 """

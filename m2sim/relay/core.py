@@ -15,11 +15,12 @@ from m2sim.protocol.dialects import Dialect
 from m2sim.protocol.link import GM, Packet
 from m2sim.protocol.messages import HEADER
 from m2sim.protocol.stats import STATS_REQUEST, GateStats
-from m2sim.relay.client import ClientPhase, GateClient
+from m2sim.relay.client import ADMITTED, ClientPhase, GateClient
 from m2sim.relay.clock import LATE_MS, AwakeClock
 from m2sim.relay.connections import ClientConnections
 from m2sim.relay.decoder import FrameDecoder
 from m2sim.relay.frame_limit import FrameLimit
+from m2sim.relay.guard import Guard, GuardSession
 from m2sim.relay.peers import Defer, Pause, Peer
 from m2sim.relay.read_queue import ReadQueue
 from m2sim.relay.refusals import Refusal, log
@@ -27,6 +28,7 @@ from m2sim.relay.uplink import Uplink
 from m2sim.settings.gate import GateSettings
 
 DRAIN_MS = 1000  # how long a stopping gate waits for what M2 has sent already
+FRAMES_PER_TICK = 500  # of large reads: few enough that M2 keeps up with the link
 
 _QUIET_MS = 3 * link.HEARTBEAT_MS
 _DATA = GM.DATA.value
@@ -38,7 +40,8 @@ class Relay:
 
     `defer(flush)` should run `flush` once the events at hand are reported, which batches writes to
     M2 and spaces out those to clients. `hold(True)` asks that clients not be read until
-    `hold(False)`, and `pause` asks the same for one client.
+    `hold(False)`, and `pause` asks the same for one client. With a `guard`, each client's
+    stream passes through that first.
     """
 
     def __init__(
@@ -51,6 +54,7 @@ class Relay:
         pause: Pause = lambda peer, paused: None,
         cpu_seconds: Callable[[], float] = lambda: 0.0,
         language: Language = "en",
+        guard: Guard | None = None,
     ) -> None:
         self._settings = settings
         self._dialect = dialect
@@ -59,7 +63,7 @@ class Relay:
         self._cpu_seconds = cpu_seconds
         self._clock = AwakeClock()
         self._frame_limit = FrameLimit(settings.max_frames_per_s, settings.max_burst_frames)
-        self._connections = ClientConnections(
+        self.connections = ClientConnections(
             settings,
             dialect,
             language,
@@ -70,13 +74,17 @@ class Relay:
             on_admit=self._open_at_m2,
             on_end=self._close_at_m2,
         )
-        self._downlink = self._connections.downlink
-        self._reads = ReadQueue(self._serve, pause)
+        self._downlink = self.connections.downlink
+        self._reads = ReadQueue(self._serve, pause, FRAMES_PER_TICK)
         self._totals = GateStats()
-        self._decoder = FrameDecoder(dialect, self._connections, self._frame_limit, self._totals)
+        self._decoder = FrameDecoder(dialect, self.connections, self._frame_limit, self._totals)
         self._link: Uplink | None = None
         self._last_socket = 0
+        self._guard = guard
+        self._guarded: dict[GateClient, GuardSession] = {}
+        self._now_ms = 0
         self._held = False
+        self._held_since_ms = 0
         self._stop_by_ms: int | None = None
 
     # The clients' side
@@ -84,20 +92,40 @@ class Relay:
     def client_opened(self, peer: Peer, address: str, now_ms: int) -> GateClient:
         """`address` is the IP address that the connection came from."""
         self._catch_up(now_ms)
-        return self._connections.accept(peer, address)
+        return self.connections.accept(peer, address)
 
     def client_data(self, client: GateClient, data: bytes, now_ms: int) -> None:
         self._catch_up(now_ms)
-        if client.phase is _PLAYING or (data := self._connections.before_login(client, data)):
+        if client.phase is _PLAYING or (data := self.connections.before_login(client, data)):
             self._reads.put(client, data, now_ms)
 
     def _serve(self, client: GateClient, data: bytes, now_ms: int) -> None:
-        assert self._link  # losing the link ends every client that was admitted
-        self._decoder.feed(client, data, self._link, now_ms)
+        if self._guard:
+            self._guarded[client].from_client(data, now_ms)
+        else:
+            assert self._link  # losing the link ends every client that was admitted
+            self._decoder.feed(client, data, self._link, now_ms)
+
+    def _open_at_guard(self, guard: Guard, client: GateClient) -> None:
+        def to_server(data: bytes) -> None:
+            if self._link and client.phase in ADMITTED:
+                self._decoder.feed(client, data, self._link, self._now_ms)
+
+        def to_client(frames: bytes) -> None:
+            if client.phase in ADMITTED:
+                self._downlink.send(client, frames)
+
+        self._guarded[client] = guard.open(
+            str(client.address),
+            self._now_ms,
+            to_server,
+            to_client,
+            hang_up=lambda: self.connections.dismiss(client),
+        )
 
     def client_closed(self, client: GateClient, *, timed_out: bool = False) -> None:
         """The connection is gone, whoever ended it. `timed_out`: TCP gave up on the peer."""
-        self._connections.closed(client, timed_out=timed_out)
+        self.connections.closed(client, timed_out=timed_out)
 
     def _link_refusal(self) -> Refusal | None:
         if self._link is None:
@@ -107,6 +135,8 @@ class Relay:
     def _open_at_m2(self, client: GateClient) -> None:
         """Numbers run through all positive i32s, so that a late packet reaches no other client."""
         assert self._link
+        if self._guard:
+            self._open_at_guard(self._guard, client)
         while True:
             self._last_socket = self._last_socket % 0x7FFF_FFFF + 1
             if self._last_socket not in self._link.clients:
@@ -115,6 +145,8 @@ class Relay:
     def _close_at_m2(self, client: GateClient) -> None:
         if self._link:
             self._link.close(client)
+        if self._guard:
+            self._guard.close(self._guarded.pop(client))
         self._reads.drop(client)
 
     # M2's side
@@ -138,13 +170,16 @@ class Relay:
             uplink.silent_ms, uplink.has_answered = 0, True
         self._totals.bytes_down += len(data)
         self._totals.packets_down += len(packets)
-        find, send = uplink.clients.get, self._downlink.send
+        find, send, guarded = uplink.clients.get, self._downlink.send, self._guarded
         for packet in packets:
             ident, socket, _, _, payload, is_text = packet
             if ident != _DATA:
                 self._control_packet(uplink, packet)
             elif (client := find(socket)) and (is_text or (payload := self._encoded(payload))):
-                send(client, b"#%b!" % payload)
+                frames = b"#%b!" % payload
+                if guarded:
+                    guarded[client].from_server(frames, now_ms)
+                send(client, frames)
         self._downlink.drain_soon()
 
     def link_closed(self) -> None:
@@ -153,7 +188,7 @@ class Relay:
             uplink.discard()
             self._check_backlog()
             refusal = Refusal.LINK_DOWN if self._stop_by_ms is None else Refusal.SHUTDOWN
-            self._connections.dismiss_all(refusal)
+            self.connections.dismiss_all(refusal)
 
     def _encoded(self, payload: bytes) -> bytes:
         if len(payload) < HEADER.size:
@@ -167,7 +202,7 @@ class Relay:
             case GM.SERVERUSERINDEX if client:
                 client.user_index = packet.user_index
             case GM.CLOSE if client:
-                self._connections.dismiss(client)
+                self.connections.dismiss(client)
             case GM.RECEIVE_OK:  # M2 takes the echo to mean that no older move is still to come
                 self._reads.call_when_served(lambda: uplink.send(link.pack(GM.RECEIVE_OK)))
             case GM.TEST if packet.payload == STATS_REQUEST:
@@ -185,19 +220,25 @@ class Relay:
         if held != self._held:
             self._held = held
             if held:
+                self._held_since_ms = self._now_ms
                 log.warning("M2 has left %d bytes unread: holding clients back", backlog)
+            elif self._guard:
+                self._guard.excuse(self._now_ms, self._now_ms - self._held_since_ms)
             self._hold(held)
 
     # Time, stopping and statistics
 
     def tick(self, now_ms: int) -> None:
+        self._now_ms = now_ms
         awake_ms, frozen_ms = self._clock.advance(now_ms)
         paused_ms = frozen_ms + awake_ms if self._held else frozen_ms
-        self._frame_limit.pass_time(awake_ms, paused_ms, self._connections.clients)
-        self._connections.tick(awake_ms, reading=not self._held)
+        self._frame_limit.pass_time(awake_ms, paused_ms, self.connections.clients)
+        self.connections.tick(awake_ms, reading=not self._held)
         if uplink := self._link:
             uplink.silent_ms += awake_ms
             uplink.beat_if_due(now_ms)
+            if self._guard:
+                self._guard.tick(now_ms, frozen_ms)
             self._reads.tick(now_ms, paused_ms)
             self._check_backlog()
             if uplink.silent_ms > self._settings.link_timeout_ms:
@@ -209,6 +250,7 @@ class Relay:
 
     def _catch_up(self, now_ms: int) -> None:
         """After a freeze the tick comes first, so that M2 gets a late heartbeat before any move."""
+        self._now_ms = now_ms
         if self._clock.ticked_ms is None or now_ms - self._clock.ticked_ms > LATE_MS:
             self.tick(now_ms)
 
@@ -216,26 +258,26 @@ class Relay:
         """Begin to shut down. Clients are closed when M2 answers one more heartbeat, because all
         that it sent before has then been passed on."""
         self._stop_by_ms = self._clock.after(DRAIN_MS)
-        self._connections.stopping = True
+        self.connections.stopping = True
         if self._link:
             self._link.beat()
         else:
-            self._connections.dismiss_all(Refusal.SHUTDOWN)
+            self.connections.dismiss_all(Refusal.SHUTDOWN)
 
     def _finish_stopping(self) -> None:
-        self._connections.dismiss_all(Refusal.SHUTDOWN)
+        self.connections.dismiss_all(Refusal.SHUTDOWN)
         if uplink := self._link:
             uplink.flush()
             self.link_closed()
             uplink.peer.close()
 
     def stats(self) -> GateStats:
-        queues = [client.peer.get_write_buffer_size() for client in self._connections.clients]
+        queues = [client.peer.get_write_buffer_size() for client in self.connections.clients]
         return replace(
             self._totals,
-            clients=self._connections.admitted,
-            connections=self._connections.attempts,
-            refusals=dict(self._connections.refusals.counts),
+            clients=self.connections.admitted,
+            connections=self.connections.attempts,
+            refusals=dict(self.connections.refusals.counts),
             link_backlog_bytes=self._link.peer.get_write_buffer_size() if self._link else 0,
             queued_bytes=sum(queues),
             max_queued_bytes=max(queues, default=0),

@@ -13,7 +13,6 @@ from m2sim.relay.clock import TICK_MS
 from m2sim.relay.peers import Pause
 
 SLICE_BYTES = 512
-FRAMES_PER_TICK = 500
 PAUSE_SLICES = 128  # a client with more waiting is not read. Until then we notice if it hangs up
 
 _SLICE_COST = 0.05  # in frames, so that bytes without frames have a limit too
@@ -23,11 +22,14 @@ _Waiting = deque[bytes | Callable[[], None]]  # slices, and what is to be called
 class ReadQueue:
     """`serve(client, data, now_ms)` gets each client's bytes in order."""
 
-    def __init__(self, serve: Callable[[GateClient, bytes, int], None], pause: Pause) -> None:
+    def __init__(
+        self, serve: Callable[[GateClient, bytes, int], None], pause: Pause, frames_per_tick: int
+    ) -> None:
         self._serve = serve
         self._pause = pause
+        self._frames_per_tick = frames_per_tick
         self._waiting: OrderedDict[GateClient, _Waiting] = OrderedDict()  # in order of turns
-        self._frames_left: float = FRAMES_PER_TICK
+        self._frames_left: float = frames_per_tick
 
     def put(self, client: GateClient, data: bytes, now_ms: int) -> None:
         if len(data) <= SLICE_BYTES and client not in self._waiting:
@@ -63,8 +65,8 @@ class ReadQueue:
 
     def tick(self, now_ms: int, paused_ms: int) -> None:
         """What piled up in `paused_ms`, while nobody was read, may be served without delay."""
-        self._frames_left = max(self._frames_left, FRAMES_PER_TICK)
-        self._frames_left += FRAMES_PER_TICK * paused_ms // TICK_MS
+        self._frames_left = max(self._frames_left, self._frames_per_tick)
+        self._frames_left += self._frames_per_tick * paused_ms // TICK_MS
         self._take_turns(now_ms)
 
     def _take_turns(self, now_ms: int) -> None:

@@ -9,8 +9,8 @@ from m2sim.relay.client import Address
 
 log = logging.getLogger("gate")
 
-_LOG_PERIOD_MS = 10_000
-_LINES_PER_PERIOD = 20  # for each reason, so that a flood cannot fill the disk
+LOG_PERIOD_MS = 10_000
+LINES_PER_PERIOD = 20  # for each reason, so that a flood cannot fill the disk
 _DISCONNECTED = Text("Disconnected ({word}): {text}", "连接已断开 ({word})：{text}")
 
 
@@ -64,12 +64,12 @@ class RefusalLog:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self._this_period: Counter[str] = Counter()
-        self._period_ends_ms = _LOG_PERIOD_MS
+        self._period_ends_ms = LOG_PERIOD_MS
 
     def record(self, refusal: Refusal, address: Address, detail: str = "") -> None:
         self.counts[refusal.word] += 1
         self._this_period[refusal.word] += 1
-        if self._this_period[refusal.word] <= _LINES_PER_PERIOD:
+        if self._this_period[refusal.word] <= LINES_PER_PERIOD:
             log.warning(
                 "closed %s, %s: %s%s",
                 address,
@@ -82,7 +82,7 @@ class RefusalLog:
     def tick(self, awake_ms: int) -> None:
         if awake_ms >= self._period_ends_ms:
             for word, count in self._this_period.items():
-                if count > _LINES_PER_PERIOD:
-                    log.warning("closed %d more, %s", count - _LINES_PER_PERIOD, word)
+                if count > LINES_PER_PERIOD:
+                    log.warning("closed %d more, %s", count - LINES_PER_PERIOD, word)
             self._this_period.clear()
-            self._period_ends_ms = awake_ms + _LOG_PERIOD_MS
+            self._period_ends_ms = awake_ms + LOG_PERIOD_MS

@@ -1,7 +1,38 @@
 """Settings of the guard."""
 
-from m2sim.settings.section import Section
+from typing import Literal
+
+from pydantic import Field
+
+from m2sim.settings.rules import Interval
+from m2sim.settings.section import Port, Section
 
 
 class GuardSettings(Section):
-    """The guard, which stops speed cheats in front of another server."""
+    """The guard, which stops speed cheats in front of another server. [anticheat] applies too."""
+
+    upstream: str = Field(
+        "", description="The game gate that m2gate stands in front of, as HOST:PORT. Empty: none."
+    )
+    enabled: bool | None = Field(
+        None,
+        description="Whether `m2gate --m2` guards too. Unset: if the mode is pace or kick."
+        " The gates of `m2sim serve` never do.",
+        examples=[True],
+    )
+    mode: Literal["report", "pace", "kick"] = Field(
+        "report",
+        description="report logs who is too fast; pace also slows them; kick also closes them.",
+    )
+    step_ms: Interval = Field(600, description="Time that a walk, run or horse run takes.")
+    refuse_horseless: bool = Field(
+        False, description="In pace and kick, refuse the horse runs of a player who has no horse."
+    )
+    record_file: str = Field(
+        "", description="A file to add each offence to, for `m2sim offenders`. Empty: none."
+    )
+    metrics_host: str = Field("127.0.0.1", description="Address to serve Prometheus metrics on.")
+    metrics_port: Port = Field(0, description="0 picks a free port, which the ready line shows.")
+
+    def is_on_link(self) -> bool:
+        return self.mode != "report" if self.enabled is None else self.enabled

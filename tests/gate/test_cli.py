@@ -20,6 +20,12 @@ from gate import cli
         (["--config", "missing.toml"], "missing.toml"),
         (["--child"], "settings JSON"),
         (["--fast"], "--fast"),
+        (["--guard", "7200"], "--guard"),
+        (["--guard", ""], "--guard"),
+        (["--guard", "a:1", "--m2", "b:1"], "not both"),
+        (["--guard", "a:1", "--set", "guard.mode=ban"], "guard.mode"),
+        (["--guard", "a:1", "--port=0", "--set", "guard.record_file=."], "guard.record_file"),
+        (["--guard", "a:1", "--port=0", "--set", "guard.metrics_host=a..b"], "guard.metrics_host"),
     ],
 )
 def test_a_mistake_gets_one_line_that_names_it(arguments, named, capsys, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from m2sim.protocol import CLASSIC, SM, link
 from m2sim.protocol.link import GM
 from m2sim.relay import SPARE_SOCKETS
-from m2sim.relay.read_queue import FRAMES_PER_TICK
+from m2sim.relay.core import FRAMES_PER_TICK
 from tests.gate.rig import Rig
 from tests.gate.wire import login, reasons, walk
 

@@ -1,0 +1,70 @@
+"""Keeping the link to M2 up."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from gate.connections import LinkConnection, cause_of
+from m2sim.relay import Relay
+from m2sim.runtime import process
+
+log = logging.getLogger("gate")
+
+_REDIAL_S = 1
+_DIAL_TIMEOUT_S = 3
+
+
+class Dialler:
+    """Keeps a link up. Each dial resolves the host anew, and a lasting problem is logged once."""
+
+    def __init__(
+        self, relay: Relay, m2: tuple[str, int], announce: Callable[[], None], *, is_child: bool
+    ) -> None:
+        self._is_child = is_child  # our parent is M2, and answers only after our ready line
+        self._announce: Callable[[], None] | None = announce  # until M2 first answers
+        self._relay = relay
+        self._m2 = m2
+        self._name = process.format_address(*m2)
+        self._problem = ""
+        self.link: LinkConnection | None = None
+
+    async def keep_link(self) -> None:
+        while True:
+            if link := await self._dial():
+                self.link = link
+                await self._watch(link)
+            await asyncio.sleep(_REDIAL_S)
+
+    async def _dial(self) -> LinkConnection | None:
+        link = LinkConnection(self._relay)
+        try:
+            async with asyncio.timeout(_DIAL_TIMEOUT_S):
+                await asyncio.get_running_loop().create_connection(lambda: link, *self._m2)
+        except (OSError, ValueError) as error:
+            self._warn_once(f"cannot reach M2 at {self._name}: {cause_of(error)}")
+            return None
+        return link
+
+    def _announce_once(self) -> None:
+        if self._announce:
+            self._announce()
+            self._announce = None
+
+    async def _watch(self, link: LinkConnection) -> None:
+        if self._is_child:
+            self._announce_once()
+        elif not (await asyncio.wait([link.answered], timeout=_DIAL_TIMEOUT_S))[0]:
+            log.warning("%s accepted the link but does not answer: is it an M2?", self._name)
+        if await link.answered:
+            self._announce_once()
+            self._problem = ""
+            log.info("linked to M2 at %s", self._name)
+            await link.lost.wait()
+            self._warn_once(f"lost the link to M2 at {self._name}")
+        else:
+            self._warn_once(f"{self._name} hung up unheard: is this gate in m2.gate_networks?")
+
+    def _warn_once(self, problem: str) -> None:
+        if problem != self._problem:
+            self._problem = problem
+            log.warning("%s (dialling again each second)", problem)

@@ -1,0 +1,36 @@
+"""What the guard would have made of recorded traffic."""
+
+from collections.abc import Iterable
+
+from m2sim.protocol.recording import Segment
+from m2sim.relay.guard.core import Guard
+from m2sim.relay.guard.offences import Offence
+from m2sim.relay.guard.session import GuardCounts, GuardSession
+from m2sim.settings import Settings
+
+
+def judge_recording(
+    segments: Iterable[Segment], settings: Settings
+) -> tuple[list[tuple[float, Offence]], GuardCounts]:
+    """Each offence with its time in seconds. A recording holds no addresses."""
+    offences: list[tuple[float, Offence]] = []
+    reporting = settings.guard.model_copy(update={"mode": "report"})
+    guard = Guard(
+        settings.model_copy(update={"guard": reporting}),
+        lambda offence: offences.append((segment.time_s, offence)),
+    )
+    sessions: dict[int, GuardSession] = {}
+    for segment in segments:
+        now_ms = round(segment.time_s * 1000)
+        guard.tick(now_ms)
+        if segment.event == "open" or segment.connection not in sessions:
+            sessions[segment.connection] = guard.open("", now_ms, _ignore, _ignore, _ignore)
+        session = sessions[segment.connection]
+        if segment.data:
+            feed = session.from_client if segment.from_client else session.from_server
+            feed(segment.data, now_ms)
+    return offences, guard.counts
+
+
+def _ignore(data: bytes = b"") -> None:
+    pass
