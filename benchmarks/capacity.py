@@ -1,14 +1,15 @@
-"""The capacity targets, on real processes over loopback. About 8 minutes in all.
+"""The capacity targets, on real processes over loopback. About 11 minutes in all.
 
-python -m benchmarks.capacity [crowd] [ceiling] [scaling] [screen] [siege]
+python -m benchmarks.capacity [link] [crowd] [ceiling] [scaling] [screen] [siege]
 """
 
 import sys
 
-from m2sim.bench.field import Field, side_for
-from m2sim.bench.measure import cpu_ratio, measure_bare_proxy, measure_server
+from m2sim.bench.field import Field, Plots, side_for
+from m2sim.bench.measure import cpu_ratio, measure_at_link, measure_bare_proxy, measure_server
 
 P99_MS = 30
+BROADCAST_MS = 50  # the default of m2.broadcast_ms
 
 
 def run(players, monsters, seconds, side=None, siege=False):
@@ -32,6 +33,24 @@ def run(players, monsters, seconds, side=None, siege=False):
 
 def holds(result):
     return result.timing.p99_ms <= P99_MS and not result.timing.dropped
+
+
+def link():
+    """M2 alone, journal on: 10,000 players and 50,000 monsters within 30 ms, broadcasts in time."""
+    for players, monsters in ((1000, 5000), (4000, 20_000), (7000, 0), (10_000, 50_000)):
+        result = measure_at_link(Plots(players, monsters), 20)
+        timing = result.timing
+        print(
+            f"  {players:,} players, {monsters:,} monsters, {result.chasing:,} chasing: answers "
+            f"p50 {timing.p50_ms} p99 {timing.p99_ms} max {timing.max_ms} ms, "
+            f"{timing.dropped} dropped, {result.refused_share:.0%} refused\n"
+            f"    broadcasts p50 {result.broadcast_p50_ms} p99 {result.broadcast_p99_ms} ms; M2 "
+            f"{result.m2_cores} cores, {result.m2_us_per_move} us per move, {result.m2_mb} MB; "
+            f"{result.messages_per_s:,} messages/s; journal {result.journal_kb_per_s} KB/s",
+            flush=True,
+        )
+    # A step's broadcast waits in a send buffer after the step has been answered.
+    return holds(result) and result.broadcast_p99_ms <= P99_MS + BROADCAST_MS
 
 
 def crowd():
@@ -75,7 +94,7 @@ def siege():
 
 
 def main():
-    scenarios = {it.__name__: it for it in (crowd, ceiling, scaling, screen, siege)}
+    scenarios = {it.__name__: it for it in (link, crowd, ceiling, scaling, screen, siege)}
     missed = []
     for name in sys.argv[1:] or scenarios:
         print(f"{name}: {scenarios[name].__doc__}", flush=True)

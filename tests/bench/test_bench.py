@@ -28,3 +28,13 @@ def test_a_short_run_reports_the_server_and_both_baselines(cli, monkeypatch):
     assert loaded["messages_per_s"] > loaded["packets_per_s"] > loaded["moves"] > 0
     assert bare["packets_per_s"] > bare["moves"] > 0
     assert 0 < report["empty"]["p50_ms"] <= report["empty"]["p99_ms"] <= report["empty"]["max_ms"]
+
+
+def test_a_short_run_at_the_link_times_answers_and_broadcasts_with_the_journal_on(cli):
+    outcome = cli("bench", "--link", "--players=200", "--monsters=50", "--seconds=1", "--json")
+    loaded = json.loads(outcome.out)["loaded"]
+    assert (outcome.code, loaded["dropped"]) == (0, 0)
+    assert loaded["moves"] > 100
+    assert loaded["refused_share"] < 0.5
+    assert 0 < loaded["p50_ms"] < loaded["broadcast_p50_ms"]
+    assert loaded["journal_kb_per_s"] > 0

@@ -22,7 +22,6 @@ from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
 from m2sim.settings import load_settings
 
-VERSION_1 = Path(__file__).with_name("version-1.jsonl.gz")
 YARD = """
     P...........
     ....#...M...
@@ -160,10 +159,11 @@ def test_at_its_disk_bound_it_deletes_older_journals_then_keeps_only_kicks(cli, 
     assert (result["stopped"], result["differences"]) == ("it reached storage.journal_mb", [])
 
 
-def test_a_version_1_journal_still_opens_whole(cli, tmp_path):
-    copy = shutil.copy(VERSION_1, tmp_path)
+@pytest.mark.parametrize(("version", "verdicts"), [(1, 106), (2, 154)])
+def test_a_journal_of_each_version_still_opens_whole(cli, tmp_path, version, verdicts):
+    copy = shutil.copy(Path(__file__).with_name(f"version-{version}.jsonl.gz"), tmp_path)
     result = replayed(cli, copy, "--world", write_world(YARD, tmp_path / "world"))
-    assert (result["verdicts"], result["kicks"], result["cut_short"]) == (106, 1, False)
+    assert (result["verdicts"], result["kicks"], result["cut_short"]) == (verdicts, 1, False)
     assert result["differences"] == []
     assert "'tele' was kicked for distance" in cli("explain", copy).out
 
