@@ -169,12 +169,15 @@ class Client:
                     step = journey.next_step()
                     if step is None:
                         return self.cell
-                    if not isinstance(step, Move):
+                    if isinstance(step, Move):
+                        if not (await self._move(step.target, run=step.run)).accepted:
+                            journey.refused(step)
+                    elif step.is_planning:
+                        await asyncio.sleep(0)
+                    else:
                         for door in step.doors:
                             self._state.open_door(door)
                         self._ready_s = time.monotonic() + max(self._step_s, 0.1)
-                    elif not (await self._move(step.target, run=step.run)).accepted:
-                        journey.refused(step)
         finally:
             self._journey = None
 

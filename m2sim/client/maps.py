@@ -59,6 +59,22 @@ class Surroundings:
         self.grid = Grid(shared.blocked, slow=shared.slow, door_numbers=shared.door_numbers)
         self.corner_cutting = client_maps.cuts_corners(map_id, shared)
         self.portals = client_maps.portals[map_id]
+        self._stated_corner_cutting = self.corner_cutting
+        self._guessed_walls: list[Cell] = []
+
+    def guess_wall(self, cell: Cell) -> None:
+        self._guessed_walls.append(cell)
+        self.grid.set_blocked([cell], blocked=True)
+
+    def guess_no_corner_cutting(self) -> None:
+        self.corner_cutting = False
+
+    def forget_guesses(self) -> bool:
+        """Whether there were any. A refusal may have been for someone who has moved on since."""
+        had_any = bool(self._guessed_walls) or self.corner_cutting != self._stated_corner_cutting
+        self.grid.set_blocked(self._guessed_walls, blocked=False)
+        self._guessed_walls, self.corner_cutting = [], self._stated_corner_cutting
+        return had_any
 
     def can_step(self, cell: Cell, direction: int, length: int = 1) -> bool:
         return self.grid.can_step(cell, direction, length, corner_cutting=self.corner_cutting)

@@ -6,10 +6,13 @@ A search is a generator. It yields how many cells each slice expanded, and retur
 from collections.abc import Generator, Iterable
 from typing import TypeVar
 
-from m2sim.paths.astar import POCKET_CELLS
+from m2sim.paths.astar import DIJKSTRA, POCKET_CELLS, AStar
+from m2sim.paths.kernel import COST, MARK
 from m2sim.paths.route import Route, avoided_numbers, checked_ends, goal_choices
 from m2sim.paths.router import Router
 from m2sim.terrain import Cell, Grid
+
+_NO_GOAL = -1  # no cell has this number, so the search goes on until it has seen all
 
 _Result = TypeVar("_Result")
 Sliced = Generator[int, None, _Result]
@@ -26,7 +29,7 @@ class SlicedRouter(Router):
         self, start: Cell, goal: Cell, avoid: Iterable[Cell]
     ) -> Sliced[Route | None]:
         """The route that `find` gives."""
-        grid = self._terrain()
+        grid = self.terrain
         origin, target = checked_ends(grid, start, goal)
         avoided = avoided_numbers(grid, avoid, origin)
         reached = None
@@ -43,7 +46,7 @@ class SlicedRouter(Router):
 
     def reaches_any(self, start: Cell, goals: list[Cell], avoid: Iterable[Cell]) -> Sliced[bool]:
         """Whether a route leads to one of these free cells."""
-        grid = self._terrain()
+        grid = self.terrain
         origin, _ = checked_ends(grid, start, start)
         numbers = [checked_ends(grid, start, goal)[1] for goal in goals]
         avoided = avoided_numbers(grid, avoid, origin)
@@ -51,7 +54,23 @@ class SlicedRouter(Router):
             return False
         return (yield from self._slices(grid, origin, numbers, avoided)) is not None
 
-    def _terrain(self) -> Grid:
+    def costs_from(self, start: Cell, cells: Iterable[Cell]) -> Sliced[dict[Cell, int]]:
+        """The cost of the cheapest route to each of the cells that has one."""
+        grid, (origin, _) = self.terrain, checked_ends(self.terrain, start, start)
+        dijkstra, nodes = AStar(self._space, DIJKSTRA), self._space.nodes
+        yield from dijkstra.search_in_slices(
+            grid.exits(self.corner_cutting), origin, [_NO_GOAL], ()
+        )
+        numbers = {(x, y): y * grid.width + x for x, y in cells if grid.contains((x, y))}
+        return {
+            cell: nodes.item(number, COST)
+            for cell, number in numbers.items()
+            if nodes.item(number, MARK) >= self._space.stamp
+        }
+
+    @property
+    def terrain(self) -> Grid:
+        """The grid that it searches."""
         return self._without_doors() if self._through_doors else self.grid
 
     def _is_hopeless(self, grid: Grid, start: int, goals: list[int], avoid: set[int]) -> bool:

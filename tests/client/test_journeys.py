@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from m2sim.client.autowalk.journey import CELLS_PER_CALL
 from m2sim.client.maps import ClientMaps
 from m2sim.definitions import Npc, Place, Portal
 from m2sim.formats import grid_from_rows
@@ -9,6 +10,7 @@ from m2sim.settings.rules import MovementSettings
 from m2sim.terrain import chebyshev
 from m2sim.world.commands import Relocate
 from tests.client.walking import Traveller, finish, travel
+from tests.world.drawn import field_with
 from tests.world.scene import FIELD, Scene
 
 CORRIDOR = "#########\n.........\n#########"
@@ -181,3 +183,90 @@ def test_a_portal_with_no_room_behind_it_is_passed_over_for_another(caplog):
     assert travel(scene, ann, 3, 1).outcome.reason == "no_progress"
     assert travel(scene, ann, 10, 0, "b").outcome == "arrived"
     assert "differs" not in caplog.text
+
+
+NICHE_LEFT = "###.################\n....................\n####################"
+ROOMS = "...##############...\n....................\n...##############..."
+TWO_WAYS = "....................\n.##################.\n...................."
+FORKS = "##.##############.##\n....................\n##.##############.##"
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        NICHE_LEFT,
+        NICHE_LEFT[::-1],
+        ROOMS,
+        FORKS,
+        ROOMS.replace("\n" + "." * 20, "\n....1..........2...."),
+    ],
+)
+@pytest.mark.parametrize("is_upright", [False, True])
+@pytest.mark.parametrize("delay_ms", [0, 900])
+def test_two_walkers_who_meet_in_a_corridor_both_arrive(drawing, is_upright, delay_ms):
+    ends = [(0, 1), (19, 1)]
+    if is_upright:
+        drawing = "\n".join(map("".join, zip(*drawing.split(), strict=True)))
+        ends = [end[::-1] for end in ends]
+    scene = Scene(drawing)
+    ann, bob = scene.join(at=ends[0]), scene.join("bob", at=ends[1])
+    trips = [Traveller(scene, ann, *ends[1])]
+    scene.run(delay_ms)
+    trips.append(Traveller(scene, bob, *ends[0]))
+    finish(scene, *trips)
+    assert [trip.outcome for trip in trips] == ["arrived"] * 2
+    assert [bob.state.cell, ann.state.cell] == ends
+
+
+def test_of_two_who_meet_only_one_takes_the_long_way_round():
+    scene = Scene(TWO_WAYS)
+    ann, bob = scene.join(at=(2, 0)), scene.join("bob", at=(17, 0))
+    trips = [Traveller(scene, ann, 17, 0), Traveller(scene, bob, 2, 0)]
+    finish(scene, *trips)
+    assert (ann.state.cell, bob.state.cell) == ((17, 0), (2, 0))
+    assert scene.clock.now_ms < 25_000
+
+
+def test_two_files_of_walkers_get_past_each_other():
+    scene = Scene(ROOMS)
+    starts = [(x, y) for x in (0, 19) for y in range(3)]
+    clients = [scene.join(f"p{x},{y}", at=(x, y)) for x, y in starts]
+    trips = [Traveller(scene, it, 19 - it.state.cell[0], it.state.cell[1]) for it in clients]
+    finish(scene, *trips)
+    assert [trip.outcome for trip in trips] == ["arrived"] * 6
+
+
+def test_it_does_not_back_far_away_from_someone_who_only_stands_there():
+    scene = Scene(ROOMS)
+    ann, _ = scene.join(at=(19, 1)), scene.join("bob", at=(4, 1))
+    trip = travel(scene, ann, 0, 1)
+    assert (trip.outcome.blocker, ann.state.cell) == ("bob", (5, 1))
+    assert len(trip.moves) < 14
+
+
+def test_it_turns_back_from_a_long_detour_when_the_gap_is_clear_again():
+    scene = Scene(field_with({(10, y) for y in range(1, 60)} - {(10, 50)}))
+    ann, bob = scene.join(at=(12, 50)), scene.join("bob", at=(10, 50))
+    trip = Traveller(scene, ann, 8, 50)
+    scene.run(1500)
+    bob.hang_up()
+    assert finish(scene, trip).outcome == "arrived"
+    assert len(trip.moves) < 12
+
+
+def test_a_wall_that_it_guessed_is_doubted_before_it_says_that_there_is_no_route():
+    scene = Scene(CORRIDOR)
+    ann = scene.join()
+    ann.state.surroundings.guess_wall((4, 1))
+    assert travel(scene, ann, 8, 1).outcome == "arrived"
+
+
+@pytest.mark.parametrize("goal", [(250, 250), (204, 250)])
+def test_a_walk_to_a_walled_in_cell_searches_the_map_a_few_times_and_in_slices(goal):
+    size, vault = 300, {(x, y) for x in range(200, 300) for y in range(200, 300)}
+    walls = {(x, y) for x, y in vault if min(x, y) < 206}
+    scene = Scene(field_with(walls, size=size), portals=[portal("a", (9, 9), "a", (20, 20))])
+    trip = travel(scene, scene.join(), *goal)
+    if goal == (250, 250):
+        assert trip.outcome.reason == "no_route"
+    assert 3 < trip.planning_pauses < 5 * size * size / CELLS_PER_CALL

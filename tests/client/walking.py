@@ -2,7 +2,7 @@
 
 from m2sim.client import NavigationError
 from m2sim.client.autowalk.journey import Journey
-from m2sim.client.autowalk.leg import Move
+from m2sim.client.autowalk.leg import Move, Wait
 from m2sim.definitions import Place
 
 
@@ -13,6 +13,7 @@ class Traveller:
         self._journey = Journey(client.state, Place(map, (x, y)))
         self._refusals = client.state.refused_count
         self.moves = []
+        self.planning_pauses = 0
         self.outcome = None
         self._go_on()
 
@@ -25,7 +26,8 @@ class Traveller:
             self._refusals = state.refused_count
             self._journey.refused(self.moves[-1])
         try:
-            step = self._journey.next_step()
+            while (step := self._journey.next_step()) == Wait(is_planning=True):
+                self.planning_pauses += 1
         except NavigationError as error:
             self.outcome = error
             return
