@@ -96,9 +96,7 @@ def main():
     for name, ms in longest_ms.items():
         print(f"{name:56}{ms:7.1f} ms")
     few_ms, many_ms = landmark_ms(200), landmark_ms(2000)
-    print(
-        f"a landmark: {few_ms:.0f} ms with 200 maps, {many_ms:.0f} ms with 2,000 ({many_ms / few_ms:.1f}x)"
-    )
+    print(f"a landmark: {few_ms:.0f} ms with 200 maps, {many_ms:.0f} ms with 2,000")
     if max(longest_ms.values()) > LONGEST_TARGET_MS or many_ms > GROWTH_TARGET * few_ms:
         sys.exit("A target was missed.")
 

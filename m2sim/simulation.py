@@ -46,7 +46,7 @@ class MonsterState(NamedTuple):
     map: str
     cell: Cell
     hp: int
-    mode: str  # one of those in docs/rules.md, or "dead"
+    mode: str  # one of those in docs/monsters.md, or "dead"
     path: list[Cell]  # what is left of its A* path
 
 

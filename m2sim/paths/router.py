@@ -8,7 +8,6 @@ from m2sim.paths.astar import BREADTH_FIRST, DIJKSTRA, MANHATTAN, OCTILE, AStar,
 from m2sim.paths.distances import DistanceTable
 from m2sim.paths.precomputed.tables import RouteTables
 from m2sim.paths.route import MapSearch, Route, avoided_numbers, checked_ends, cost_of, goal_choices
-from m2sim.paths.window import MAX_STEPS, search_windows
 from m2sim.runtime.jit import Flags
 from m2sim.terrain import Cell, Grid
 
@@ -111,10 +110,7 @@ class BreadthFirstRouter(Router):
 
 
 def warm_up() -> None:
-    """Compile, or load from the cache, what a server needs: windows, plain A* and Dijkstra."""
+    """Compile, or load from the cache, what a server needs: plain A* and Dijkstra."""
     grid = Grid([[False, False]])
-    crowd, queries = np.zeros((1, 2), np.int32), np.zeros((1, 4), np.int32)
-    steps, lengths = np.empty((1, MAX_STEPS), np.uint8), np.empty(1, np.int32)
-    search_windows(grid.exits(False), grid.slow, crowd, queries, steps, lengths)
     Router(grid, precompute=False).find((0, 0), (1, 0))
     DistanceTable(grid, {(0, 0): 0})

@@ -116,10 +116,10 @@ class World:
 def _compile_kernels() -> None:
     """A few ticks of a tiny world call every kernel with the types that real ones use."""
     paths.warm_up()
-    start, spawn = Place("0", (-1, 0)), Spawn(Place("0", (2, 0)), MonsterKind("0"))
+    start, spawn = Place("0", (-1, 0)), Spawn(Place("0", (4, 0)), MonsterKind("0"))
     maps = {"0": MapDef("0", "0", "0")}
     world = World(
-        WorldDef(maps, lambda _: Grid([[False] * 3]), [start], spawns=[spawn]), Settings()
+        WorldDef(maps, lambda _: Grid([[False] * 5]), [start], spawns=[spawn]), Settings()
     )
     world.handle(commands.Join(1, "0"), 0)
     for event in world.handle(commands.SpawnMonster("0", "0", 1, 0, target=1), 0):

@@ -227,3 +227,18 @@ def test_any_damaged_record_is_named_or_passed_and_never_a_traceback(cli, tmp_pa
     assert named > 75
     path.write_bytes(gzip.compress(b"\n".join([*whole[:20], b"[12,", *whole[20:]])))
     assert replayed(cli, path)["damaged"]
+
+
+def test_a_map_that_failed_to_open_for_a_time_fails_in_the_replay_too(cli, tmp_path):
+    world = write_world(YARD, tmp_path / "world")
+    folders = [f"world.folder={world}", f"storage.folder={tmp_path}"]
+    settings = load_settings(overrides=folders, environ={})
+    cluster = SimulatedCluster(load_world(world).definition, settings, Random(1))
+    with recording(cluster.world) as journal:
+        cluster.game.observers.append(journal.observe)
+        for old, new in (("Map", "Away"), ("Away", "Map")):
+            (world / old).rename(world / new)
+            SimulatedClient(cluster, new)
+            cluster.clock.run(1000)
+    assert [player.name for player in cluster.world.query.players()] == ["Map"]
+    assert replayed(cli, tmp_path)["differences"] == []
