@@ -6,7 +6,9 @@ import typer
 
 from m2sim.cli import options
 from m2sim.definitions import pace_notice
+from m2sim.formats.access_lists import read_access_lists
 from m2sim.formats.findings import Finding, by_kind
+from m2sim.formats.lines import Reader
 from m2sim.formats.pack import Pack, read_pack
 from m2sim.maptools.checks import check_pack
 from m2sim.maptools.terminal import counted, say, with_progress
@@ -38,6 +40,8 @@ def check(
     settings = options.settings_from(config, overrides, world=folder or world)
     pack = read_pack(options.world_folder(settings), settings.world.encoding)
     findings = check_pack(pack, settings.movement, lambda ids: with_progress(ids, "Checking maps"))
+    access_lists = read_access_lists(Reader(pack.envir, settings.world.encoding))
+    findings = sorted(findings + access_lists.findings)
     notice = pace_notice(settings.movement, pack.rules)
     if as_json:
         rows = [{name: getattr(finding, name) for name in JSON_FIELDS} for finding in findings]

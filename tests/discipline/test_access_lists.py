@@ -8,6 +8,7 @@ from m2sim.formats import lines
 from m2sim.formats.access_lists import read_access_lists
 from m2sim.formats.lines import Reader
 from tests.discipline.rig import command, disciplined, player
+from tests.login.test_restarts import walled_world
 
 
 def read(folder, name, content):
@@ -38,6 +39,11 @@ def test_a_line_that_may_not_mean_what_it_says_is_named(tmp_path, name, line, ki
     lists = read(tmp_path, name, f"\n{line}\n")
     assert [(finding.where, finding.kind) for finding in lists.findings] == [(f"{name}:2", kind)]
     assert not lists.admins
+
+
+def test_check_reports_such_a_line(cli, tmp_path):
+    (walled_world(tmp_path) / "Envir/AdminList.txt").write_text("* Boss\n")
+    assert "AdminList.txt:1: '* Boss' makes nobody a GM" in cli("check", tmp_path).out
 
 
 def test_the_marks_count_down(tmp_path):

@@ -72,8 +72,10 @@ class Line:
 
     def framed(self, ident, text="", recog=0, param=0, tag=0):
         header = b"" if ident is None else struct.pack("<iHHHH", recog, ident, param, tag, 0)
-        body = text.encode("gbk") if isinstance(text, str) else text
-        return b"#%c%b!" % (next(self._counter), encode(header + body, self.dialect))
+        first, *others = text if isinstance(text, tuple) else [text]
+        parts = [header + (first.encode("gbk") if isinstance(first, str) else first), *others]
+        payload = b"".join(encode(part, self.dialect) for part in parts)
+        return b"#%c%b!" % (next(self._counter), payload)
 
     def send(self, *message, **header):
         self.socket.sendall(self.framed(*message, **header))
@@ -184,6 +186,14 @@ class Account:
             start = line.ask(103, f"{self.name}/{name}")
         assert start.ident == 525
         return Game(start.text.split("/"), name, self.name, self.cert, self.dialect)
+
+
+def account_record(account, password):
+    """TUserEntry and TUserEntryAdd, each to be encoded by itself."""
+    fields = [(account, 10), (password, 10), ("Real Name", 20), ("650101-1455111", 14)]
+    raw = [(text if isinstance(text, bytes) else text.encode("gbk"), size) for text, size in fields]
+    entry = b"".join(bytes([len(text)]) + text.ljust(size, b"\0") for text, size in raw)
+    return entry.ljust(148, b"\0"), b"\x0cMy first pet".ljust(143, b"\0")
 
 
 def try_password(server, text):

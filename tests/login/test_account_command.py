@@ -1,12 +1,14 @@
 import io
 import json
+import re
 import shutil
 
 import pytest
 
 from tests.login.rig import login_ports
-from tests.login.stock import Account, try_password
-from tests.login.test_restarts import VERSION_1
+from tests.login.stock import Account, Line, try_password
+from tests.login.test_game_gate import past_notice
+from tests.login.test_restarts import VERSION_1, query
 
 
 @pytest.fixture
@@ -29,6 +31,23 @@ def test_a_running_server_without_registration_sees_added_accounts_at_once(accou
         assert try_password(rig, "ann/newer") == (529, 0)
 
 
+def test_deleting_an_account_ends_its_session_its_certs_and_its_characters(
+    cli, strict, strict_folder
+):
+    doomed = Account(strict, "doomed")
+    doomed.create("Doomed")
+    with past_notice(doomed.play("Doomed")) as game:
+        game.walk(2)
+        outcome = cli("account", "delete", "DOOMED", "--data", strict_folder)
+        assert outcome.out == "Deleted doomed, with Doomed.\n"
+        assert game.farewell() == "This account has been deleted."
+    assert re.search("operator shell.*: delete account doomed", strict.log)
+    assert Account(strict, "doomed", "another").characters() == ""
+    with Line(strict.addresses["select"]) as select:
+        assert select.ask(100, f"doomed/{doomed.cert}").ident == 527
+    assert query(strict_folder, "SELECT * FROM characters WHERE key = 'doomed'") == []
+
+
 def test_the_list_shows_where_characters_are(account, tmp_path):
     shutil.copy(VERSION_1, tmp_path / "m2sim.sqlite3")
     assert account("list").out.splitlines()[1] == "玩家: Taoist at town 67,57"
@@ -46,6 +65,8 @@ def test_the_list_shows_where_characters_are(account, tmp_path):
         (["add", "bob"], "", "a password is 1 to 10 bytes"),
         (["add", "bob"], "elevenbytes", "a password is 1 to 10 bytes"),
         (["password", "bob"], "secret", "no account bob"),
+        (["add", "Ａnn"], "other", "exists"),
+        (["delete", "bob"], "", "no account bob"),
     ],
 )
 def test_a_mistake_gets_one_message(account, arguments, stdin, message):

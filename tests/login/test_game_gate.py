@@ -44,7 +44,7 @@ def test_a_required_cert_must_be_for_that_account_and_one_of_its_characters(stri
         ("ann", "Guest", ann.cert, "no such character"),
     ]:
         with Game(strict.addresses["gate"], name, account, cert) as game:
-            assert reason in game.farewell()
+            assert reason in game.refusal()
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,12 @@ def test_a_version_1_database_opens_whole_and_lost_places_are_mended(tmp_path, s
         with Game(server.addresses["gate"], name).enter() as game:
             assert game.cell == cell
             game.log_out()
+    with Game(server.addresses["gate"], "Guest").enter() as game:
+        game.walk(6)
+        game.log_out()
+    # This world lacks both their maps. Only the one who walked on has given up the old place.
+    saved = "SELECT map FROM characters WHERE key IN ('guest', 'mapless') ORDER BY key"
+    wait_until(lambda: query(tmp_path, saved) == [("pen",), ("gone",)])
 
 
 def test_a_second_server_on_one_folder_stops_with_one_message(strict, strict_folder):

@@ -8,7 +8,8 @@ import pytest
 from m2sim.server.login import throttle as throttle_module
 from m2sim.server.login.admission import CERTS_PER_ACCOUNT, Certs
 from m2sim.server.login.passwords import hash_password, verify_password
-from m2sim.server.login.throttle import MEMORY_MS, Throttle
+from m2sim.server.login.throttle import MEMORY_MS, RegistrationLimit, Throttle
+from m2sim.settings.login import LoginSettings
 
 HOME, AWAY = "192.0.2.1", "192.0.2.2"
 
@@ -65,6 +66,18 @@ def test_the_throttle_forgets_the_oldest_at_its_bound(monkeypatch):
     for number in range(10):
         throttle.failed(f"user{number}", AWAY, 0)
     assert not throttle.is_locked("ann", HOME, 0)
+
+
+def test_no_one_address_can_use_up_everybodys_registrations():
+    limit = RegistrationLimit(LoginSettings())
+
+    def granted(addresses, now_ms=0):
+        return sum(limit.try_take(address, now_ms) for address in addresses)
+
+    assert granted(["127.0.0.1"] * 500) == 60
+    assert granted([AWAY] * 500) == 20
+    assert granted(f"198.51.100.{number}" for number in range(200)) == 40
+    assert granted([AWAY] * 5 + [HOME], now_ms=180_000) == 2
 
 
 @pytest.fixture

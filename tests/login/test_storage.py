@@ -88,6 +88,19 @@ def test_a_corrupt_database_is_refused_untouched(file, damage):
     assert_refused_untouched(file, "corrupt")
 
 
+def test_an_empty_file_is_not_taken_for_a_new_database(file):
+    file.write_bytes(b"")
+    assert_refused_untouched(file, "is empty .0 bytes")
+
+
+def test_the_log_of_a_database_that_was_moved_away_is_not_played_into_a_new_one(file):
+    run_and_crash(file, SPILL)
+    file.unlink()
+    with closing(Database(file.parent)) as database:
+        assert database.characters() == []
+    assert [path.name for path in file.parent.iterdir()] == [FILE_NAME]
+
+
 @pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN"])
 def test_a_database_under_any_lock_is_refused_untouched(file, lock):
     with closing(sqlite3.connect(file)) as other:
@@ -113,6 +126,47 @@ def test_a_late_save_of_a_guest_does_not_disown_the_character():
         database.add_character(CharacterRow("ann", "Ann", "owner", hair=3))
         database.save_places([CharacterRow("ann", "ANN", map="town", x=1, y=2)], ["ann"])
         assert database.characters() == [CharacterRow("ann", "Ann", "owner", 0, 0, 3, "town", 1, 2)]
+
+
+def test_a_late_save_does_not_restore_a_deleted_character():
+    with closing(Database(None)) as database:
+        database.add_character(row := CharacterRow("ann", "Ann", "owner"))
+        database.delete_character("ann")
+        database.save_places([row], [])
+        assert database.characters() == []
+
+
+@pytest.mark.parametrize("flood_takes_s", [30, 20 * 86_400])
+def test_a_flood_of_new_names_erases_no_earlier_guest_and_leaves_room_for_later(flood_takes_s):
+    now_s = 1e9
+    characters = Characters([], StorageSettings(), lambda: now_s)
+    earlier = [f"Earlier{number}" for number in range(500)]
+    for name in earlier:
+        characters.move(name, HERE)
+    for number in range(25_000):
+        now_s += flood_takes_s / 25_000
+        characters.move(f"Flood{number}", HERE)
+    characters.move("Later", HERE)
+    assert all(map(characters.find, [*earlier, "Later"]))
+    assert len(characters.take_unsaved()[0]) == 20_000
+
+
+def test_a_guest_who_comes_between_two_floods_is_kept_too():
+    now_s = 1e9
+    characters = Characters([], StorageSettings(max_guests=2000), lambda: now_s)
+    for name in (*(f"First{n}" for n in range(3000)), "Ann", *(f"Second{n}" for n in range(3000))):
+        now_s += 10 * (name == "Ann")
+        characters.move(name, HERE)
+    assert characters.find("Ann")
+
+
+def test_a_reserved_slot_goes_to_a_newcomer_only_after_a_month_away():
+    now_s = 1e9
+    characters = Characters([], StorageSettings(max_guests=2), lambda: now_s)
+    for days, name, kept in [(0, "A", "A"), (29, "B", "AB"), (0, "C", "AC"), (2, "D", "CD")]:
+        now_s += days * 86_400
+        characters.move(name, HERE)
+        assert "".join(filter(characters.find, "ABCD")) == kept
 
 
 def test_new_names_do_not_pile_up_while_nothing_is_saved(monkeypatch):
@@ -179,6 +233,14 @@ async def test_a_full_disk_is_logged_once_and_saving_resumes_after_it(tmp_path, 
         await eventually(lambda: saved_names(store))
         assert len(await saved_names(store)) == 500
     assert caplog.text.count("cannot save places") == 1
+
+
+async def test_stopping_with_unsaved_places_is_an_error(file):
+    with closing(sqlite3.connect(file)) as reader, pytest.raises(StorageError) as failure:
+        async with open_store(StorageSettings(folder=str(file.parent)), list) as store:
+            reader.executescript("BEGIN; SELECT count(*) FROM accounts")
+            store.characters.move("Ann", HERE)
+    assert str(failure.value).startswith(f"stopped with places unsaved (1): {file} is lock")
 
 
 async def test_what_cannot_be_written_is_not_acknowledged(tmp_path):

@@ -88,7 +88,7 @@ class Exchange:
 class LoginExchange(Exchange):
     def __init__(self, dialect: Dialect, certs: Certs, bans: Bans, onward: tuple[str, int]) -> None:
         super().__init__(dialect, certs, bans, onward)
-        self._password = ""  # of the latest login
+        self._password = self._new_password = ""  # of the latest login, and the latest update
         self._handlers = {
             CM.PROTOCOL: lambda _: self._success(CM.PROTOCOL),
             CM.IDPASSWORD: self._check_password,
@@ -97,6 +97,11 @@ class LoginExchange(Exchange):
             CM.UPDATEUSER: self._update_account,
             CM.SELECTSERVER: self._select_server,
         }
+
+    def finish(self, asked: int, outcome: Outcome) -> Reply:
+        if asked == CM.UPDATEUSER and isinstance(outcome, str):
+            self._password = self._new_password
+        return super().finish(asked, outcome)
 
     def _check_password(self, body: bytes) -> _Step:
         self._account = None
@@ -122,7 +127,7 @@ class LoginExchange(Exchange):
         account, new = self._read_record(body)
         if self._account is None or self._account not in keys_of(account):
             return LoginFailure.OUT_OF_ORDER
-        password = self._password
+        password, self._new_password = self._password, new
         return self._check_fields(account, new) or ChangePassword(self._account, password, new)
 
     def _select_server(self, _name: bytes) -> _Step:

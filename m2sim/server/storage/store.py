@@ -61,9 +61,7 @@ class Store:
             await saving
             await self._save()
         if unsaved := len(self.characters.unsaved):
-            raise StorageError(
-                f"stopped with {unsaved} characters' places unsaved: {self._failure}"
-            )
+            raise StorageError(f"stopped with places unsaved ({unsaved}): {self._failure}")
 
     async def _note_places_forever(self, players: Online, interval_s: float) -> None:
         while True:

@@ -1,0 +1,119 @@
+"""Databases of each schema version, and the look-alike names that version 1 let in."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from m2sim.names import name_key
+from m2sim.server.login.passwords import hash_password
+from m2sim.server.storage import schema
+from m2sim.server.storage.database import Database, KickSearch
+from m2sim.server.storage.file import FILE_NAME, StorageError
+from m2sim.simulation import Simulation
+from tests.login.stock import Account, Game, try_password
+from tests.login.test_restarts import VERSION_1, query
+
+# Written by a real server. Never write it again: later versions must open this very file.
+VERSION_2 = Path(__file__).with_name("version-2.sqlite3")
+LOOK_ALIKES = ["ann", "Ann ", " Ann", "Ａnn", "Ann\u3000", "Аnn", "Αnn", "An\x7fn"]
+
+
+def test_migrating_keeps_every_row(tmp_path):
+    shutil.copy(VERSION_1, tmp_path / FILE_NAME)
+    tables = ("accounts", "characters")
+    accounts, characters = (query(tmp_path, f"SELECT * FROM {table}") for table in tables)
+    Database(tmp_path).close()
+    assert query(tmp_path, "PRAGMA user_version") == [(2,)]
+    assert query(tmp_path, "SELECT * FROM accounts") == accounts
+    assert [row[:-1] for row in query(tmp_path, "SELECT * FROM characters")] == characters
+    assert query(tmp_path, "SELECT name FROM characters WHERE reserved_s") == [("Guest",)]
+
+
+def test_a_migration_that_fails_at_its_end_leaves_version_1_as_it_was(tmp_path, monkeypatch):
+    def fill_the_disk(sql, table, precedence):
+        sql.execute("PRAGMA max_page_count = 1")
+        sql.execute("UPDATE characters SET name = zeroblob(100000)")
+
+    monkeypatch.setattr(schema, "_rekey", fill_the_disk)
+    shutil.copy(VERSION_1, tmp_path / FILE_NAME)
+    with pytest.raises(StorageError, match="disk is full"):
+        Database(tmp_path)
+    assert (tmp_path / FILE_NAME).read_bytes() == VERSION_1.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "command", [["account", "list", "--data"], ["ban", "list", "--data"], ["explain"]]
+)
+def test_only_looking_does_not_migrate(cli, tmp_path, command):
+    shutil.copy(VERSION_1, tmp_path / FILE_NAME)
+    assert cli(*command, tmp_path).code == 0
+    assert (tmp_path / FILE_NAME).read_bytes() == VERSION_1.read_bytes()
+
+
+def test_a_version_2_database_opens_whole(cli, tmp_path):
+    shutil.copy(VERSION_2, tmp_path / FILE_NAME)
+    with closing(Database(tmp_path)) as database:
+        assert [row.name for row in database.accounts()] == ["Ann", "玩家"]
+        assert len(database.characters()) == 5
+        assert [(ban.id, ban.kind, ban.value, ban.reason) for ban in database.bans()] == [
+            (2, "address", "192.0.2.0/24", ""),
+            (1, "character", "Cheat", "加速"),
+        ]
+        assert [
+            (kick.evidence.player, kick.certified) for kick in database.kicks(KickSearch(), 9)
+        ] == [
+            ("Cheat", False),
+            ("Taoist", True),
+        ]
+        assert [action.action for action in database.actions(9)] == ["ban", "ban"]
+    assert "'Taoist' was kicked for distance" in cli("explain", tmp_path, "玩家").out
+
+
+def test_names_that_look_alike_are_one_and_others_are_not():
+    assert set(map(name_key, LOOK_ALIKES)) == {name_key("Ann")}
+    assert len(set(map(name_key, ["Ann", "A nn", "Anna", "Ann1", "Annl", "Änn", "安"]))) == 7
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_in_a_simulation_a_look_alike_is_the_same_player(name):
+    simulation = Simulation("P....")
+    ann = simulation.join("Ann")
+    ann.walk(2)
+    assert (simulation.join(name).cell, ann.is_playing) == ((1, 0), False)
+
+
+def test_on_a_server_a_look_alike_is_the_same_player_and_cannot_be_created(server):
+    account = Account(server, "alike")
+    assert account.create("Alike") == (521, 0)
+    assert Account(server, "mimic").create("Ａlike") == (522, 2)
+    assert try_password(server, "ａlike/other") == (503, -1)
+    with account.play("Alike").enter() as first:
+        first.walk(2)
+        with Game(server.addresses["gate"], "Alike ").enter() as second:
+            assert (second.cell, "elsewhere" in first.farewell()) == (first.cell, True)
+    with Game(server.addresses["gate"], " \u3000") as blank:
+        assert blank.refusal() == "A name cannot be blank."
+
+
+def test_look_alikes_that_version_1_stored_all_stay_reachable(tmp_path, serve):
+    places = {"Guest": (75, 57), "Guest ": (70, 60), "Ｇuest": (71, 61), "Ｌone": (72, 60)}
+    owners = {"Ｇuest": "ａnn", "Ｌone": "ｂob"}
+    shutil.copy(VERSION_1, tmp_path / FILE_NAME)
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as sql, sql:
+        for account in owners.values():
+            sql.execute("INSERT INTO accounts VALUES (?1, ?1, ?2)", [account, hash_password("own")])
+        for name, cell in list(places.items())[1:]:
+            row = [name.casefold(), name, owners.get(name), *cell]
+            sql.execute("INSERT INTO characters VALUES (?, ?, ?, 0, 0, 0, 'town', ?, ?, 9)", row)
+    server = serve("--data", tmp_path)
+    games = {name: Account(server, owners[name], "own").play(name) for name in owners}
+    games |= {name: Game(server.addresses["gate"], name) for name in places if name not in owners}
+    assert {name: game.enter().cell for name, game in games.items()} == places
+    for game in games.values():
+        with game:
+            game.walk(0)  # so none has replaced another
+    assert Account(server, "bob", "own").characters().startswith("*Ｌone/")
+    assert try_password(server, "ann/own") == (503, -1)
