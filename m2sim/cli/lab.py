@@ -1,19 +1,36 @@
 import json
+import math
+import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import reduce
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
-from rich.table import Table
-from rich.text import Text
 
-from m2sim.cli import options
+from m2sim.cli import lab_output, options
 from m2sim.errors import UserError
-from m2sim.lab.profiles import PROFILES
-from m2sim.lab.study import Report, Row, plan_trials, run_study
+from m2sim.formats.world import load_world_with
+from m2sim.lab.behaviour import BehaviourFile
+from m2sim.lab.cluster import ignores_setting
+from m2sim.lab.plot import plot_report, plot_sweep
+from m2sim.lab.profiles import PROFILES, choose_profiles
+from m2sim.lab.study import Report, plan_trials, run_study
+from m2sim.lab.trial import Experiment, Plan
+from m2sim.lab.workers import Workers, dask_cluster, in_this_process, process_pool
+from m2sim.settings import Settings, SettingsError, load_settings
 
 app = options.new_app()
+
+MAX_SWEEP_VALUES = 32
+_SWEEP_VALUE = re.compile(r"(?:\[[^]]*]|{[^}]*}|[^,])+")  # a list or a table keeps its commas
+
+
+class _Study(NamedTuple):
+    experiment: Experiment
+    plans: list[Plan]
+    flags: list[str]  # that give this experiment again
 
 
 @app.command()
@@ -24,9 +41,33 @@ def lab(
     ] = 2,
     profile: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help=f"Only these, of: {', '.join(PROFILES)}."),
+        typer.Option(metavar="NAME", help=f"Only these, of your own and {', '.join(PROFILES)}."),
+    ] = None,
+    behaviour: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--behaviour",
+            "--behavior",
+            metavar="FILE[:CLASS]",
+            help="Add your own cheats or honest clients, derived from m2sim.lab.Behaviour.",
+        ),
+    ] = None,
+    sweep: Annotated[
+        str | None,
+        typer.Option(metavar="KEY=A,B,C", help="Run the same seeds under each value of a setting."),
+    ] = None,
+    trial: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Run only this trial, and explain its problems."),
+    ] = None,
+    players: Annotated[
+        int | None,
+        typer.Option(min=1, max=1000, metavar="N", help="Honest players in each trial: 8 to 32."),
     ] = None,
     jobs: Annotated[int, typer.Option(min=1, max=256, help="Processes to use.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
+    ] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw a PNG too.")] = None,
     world: options.WorldOption = None,
     config: options.ConfigOption = None,
@@ -35,58 +76,115 @@ def lab(
 ) -> None:
     """Simulate honest players and cheats on bad networks, under your world and settings.
 
-    It exits with 1 if an honest player was kicked or an invariant broke.
+    It exits with 1 if an invariant broke or, outside a sweep, an honest player was kicked.
     """
-    settings = options.settings_from(config, overrides, world=world)
-    for name in profile or ():
-        if name not in PROFILES:
-            raise UserError(f"--profile: there is no {name!r}. Use {', '.join(PROFILES)}.")
-    plans = plan_trials(
-        [PROFILES[name] for name in dict.fromkeys(profile or PROFILES)], hours, seed
-    )
-    errors = Console(stderr=True)
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
-        task = progress.add_task("Simulating", total=len(plans))
-        folder = options.world_folder(settings)
-        report = run_study(folder, settings, plans, jobs, lambda: progress.advance(task))
-    if as_json:
-        print(json.dumps({**report._asdict(), "rows": [row._asdict() for row in report.rows]}))
-    else:
-        _print(report)
-    if plot:
-        from m2sim.lab.plot import plot as draw
+    if math.isnan(hours):
+        raise UserError("--hours must be a number.")
+    if sweep is not None and trial is not None:
+        raise UserError("--trial explains one run: give it one value with --set, not --sweep.")
+    if plot and not plot.parent.is_dir():  # or it would be found out after hours of work
+        raise UserError(f"--plot {plot}: there is no folder {plot.parent}.")
+    base = options.settings_from(config, overrides, world=world)
+    files = [BehaviourFile.read(text) for text in dict.fromkeys(behaviour or ())]
+    given = {"--world": [world], "--config": [config], "--set": overrides, "--behaviour": behaviour}
+    flags = [word for flag in given for it in given[flag] or () if it for word in (flag, str(it))]
 
-        draw(report, plot)
+    def prepare(settings: Settings, *more_flags: str) -> _Study:
+        plans = plan_trials(choose_profiles(profile or (), settings), hours, seed, players, trial)
+        definition = load_world_with(options.world_folder(settings), settings.world).definition
+        experiment = Experiment(definition, settings, files)
+        experiment.behaviours()  # a mistake in them shows now, and not on a worker
+        return _Study(experiment, plans, [*flags, *more_flags])
+
+    workers = _workers(jobs, scheduler)
+    if sweep is None:
+        _report(prepare(base), workers, plot, as_json=as_json, explain=trial is not None)
+    else:
+        key, variants = _sweep_settings(sweep, base)
+        studies = {value: prepare(it, "--set", f"{key}={value}") for value, it in variants.items()}
+        _sweep(key, studies, workers, plot, as_json=as_json)
+
+
+def _workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Workers]:
+    if scheduler is None:
+        return process_pool(jobs) if jobs > 1 else nullcontext(in_this_process)
+    if jobs > 1:
+        raise UserError("give --jobs or --scheduler, not both. A cluster uses all its workers.")
+    return dask_cluster(scheduler)
+
+
+def _sweep_settings(sweep: str, base: Settings) -> tuple[str, dict[str, Settings]]:
+    key, _, listed = (part.strip() for part in sweep.partition("="))
+    values = [value for found in _SWEEP_VALUE.findall(listed) if (value := found.strip())]
+    if not 0 < len(values) <= MAX_SWEEP_VALUES:
+        raise UserError(
+            f"--sweep {sweep}: write it as KEY=A,B,C with up to {MAX_SWEEP_VALUES} values, "
+            "like anticheat.max_lead_ms=1000,2000,4000."
+        )
+    try:
+        variants = {it: load_settings(None, [f"{key}={it}"], {}, base) for it in values}
+    except SettingsError as error:
+        raise UserError(str(error).replace("--set", "--sweep", 1)) from None
+    if ignores_setting(key):
+        raise UserError(f"--sweep: {key} has no effect in the lab.")
+    return key, variants
+
+
+def _run(studies: Sequence[_Study], workers: AbstractContextManager[Workers]) -> list[Report]:
+    with workers as run, lab_output.progress(sum(len(it.plans) for it in studies)) as advance:
+        return [run_study(study.experiment, study.plans, run, advance) for study in studies]
+
+
+def _report(
+    study: _Study,
+    workers: AbstractContextManager[Workers],
+    plot: Path | None,
+    *,
+    as_json: bool,
+    explain: bool,
+) -> None:
+    (report,) = _run([study], workers)
+    if as_json:
+        kicks = [problem.evidence.to_json() for problem in report.problems if problem.evidence]
+        evidence = {"kicks": kicks} if explain else {}
+        print(json.dumps(lab_output.report_json(report, study.flags) | evidence))
+    else:
+        lab_output.print_report(report)
+    if not explain:
+        lab_output.print_problems(report.problems, study.flags)
+    elif not as_json:
+        lab_output.print_explanations(report.problems)
+    if plot:
+        plot_report(report, plot)
     if report.problems:
-        errors.print(Text("\n".join(report.problems), "red"), soft_wrap=True)
         raise typer.Exit(1)
 
 
-def _print(report: Report) -> None:
-    console = Console()
-    for name in dict.fromkeys(row.profile for row in report.rows):
-        table = Table(name, box=None, header_style="bold")
-        headings = ("honest\nkicks", "rollbacks\nper 1,000", "cheats\ncaught", "median s\nto catch")
-        for heading in (*headings, "longest s\nto catch", "steps\ngained"):
-            table.add_column(heading, justify="right")
-        for row in report.rows:
-            if row.profile == name:
-                table.add_row(*_cells(row))
-        console.print(table, "")
-    console.print(
-        f"Seed {report.seed}: {report.honest_kicks} honest kicks in {report.player_hours:g} "
-        f"player-hours, and {report.broken_invariants} broken invariants.",
-        style="bold red" if report.problems else "bold green",
-        highlight=False,
-    )
+def _sweep(
+    key: str,
+    studies: dict[str, _Study],
+    workers: AbstractContextManager[Workers],
+    plot: Path | None,
+    *,
+    as_json: bool,
+) -> None:
+    reports = dict(zip(studies, _run(list(studies.values()), workers), strict=True))
+    if as_json:
+        rows = [
+            {"value": _value_of(key, study.experiment.settings)}
+            | lab_output.report_json(reports[value], study.flags)
+            for value, study in studies.items()
+        ]
+        print(json.dumps({"key": key, "sweep": rows}))
+    else:
+        lab_output.print_sweep(key, reports)
+    for value, report in reports.items():
+        lab_output.print_problems(report.problems[:1], studies[value].flags)
+    if plot:
+        plot_sweep(key, reports, plot)
+    if any(report.broken_invariants for report in reports.values()):
+        raise typer.Exit(1)
 
 
-def _cells(row: Row) -> list[str]:
-    return [
-        row.behaviour,
-        str(row.kicks) if row.honest else "",
-        f"{row.rollbacks_per_1000:.0f}",
-        f"{row.caught / row.cheaters:.0%}" if row.cheaters else "",
-        *("" if s is None else f"{s:.1f}" for s in (row.median_catch_s, row.longest_catch_s)),
-        f"{row.steps_gained:.1f}",
-    ]
+def _value_of(key: str, settings: Settings) -> object:
+    return reduce(lambda table, name: table[name], key.split("."), settings.model_dump(mode="json"))

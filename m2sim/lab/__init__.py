@@ -1,4 +1,8 @@
 """The real client, gate and M2 code on a virtual clock and network. One seed gives one run.
 
-The package is internal: use `m2sim lab`, `m2sim replay` and `m2sim explain`.
+`Behaviour` is the one public name. For the rest, use `m2sim lab` and `m2sim proxy`.
 """
+
+from m2sim.lab.behaviour import Behaviour
+
+__all__ = ["Behaviour"]

@@ -25,12 +25,18 @@ from m2sim.world.world import World
 
 M2_TICK_MS = 50  # coarser than a real server's, which makes the lab several times faster
 KEPT_EVENTS = 2000
+_OURS = ("m2.tick_ms", "m2.broadcast_ms")
+_NOT_SIMULATED = ("console", "guard", "log", "login", "storage")  # sections
+
+
+def ignores_setting(key: str) -> bool:
+    return key in _OURS or key.partition(".")[0] in _NOT_SIMULATED
 
 
 class SimulatedCluster:
     def __init__(self, definition: WorldDef, settings: Settings, random: Random) -> None:
         # Each tick sends all its broadcasts, so that none is left waiting when the ticks stop.
-        ours = [f"m2.tick_ms={M2_TICK_MS}", f"m2.broadcast_ms={M2_TICK_MS}"]
+        ours = [f"{key}={M2_TICK_MS}" for key in _OURS]
         self.settings = settings = load_settings(overrides=ours, environ={}, base=settings)
         self.random = random
         self.clock = Clock()

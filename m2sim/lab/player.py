@@ -33,15 +33,17 @@ class SimulatedPlayer:
         self._clock_rate = 1 + profile.drift * cluster.random.choice((1, 1, -1))
         self._cheating_since_ms: float | None = None
         self.name = name
-        self.tally = Tally(players=1)
         self.odometer = Odometer(step_ms)
         self.is_playing = True
-        self._connect()
+        self._was_kicked = False  # and has not been told yet
+        self._open_connection()
+        self.tally = Tally(self.is_honest)
         if profile.resets and self.is_honest:
             self._reset_later()
 
-    def accused(self, now_ms: int) -> None:
+    def accused(self, now_ms: int, *, kicked: bool) -> None:
         self.tally.kicks += 1
+        self._was_kicked = kicked
         since_ms = self._cheating_since()
         if since_ms is not None and not self.tally.catch_times_ms:
             self.tally.catch_times_ms.append(round(now_ms - since_ms))
@@ -55,6 +57,7 @@ class SimulatedPlayer:
             self.tally.steps_gained = self.odometer.most_ahead - 1 if self.tally.moves else 0
             self.is_playing, self.client.bot = False, None
             self._lag.stop()
+            self._note_delays()
 
     def leave(self) -> None:
         self.rest()
@@ -66,8 +69,15 @@ class SimulatedPlayer:
         return self._cheating_since_ms
 
     def _connect(self) -> None:
-        if not self.is_playing:
-            return
+        if self.is_playing:
+            self._note_delays()
+            self._open_connection()
+
+    def _note_delays(self) -> None:
+        delays_ms = self.client.up.longest_delay_ms, self.client.down.longest_delay_ms
+        self.tally.longest_delay_ms = max(self.tally.longest_delay_ms, *delays_ms)
+
+    def _open_connection(self) -> None:
         cluster = self._cluster
         client = self.client = SimulatedClient(cluster, self.name, self._profile)
         self._lag = Lag(cluster.clock, cluster.random, self._profile, client.up, client.down)
@@ -85,15 +95,16 @@ class SimulatedPlayer:
                 self._cheating_since()  # keeps the time, which the next bot will not know
                 client.hang_up()
                 self._connect()
-        elif isinstance(event, events.Dismissed) and self.is_honest and not self.tally.kicks:
-            if self._profile.m2_overload_ms and not client.state.id:
-                # A gate that is holding its clients back refuses newcomers, who try again.
+        elif isinstance(event, events.Dismissed) and self.is_honest:
+            # A gate that is holding its clients back refuses newcomers.
+            if self._was_kicked or (self._profile.m2_overload_ms and not client.state.id):
+                self._was_kicked = False
                 self._cluster.clock.after(RETRY_MS, self._connect_again, client)
             else:
                 self._invariants.fail(f"{self.name} was sent away: {event.reason}")
 
-    def _connect_again(self, refused: SimulatedClient) -> None:
-        if self.client is refused:
+    def _connect_again(self, dismissed: SimulatedClient) -> None:
+        if self.client is dismissed:
             self._connect()
 
     def _reset_later(self, wait_ms: int = 0) -> None:

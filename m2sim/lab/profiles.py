@@ -1,8 +1,14 @@
-"""The networks that the lab comes with."""
+"""The networks that the lab comes with, and whether the promises cover a network."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from m2sim.errors import UserError
+from m2sim.settings import Settings
 from m2sim.settings.lab import Profile
+
+PROMISED_DELAY_MS = 10_000 + 500 // 2 + 200  # on top of half the round trip, and the jitter
+PROMISED_DRIFT = 0.01
 
 LAN = Profile("lan")
 _POOR = Profile("", 200, 100, 0.1, stall_ms=10_000, drift=0.01)
@@ -23,3 +29,42 @@ PROFILES = {
         replace(_POOR, name="overloaded_m2", m2_overload_ms=90_000),
     )
 }
+
+
+def choose_profiles(names: Sequence[str], settings: Settings) -> list[Profile]:
+    """Those named, or with no names, all: the lab's and then the user's."""
+    if taken := sorted(settings.lab.profiles.keys() & PROFILES.keys()):
+        raise UserError(f"lab.profiles.{taken[0]}: a built-in profile has that name. Use another.")
+    known = PROFILES | settings.lab.profiles
+    for name in names:
+        if name not in known:
+            raise UserError(
+                f"--profile: there is no {name!r}. Use one of {', '.join(known)}; "
+                "or describe it under [lab.profiles.NAME] in the --config file."
+            )
+    return [known[name] for name in dict.fromkeys(names or known)]
+
+
+def outside_promise(profile: Profile, settings: Settings, seen_delay_ms: int = 0) -> str:
+    """Why an honest player may be kicked on this network, if so.
+
+    What limited bandwidth adds depends on the traffic, so it shows only in `seen_delay_ms`.
+    """
+    reasons = []
+    spike_ms = max(profile.stall_ms, profile.ramp_ms)
+    delay_ms = max(spike_ms + profile.round_trip_ms // 2 + profile.jitter_ms, seen_delay_ms)
+    if delay_ms > PROMISED_DELAY_MS:
+        reasons.append(
+            f"it delays data by up to {delay_ms} ms each way, and {PROMISED_DELAY_MS} ms is covered"
+        )
+    if profile.drift > PROMISED_DRIFT:
+        reasons.append(
+            f"its clocks drift by {profile.drift * 100:g}%, and {PROMISED_DRIFT:.0%} is covered"
+        )
+    silence_ms = max(profile.gate_freeze_ms, profile.m2_freeze_ms, profile.link_lag_ms)
+    timeout_ms = min(settings.gate.link_timeout_ms, settings.m2.link_timeout_ms)
+    if silence_ms >= timeout_ms:
+        reasons.append(
+            f"the gate-M2 link is silent for up to {silence_ms} ms, and is dropped at {timeout_ms}"
+        )
+    return "; ".join(reasons)

@@ -1,9 +1,11 @@
 """One run: a crowd of honest players and rounds of cheats, on one network profile."""
 
 import contextlib
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import cycle, islice
 from random import Random
 from typing import NamedTuple
 
@@ -12,9 +14,11 @@ import numpy as np
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.client.bots.behaviours import BotFactory
 from m2sim.definitions import Place, WorldDef, step_times_ms
+from m2sim.errors import UserError
+from m2sim.lab.behaviour import BehaviourFile
 from m2sim.lab.cheats import CHEATS, HONEST
 from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
-from m2sim.lab.invariants import Invariants
+from m2sim.lab.invariants import MAX_REPORTED, Invariants
 from m2sim.lab.network import Lag
 from m2sim.lab.player import SimulatedPlayer
 from m2sim.lab.tally import Tally
@@ -22,14 +26,33 @@ from m2sim.settings import Settings
 from m2sim.settings.lab import Profile
 from m2sim.world.commands import MOVES, Command, Refused, Relocate
 from m2sim.world.events import Accused, Answered, Event, Verdict
+from m2sim.world.evidence import Evidence
 
-HONEST_PLAYERS = 8
 ROUND_MS = 150_000  # each round has one cheat of each kind, who stays until caught or it ends
-RELOCATION_MS = 5000  # between relocations of some player
+RELOCATION_MS = 40_000  # for each honest player, someone is relocated once in this time
+PLAYERS_PER_HOT_SPOT = 2
 MEAN_HEALTHY_MS = 60_000  # between freezes, or overloads
 SETTLE_ROUNDS = 4  # a login that has just begun takes two round trips
 QUIET_MS = 2000
 MAX_MAPS = 6
+
+
+class Experiment(NamedTuple):
+    """What all the trials of a study share."""
+
+    world: WorldDef
+    settings: Settings
+    behaviour_files: Sequence[BehaviourFile] = ()
+
+    def behaviours(self) -> tuple[dict[str, BotFactory], dict[str, BotFactory]]:
+        """The honest ones and the cheats, by name."""
+        honest, cheats = dict(HONEST), dict(CHEATS)
+        for file in self.behaviour_files:
+            for kind in file.load():
+                if kind.name in honest or kind.name in cheats:
+                    raise UserError(f"{file.path}: there is already a behaviour {kind.name}.")
+                (honest if kind.behaviour.is_honest else cheats)[kind.name] = kind
+        return honest, cheats
 
 
 class Plan(NamedTuple):
@@ -37,21 +60,30 @@ class Plan(NamedTuple):
     seed: int
     number: int
     rounds: int
+    players: int  # honest ones
 
 
 class Outcome(NamedTuple):
     tallies: dict[str, Tally]  # by behaviour
-    honest_kicks: list[str]
+    honest_kicks: list[Evidence]  # the first few
     broken: list[str]  # invariants
 
 
-def run_trial(definition: WorldDef, settings: Settings, plan: Plan) -> Outcome:
-    return _Trial(definition, settings, plan).run()
+def run_trial(experiment: Experiment, plan: Plan) -> Outcome:
+    logger = logging.getLogger("m2sim")
+    level = logger.level
+    logger.setLevel(logging.ERROR)  # every simulated freeze would be logged
+    try:
+        return _Trial(experiment, plan).run()
+    finally:
+        logger.setLevel(level)
 
 
 class _Trial:
-    def __init__(self, definition: WorldDef, settings: Settings, plan: Plan) -> None:
+    def __init__(self, experiment: Experiment, plan: Plan) -> None:
+        definition, settings, _ = experiment
         self._plan = plan
+        self._honest, self._cheats = experiment.behaviours()
         self._random = Random(f"{plan.seed}/{plan.profile.name}/{plan.number}")
         self._cluster = SimulatedCluster(definition, settings, self._random)
         intervals_ms = step_times_ms(settings.movement, definition.rules)
@@ -60,19 +92,18 @@ class _Trial:
         self._honest_ms = min(max(intervals_ms), STOCK_STEP_MS)
         self._cheat_ms = min(*intervals_ms, STOCK_STEP_MS)
         self._invariants = Invariants(self._cluster, min(intervals_ms))
-        self._players: dict[
-            str, tuple[str, SimulatedPlayer]
-        ] = {}  # behaviour and character, by name
-        self._honest_kicks: list[str] = []
+        self._players: dict[str, SimulatedPlayer] = {}  # by name
+        self._behaviours: dict[str, str] = {}  # by the player's name
+        self._honest_kicks: list[Evidence] = []
         self._end_ms = plan.rounds * ROUND_MS
-        self._hot_spots = _hot_spots(self._cluster)
+        self._hot_spots = _hot_spots(self._cluster, plan.players // PLAYERS_PER_HOT_SPOT)
         self._cluster.game.observers.append(self._observe)
 
     def run(self) -> Outcome:
         cluster, profile = self._cluster, self._plan.profile
-        for number in range(HONEST_PLAYERS):
-            behaviour = list(HONEST)[number % len(HONEST)]
-            self._add(behaviour, HONEST[behaviour])
+        honest_count = max(self._plan.players, len(self._honest))
+        for behaviour, factory in islice(cycle(self._honest.items()), honest_count):
+            self._add(behaviour, factory, self._honest_ms)
         self._relocate_someone()
         self._fault_later(cluster.gate.freeze, profile.gate_freeze_ms)
         self._fault_later(cluster.m2.freeze, profile.m2_freeze_ms)
@@ -80,7 +111,7 @@ class _Trial:
         link = replace(profile, stall_ms=profile.link_lag_ms, ramp_ms=profile.link_lag_ms)
         link_lag = Lag(cluster.clock, self._random, link, cluster.link_up.pipe, cluster.link_down)
         for _ in range(self._plan.rounds):
-            cheats = [self._add(*cheat) for cheat in CHEATS.items()]
+            cheats = [self._add(*cheat, self._cheat_ms) for cheat in self._cheats.items()]
             for _ in range(ROUND_MS // 1000):
                 cluster.clock.run(1000)
                 self._count_a_second()
@@ -88,38 +119,38 @@ class _Trial:
                 cheat.leave()
         link_lag.stop()
         self._settle()
-        tallies: dict[str, Tally] = defaultdict(Tally)
-        for behaviour, character in self._players.values():
-            tallies[behaviour].add(character.tally)
-        return Outcome(dict(tallies), self._honest_kicks, self._invariants.broken)
+        tallies: dict[str, Tally] = {}
+        for name, player in self._players.items():
+            tallies.setdefault(self._behaviours[name], Tally(player.is_honest)).add(player.tally)
+        return Outcome(tallies, self._honest_kicks, self._invariants.broken)
 
-    def _add(self, behaviour: str, factory: BotFactory) -> SimulatedPlayer:
-        name, profile = f"{behaviour}-{len(self._players)}", self._plan.profile
-        step_ms = self._honest_ms if behaviour in HONEST else self._cheat_ms
-        character = SimulatedPlayer(
-            self._cluster, self._invariants, profile, name, factory, step_ms
+    def _add(self, behaviour: str, factory: BotFactory, step_ms: int) -> SimulatedPlayer:
+        # A user's class may have a name that no character could.
+        name = f"{behaviour[:16] if behaviour.isascii() else 'own'}-{len(self._players)}"
+        self._behaviours[name] = behaviour
+        self._players[name] = SimulatedPlayer(
+            self._cluster, self._invariants, self._plan.profile, name, factory, step_ms
         )
-        self._players[name] = behaviour, character
-        return character
+        return self._players[name]
 
     def _count_a_second(self) -> None:
         for player in self._cluster.world.query.players():
-            self._players[player.name][1].tally.played_ms += 1000
+            self._players[player.name].tally.played_ms += 1000
 
     def _observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
         for event in events:
             if isinstance(event, Answered) and event.verb in MOVES:
-                character = self._players[event.name][1]
-                character.tally.moves += 1
+                player = self._players[event.name]
+                player.tally.moves += 1
                 if event.verdict is Verdict.ACCEPTED:
-                    character.odometer.step(now_ms)
+                    player.odometer.step(now_ms)
                 else:
-                    character.tally.rollbacks += 1
+                    player.tally.rollbacks += 1
             elif isinstance(event, Accused):
-                character, proof = self._players[event.evidence.player][1], event.evidence
-                if character.is_honest:
-                    self._honest_kicks.append(f"at {now_ms} ms: {proof.player}: {proof.rule}")
-                character.accused(now_ms)
+                player, proof = self._players[event.evidence.player], event.evidence
+                if player.is_honest and len(self._honest_kicks) < MAX_REPORTED:
+                    self._honest_kicks.append(proof)
+                player.accused(now_ms, kicked=proof.kicked)
 
     def _relocate_someone(self) -> None:
         def relocate(now_ms: int) -> None:
@@ -131,7 +162,7 @@ class _Trial:
         cluster = self._cluster
         if cluster.clock.now_ms < self._end_ms:
             cluster.m2.call(relocate)
-            cluster.clock.after(RELOCATION_MS, self._relocate_someone)
+            cluster.clock.after(RELOCATION_MS // self._plan.players, self._relocate_someone)
 
     def _fault_later(self, fault: Callable[[int], None], longest_ms: int, wait_ms: int = 0) -> None:
         def begin() -> None:
@@ -147,17 +178,17 @@ class _Trial:
 
     def _settle(self) -> None:
         """Stop all faults and actions, let everything arrive, and compare both ends."""
-        cluster, characters = self._cluster, [character for _, character in self._players.values()]
-        for character in characters:
-            character.rest()
-        clients = [character.client for character in characters]
+        cluster, players = self._cluster, self._players.values()
+        for player in players:
+            player.rest()
+        clients = [player.client for player in players]
         for _ in range(SETTLE_ROUNDS):
             self._drain(clients)
         cluster.m2.is_ticking = False
         self._drain(clients)
-        for character in characters:
-            if character.client.is_connected and character.client.state.is_playing:
-                self._invariants.check_agreement(character.client)
+        for player in players:
+            if player.client.is_connected and player.client.state.is_playing:
+                self._invariants.check_agreement(player.client)
 
     def _drain(self, clients: Sequence[SimulatedClient]) -> None:
         """Run until all that is in flight has reached M2, and then all that M2 has sent."""
@@ -175,7 +206,7 @@ class _Trial:
         clock.run(QUIET_MS)
 
 
-def _hot_spots(cluster: SimulatedCluster) -> list[Place]:
+def _hot_spots(cluster: SimulatedCluster, count: int) -> list[Place]:
     """A few places beside doors, portals and slow ground. Few, so that crowds form there."""
     world, random = cluster.world.definition, cluster.random
     map_ids = [world.start_points[0].map]
@@ -189,4 +220,5 @@ def _hot_spots(cluster: SimulatedCluster) -> list[Place]:
             for kind, mask in (("door", grid.door_numbers > 0), ("slow", grid.slow)):
                 cells = np.argwhere(mask & ~grid.blocked).tolist()
                 kinds[kind] += [Place(map_id, (x, y)) for y, x in cells]
-    return [random.choice(places) for places in kinds.values() if places]
+    found = [places for places in kinds.values() if places]
+    return [random.choice(places) for places in islice(cycle(found), max(count, len(found)))]

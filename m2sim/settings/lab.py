@@ -1,9 +1,9 @@
 """Settings of the lab and the lag proxy."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, fields
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from m2sim.settings.section import Section
 
@@ -35,3 +35,23 @@ class Profile:
 
 class LabSettings(Section):
     """The lab and the lag proxy."""
+
+    profiles: dict[str, Profile] = Field(
+        {},
+        description="Networks of your own. Write a table [lab.profiles.NAME] for"
+        " each, with any of " + ", ".join(field.name for field in fields(Profile)[1:]) + ".",
+        examples=[{}],
+    )
+
+    @field_validator("profiles", mode="before")
+    @classmethod
+    def _name_each(cls, tables: Any) -> Any:
+        if not isinstance(tables, dict):
+            return tables
+        for name, table in tables.items():
+            if not isinstance(table, dict | Profile):
+                raise ValueError(f"{name} must stand in a table [lab.profiles.NAME]")
+        return {
+            name: {**table, "name": name} if isinstance(table, dict) else table
+            for name, table in tables.items()
+        }

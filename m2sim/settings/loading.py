@@ -9,7 +9,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -57,20 +57,24 @@ def load_settings(
     tables: dict[str, Any] = base.model_dump(exclude_unset=True) if base else {}
     origins = {}
     for key, value, origin in entries:
-        if key not in FIELDS:
+        if key not in FIELDS and not _is_inside_a_table(key):
             raise SettingsError(f"{origin}: unknown setting {key!r}.{_suggest(key)}")
-        section, name = key.split(".")
-        tables.setdefault(section, {})[name] = value
+        tables = _with_value(tables, key.split("."), value)
         origins[key] = origin
     try:
         return Settings.model_validate(tables)
     except ValidationError as error:
         problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"][:2]))
+        key = ".".join(map(str, problem["loc"]))
+        if not _is_inside_a_table(key):
+            key = _setting_of(key)
+        origin = origins.get(key) or origins.get(_setting_of(key), "settings")
+        if problem["type"] == "unexpected_keyword_argument":
+            holds = FIELDS[_setting_of(key)].description
+            raise SettingsError(f"{origin}: unknown setting {key!r}. {holds}") from None
         reason = problem["msg"].removeprefix("Value error, ")
         raise SettingsError(
-            f"{origins.get(key, 'settings')}: {key} cannot be {problem['input']!r}. "
-            f"{reason[:1].upper()}{reason[1:]}."
+            f"{origin}: {key} cannot be {problem['input']!r}. {reason[:1].upper()}{reason[1:]}."
         ) from None
 
 
@@ -83,6 +87,23 @@ def settings_from_values(values: Mapping[str, object]) -> Settings:
 
     overrides = [f"{key}={as_text(value)}" for key, value in values.items()]
     return load_settings(overrides=overrides, environ={})
+
+
+def _setting_of(key: str) -> str:
+    return ".".join(key.split(".")[:2])
+
+
+def _is_inside_a_table(key: str) -> bool:
+    """Such as `lab.profiles.wifi.stall_ms`, which is a part of the setting `lab.profiles`."""
+    field = FIELDS.get(_setting_of(key))
+    return key not in FIELDS and field is not None and get_origin(field.annotation) is dict
+
+
+def _with_value(table: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    table = table if isinstance(table, dict) else {}
+    return {**table, path[0]: _with_value(table.get(path[0]), path[1:], value)}
 
 
 def _from_file(file: Path) -> Iterator[_Entry]:
@@ -129,13 +150,14 @@ def _from_override(override: str) -> _Entry:
 
 def _parse(key: str, text: str) -> Any:
     """Text settings are taken as typed; others are TOML values. A list may omit its brackets."""
-    if key not in FIELDS or FIELDS[key].annotation is str:
+    annotation = FIELDS[key].annotation if key in FIELDS else None
+    if annotation is str:
         return text
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text.strip()
-    if "list[" in str(FIELDS[key].annotation) and not isinstance(value, list):
+    if "list[" in str(annotation) and not isinstance(value, list):
         return [item.strip() for item in text.strip(" []").split(",") if item.strip()]
     return value
 

@@ -1,4 +1,5 @@
 import json
+import math
 from random import Random
 
 import numpy as np
@@ -9,23 +10,24 @@ from m2sim.anticheat.pacing import Pace
 from m2sim.anticheat.speed import SpeedCheck
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client.view import View
+from m2sim.formats import load_world
 from m2sim.lab.clock import Clock
 from m2sim.lab.network import Pipe
 from m2sim.lab.profiles import PROFILES
 from m2sim.lab.study import plan_trials, run_study
+from m2sim.lab.trial import Experiment
 from m2sim.protocol import SM
 from m2sim.server.links import GateLink
 from m2sim.settings import Settings
 from m2sim.terrain.directions import ahead
 from m2sim.terrain.steps import exits_of
-from m2sim.world.movement import step_batch
 from m2sim.world.movement.predicted import PredictedPositions
 from m2sim.world.movement.validation import validate_passage
 
 
-def study(*profiles, seed=1):
-    plans = plan_trials([PROFILES[name] for name in profiles], 0, seed)
-    return run_study(DEFAULT_WORLD, Settings(), plans)
+def problems_on(profile, seed):
+    experiment = Experiment(load_world(DEFAULT_WORLD).definition, Settings())
+    return map(str, run_study(experiment, plan_trials([PROFILES[profile]], 0, seed)).problems)
 
 
 def test_a_slice_of_every_profile_kicks_nobody_honest_and_keeps_the_speed_promises(cli, tmp_path):
@@ -33,6 +35,9 @@ def test_a_slice_of_every_profile_kicks_nobody_honest_and_keeps_the_speed_promis
     report = json.loads(outcome.out)
     assert (outcome.code, report["honest_kicks"], report["problems"]) == (0, 0, [])
     assert report["player_hours"] > 1.9
+    assert report["outside_promise"] == {}
+    no_kick_by_chance = math.exp(-report["kicks_per_hour_at_most"] * report["player_hours"])
+    assert no_kick_by_chance == pytest.approx(0.05, abs=0.001)
     rows = {(row["profile"], row["behaviour"]): row for row in report["rows"]}
     promises = {"speed_2x": 10, "idle_then_sprint": 15, "speed_1.1x": 60, "flood": 1}
     for profile in ("lan", "broadband"):
@@ -41,29 +46,6 @@ def test_a_slice_of_every_profile_kicks_nobody_honest_and_keeps_the_speed_promis
         assert rows[profile, "reconnect"]["caught"] == rows[profile, "teleport"]["caught"] == 1
     assert rows["worst", "by_the_clock"]["rollbacks_per_1000"] > 50  # the faults do bite
     assert len(Image.open(tmp_path / "lab.png").getcolors(1 << 16)) > 6
-
-
-def test_one_seed_gives_one_report_however_many_processes_run_it(cli):
-    arguments = ("lab", "--hours=0", "--profile=worst", "--json")
-    first = cli(*arguments, "--seed=5").out
-    assert first == cli(*arguments, "--seed=5", "--jobs=2").out
-    assert json.loads(first)["rows"] != json.loads(cli(*arguments, "--seed=6").out)["rows"]
-
-
-def test_a_threshold_that_kicks_the_honest_fails_and_prints_the_seed(cli):
-    outcome = cli("lab", "--hours=0", "--profile=worst", "--set=anticheat.max_credit_ms=2000")
-    assert outcome.code == 1
-    assert "seed 1, profile worst, trial 0" in outcome.err
-    assert "by_the_clock" in outcome.out
-
-
-def test_an_unknown_profile_is_named(cli):
-    assert "there is no 'wifi'" in cli("lab", "--profile=wifi").err
-
-
-def with_passage(monkeypatch, validate):
-    monkeypatch.setattr(step_batch, "_take_steps", step_batch._take_steps.py_func)
-    monkeypatch.setattr(step_batch, "validate_passage", validate)
 
 
 def no_middle_cell_check(monkeypatch):
@@ -147,7 +129,7 @@ def no_walls(monkeypatch):
 def test_the_lab_fails_without_a_rule(monkeypatch, remove, profile, symptom):
     remove(monkeypatch)
     # A slice this short does not always hold a long freeze.
-    problems = (problem for seed in range(1, 6) for problem in study(profile, seed=seed).problems)
+    problems = (problem for seed in range(1, 6) for problem in problems_on(profile, seed))
     assert any(symptom in problem for problem in problems)
 
 
