@@ -17,6 +17,7 @@ COMMANDS = {
     "map": "Inspect, render, convert, compare and precompute maps.",
     "route": "Find a route on a map, and compare the searches.",
     "lab": "Simulate lag and cheats against your rules.",
+    "proxy": "Put lag between a real client and server, and watch or record the traffic.",
     "replay": "Run a journal again and compare the verdicts.",
     "explain": "Show why a player was kicked.",
     "offenders": "List the worst speed cheats in the guard's record, or in a recording.",

@@ -42,7 +42,7 @@ def decode(
     if as_json:
         print(json.dumps({"dialect": capture.dialect.name, "messages": entries}, indent=1))
     else:
-        print(f"dialect: {capture.dialect.name}", *map(_line, entries), sep="\n")
+        print(f"dialect: {capture.dialect.name}", *map(format_entry, entries), sep="\n")
     if any(entry["message"] == UNREADABLE for entry in entries):
         raise typer.Exit(1)
 
@@ -73,7 +73,7 @@ def _read(file: BinaryIO) -> bytes:
     return data
 
 
-def _line(entry: Entry) -> str:
+def format_entry(entry: Entry) -> str:
     """repr keeps a player's text from sending control codes to the terminal."""
     hidden = {"message", "t", "conn", "port", "dir"}
     if entry["message"] not in ("UNKNOWN", UNREADABLE):

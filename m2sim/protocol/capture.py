@@ -28,6 +28,7 @@ _LOGIN_PACKET = re.compile(rb"#\d?[<-{]{12,}!\0")
 _PCAP_STARTS = (b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\n\r\r\n")
 _SAMPLE_BYTES = 1 << 16  # what the dialect is guessed from
 _SAMPLE_ENTRIES = 2000  # the same, of a recording
+_MAX_FRAME_BYTES = 1 << 20
 _MAGIC = link.MAGIC.to_bytes(4, "little")
 _RECORDING_LINE = re.compile(r'{\s*"\w+"\s*:')
 _NAMES = {
@@ -85,42 +86,45 @@ def _guess(read_sample: Callable[[Dialect], Iterator[Entry]]) -> Dialect:
 
 def _read_recording(segments: list[Segment], dialect: Dialect) -> Iterator[Entry]:
     """Each message is given the time of the segment that completes it."""
-    streams: dict[tuple[int, str], _Stream] = {}
+    streams: dict[tuple[int, str], RecordedStream] = {}
     for segment in segments:
         if segment.event:
-            yield _origin(segment) | {"message": segment.event.upper()}
+            yield origin_of(segment) | {"message": segment.event.upper()}
         elif segment.data:
             key = segment.connection, segment.direction
-            stream = streams[key] = streams.get(key) or _Stream(segment, dialect)
-            yield from (_origin(segment) | entry for entry in stream.feed(segment))
+            stream = streams[key] = streams.get(key) or RecordedStream(segment, dialect)
+            yield from (origin_of(segment) | entry for entry in stream.feed(segment))
     for stream in streams.values():
-        yield from (_origin(stream.latest) | entry for entry in stream.finish())
+        yield from (origin_of(stream.latest) | entry for entry in stream.finish())
 
 
-def _origin(segment: Segment) -> Entry:
+def origin_of(segment: Segment) -> Entry:
     return dict(zip(("t", "conn", "port", "dir"), segment[:4], strict=True))
 
 
-class _Stream:
+class RecordedStream:
     """One direction of a recorded connection, of either link."""
 
     def __init__(self, first: Segment, dialect: Dialect) -> None:
         is_link = _MAGIC in first.data or _MAGIC.startswith(first.data)
         self._link = LinkReader() if is_link else None
         self._unfinished = bytearray()
-        self._dialect = dialect
+        self.dialect = dialect
         self.latest = first
 
     def feed(self, segment: Segment) -> Iterator[Entry]:
         self.latest = segment
         if self._link:
-            yield from _read_packets(self._link.feed(segment.data), self._dialect)
+            yield from _read_packets(self._link.feed(segment.data), self.dialect)
             return
         head, mark, rest = segment.data.rpartition(b"!")
         if mark:
             whole, self._unfinished = bytes(self._unfinished + head + mark), bytearray()
-            yield from _read_frames(whole, self._dialect, segment.from_client)
+            yield from _read_frames(whole, self.dialect, segment.from_client)
         self._unfinished += rest
+        if len(self._unfinished) > _MAX_FRAME_BYTES:
+            yield from self.finish()
+            self._unfinished.clear()
 
     def finish(self) -> Iterator[Entry]:
         if self._link:

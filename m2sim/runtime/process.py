@@ -94,12 +94,13 @@ def dial_host(bound_host: str) -> str:
 
 
 def bind(host: str, port: int, setting_name: str, share: bool = False) -> socket.socket:
-    """A listening socket. `setting_name` is the port's, such as `gate.port`.
+    """A listening socket. `setting_name` is the port's, such as `gate.port` or `--port`.
 
     With `share`, processes that all ask for it listen on one port and the kernel deals out clients.
     """
     problem = f"cannot listen on {format_address(host, port)}"
-    host_setting = f"{setting_name.partition('.')[0]}.host"
+    section, dot, _ = setting_name.partition(".")
+    host_setting = f"{section}.host" if dot else "--host"
     try:
         found = socket.getaddrinfo(
             host or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE

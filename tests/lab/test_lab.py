@@ -21,6 +21,7 @@ from m2sim.server.links import GateLink
 from m2sim.settings import Settings
 from m2sim.terrain.directions import ahead
 from m2sim.terrain.steps import exits_of
+from m2sim.world.movement import step_batch
 from m2sim.world.movement.predicted import PredictedPositions
 from m2sim.world.movement.validation import validate_passage
 
@@ -46,6 +47,11 @@ def test_a_slice_of_every_profile_kicks_nobody_honest_and_keeps_the_speed_promis
         assert rows[profile, "reconnect"]["caught"] == rows[profile, "teleport"]["caught"] == 1
     assert rows["worst", "by_the_clock"]["rollbacks_per_1000"] > 50  # the faults do bite
     assert len(Image.open(tmp_path / "lab.png").getcolors(1 << 16)) > 6
+
+
+def with_passage(monkeypatch, validate):
+    monkeypatch.setattr(step_batch, "_take_steps", step_batch._take_steps.py_func)
+    monkeypatch.setattr(step_batch, "validate_passage", validate)
 
 
 def no_middle_cell_check(monkeypatch):
