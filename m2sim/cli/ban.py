@@ -41,7 +41,7 @@ def add(
     ban = new_ban(*given[0], by=operator(), reason=reason, duration_s=duration_s)
     with changing(data_folder(data, config)) as database:
         database.delete_ended_bans()
-        ban = database.add_ban(ban)
+        (ban,) = database.add_bans([ban])
         note(database, "ban", f"{ban.id}: {ban}")
     print(json.dumps(ban.to_json()) if as_json else f"Ban {ban.id}: {ban}")
 

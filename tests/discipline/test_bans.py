@@ -104,6 +104,14 @@ def test_what_is_no_range_is_refused(text):
         AddressRange.parse(text)
 
 
+@pytest.mark.parametrize("name", ["A¨n", "A\x1bnn", "Ann\u3000B", "\ufffd\ufffd", "Ann\ud800"])
+async def test_no_name_is_too_odd_to_ban(name):
+    async with disciplined() as scene:
+        ban = await scene.discipline.ban("character", name, by="test")
+        assert scene.store.bans.find(name) == ban
+        assert list(await scene.store.call(Database.bans)) == [ban]
+
+
 def test_a_ban_ends_on_time_and_the_player_is_told_of_the_longest():
     short, long = (new_ban("character", "Ann", by="test", duration_s=s) for s in (60, 600))
     now_s = long.ends_s - 1

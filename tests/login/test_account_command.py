@@ -36,11 +36,13 @@ def test_deleting_an_account_ends_its_session_its_certs_and_its_characters(
 ):
     doomed = Account(strict, "doomed")
     doomed.create("Doomed")
-    with past_notice(doomed.play("Doomed")) as game:
+    with past_notice(doomed.play("Doomed")) as game, Line(strict.addresses["login"]) as halfway:
+        assert halfway.ask(2001, "doomed/secret").ident == 529
         game.walk(2)
         outcome = cli("account", "delete", "DOOMED", "--data", strict_folder)
         assert outcome.out == "Deleted doomed, with Doomed.\n"
         assert game.farewell() == "This account has been deleted."
+        assert halfway.ask(104, "m2sim").ident == 526
     assert re.search("operator shell.*: delete account doomed", strict.log)
     assert Account(strict, "doomed", "another").characters() == ""
     with Line(strict.addresses["select"]) as select:

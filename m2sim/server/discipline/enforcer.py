@@ -28,11 +28,18 @@ class Enforcer:
         self._bans = store.bans
         self._waiting: list[Ban] = []  # automatic ones that the database has yet to be offered
 
-    async def add(self, ban: Ban, max_bans: int = MAX_BANS) -> Ban:
-        for ended in await self._store.call(Database.delete_ended_bans):
-            self._bans.stored.discard(ended)
-        stored = await self._store.call(lambda database: database.add_ban(ban, max_bans))
-        self._bans.stored.add(stored)
+    async def add(self, bans: list[Ban], max_bans: int = MAX_BANS) -> list[Ban]:
+        """Returns them with their ids."""
+
+        def write(database: Database) -> tuple[list[Ban], list[Ban]]:
+            with database.transaction():
+                return database.delete_ended_bans(), database.add_bans(bans, max_bans)
+
+        ended, stored = await self._store.call(write)
+        for ban in ended:
+            self._bans.stored.discard(ban)
+        for ban in stored:
+            self._bans.stored.add(ban)
         return stored
 
     def add_at_once(self, ban: Ban) -> None:
@@ -45,12 +52,15 @@ class Enforcer:
     async def save(self) -> None:
         """An automatic ban that cannot be stored still holds until the server stops."""
         bans, self._waiting = self._waiting, []
+        if not bans:
+            return
         try:
-            for ban in bans:
-                await self.add(ban, MAX_AUTOMATIC_BANS)
-                self._bans.unsaved.discard(ban)
+            await self.add(bans, MAX_AUTOMATIC_BANS)
         except UserError as error:
-            log.error("an automatic ban will end with this run: %s", error)
+            log.error("%d automatic bans will end with this run: %s", len(bans), error)
+        else:
+            for ban in bans:
+                self._bans.unsaved.discard(ban)
         if any(ban.kind != "character" for ban in bans):  # a character's one session has ended
             await self.end_banned_sessions()
 

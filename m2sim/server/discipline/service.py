@@ -55,8 +55,7 @@ class Discipline:
         self._last_kick_id = 0
         self._kicking_by = self._reload_for = ""
         self._reloading = asyncio.Lock()
-        self._has_news = asyncio.Event()
-        self._is_closing = False
+        self._closing = asyncio.Event()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -70,8 +69,7 @@ class Discipline:
         try:
             yield self
         finally:
-            self._is_closing = True
-            self._has_news.set()
+            self._closing.set()
             await keeping_up
             await self._gms.finish()
             await self._save()
@@ -85,7 +83,6 @@ class Discipline:
         entry = OperatorAction.now(by, action, detail)
         _log_action(entry)
         self._recorder.actions.append(entry)
-        self._has_news.set()
 
     def submit(self, command: Command, *, by: str) -> list[Event]:
         """Give the world an operator's command, and log it. Raises Refused."""
@@ -117,7 +114,7 @@ class Discipline:
     ) -> Ban:
         """When it returns, the ban is stored and the sessions that it hits have ended."""
         wanted = new_ban(kind, value, by=by, reason=reason, duration_s=duration_s)
-        ban = await self._enforcer.add(wanted._replace(until_restart=until_restart))
+        (ban,) = await self._enforcer.add([wanted._replace(until_restart=until_restart)])
         self.note(by, "ban", f"{ban.id}: {ban}")
         await self._enforcer.end_banned_sessions()
         return ban
@@ -139,7 +136,6 @@ class Discipline:
     def reload_soon(self, *, by: str) -> None:
         """For a signal handler, which cannot wait."""
         self._reload_for = by
-        self._has_news.set()
 
     # Looking
 
@@ -182,7 +178,6 @@ class Discipline:
 
     def _record(self, kick: KickRecord) -> None:
         self._recorder.kicks.append(kick)
-        self._has_news.set()
         if ban := self._auto_bans.count(kick):
             log.warning("banning %s", ban)
             self._enforcer.add_at_once(ban)
@@ -199,16 +194,21 @@ class Discipline:
     # In the background
 
     async def _keep_up(self) -> None:
-        while not self._is_closing:
+        while not self._closing.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._has_news.wait(), FOLLOW_S)
-            self._has_news.clear()
-            if by := self._reload_for:
-                self._reload_for = ""
-                await self.reload(by=by)
-            await self._save()
-            with suppress(StorageError):  # nothing is skipped: the next look starts here again
-                await self._follow_shell()
+                await asyncio.wait_for(self._closing.wait(), FOLLOW_S)
+            try:
+                await self._catch_up()
+            except Exception:
+                log.exception("failed while saving the history or following commands")
+
+    async def _catch_up(self) -> None:
+        if by := self._reload_for:
+            self._reload_for = ""
+            await self.reload(by=by)
+        await self._save()
+        with suppress(StorageError):  # nothing is skipped: the next look starts here again
+            await self._follow_shell()
 
     async def _save(self) -> None:
         await self._enforcer.save()

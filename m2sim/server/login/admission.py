@@ -6,6 +6,7 @@ its last use or logout.
 """
 
 import secrets
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -45,6 +46,7 @@ class Certs:
         self._now_ms = now_ms
         self._is_playing = is_playing
         self._by_account: dict[str, list[_Cert]] = {}
+        self.revocations: Counter[str] = Counter()  # one for each account that an operator deleted
 
     def issue(self, account: str) -> int:
         certs = self._by_account.setdefault(account, [])
@@ -65,6 +67,7 @@ class Certs:
 
     def revoke(self, account: str) -> None:
         self._by_account.pop(account, None)
+        self.revocations[account] += 1
 
     def entered(self, account: str, character: str, number: int | None) -> None:
         """From now on the character keeps that cert alive, and no other."""

@@ -89,6 +89,7 @@ class LoginExchange(Exchange):
     def __init__(self, dialect: Dialect, certs: Certs, bans: Bans, onward: tuple[str, int]) -> None:
         super().__init__(dialect, certs, bans, onward)
         self._password = self._new_password = ""  # of the latest login, and the latest update
+        self._revocations = 0  # of that account, when it logged in
         self._handlers = {
             CM.PROTOCOL: lambda _: self._success(CM.PROTOCOL),
             CM.IDPASSWORD: self._check_password,
@@ -101,6 +102,8 @@ class LoginExchange(Exchange):
     def finish(self, asked: int, outcome: Outcome) -> Reply:
         if asked == CM.UPDATEUSER and isinstance(outcome, str):
             self._password = self._new_password
+        elif asked == CM.IDPASSWORD and isinstance(outcome, str):
+            self._revocations = self._certs.revocations[outcome]
         return super().finish(asked, outcome)
 
     def _check_password(self, body: bytes) -> _Step:
@@ -134,6 +137,8 @@ class LoginExchange(Exchange):
         """There is one server, and bots name it from their own settings, so any name will do."""
         if self._account is None:
             return LoginFailure.OUT_OF_ORDER
+        if self._certs.revocations[self._account] != self._revocations:
+            return LoginFailure.UNKNOWN_ACCOUNT  # the name may be someone else's by now
         self._bans.check(accounts=[self._account])
         cert, self._account = self._certs.issue(self._account), None
         return self._success(CM.SELECTSERVER, *self._onward, cert, recog=cert)

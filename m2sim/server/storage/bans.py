@@ -76,10 +76,10 @@ def new_ban(
     """One that starts now. Raises UserError for whatever an operator may have mistyped."""
     if kind == "address":
         value = AddressRange.parse(value).text
-    elif not name_key(value) or len(value) > MAX_NAME_CHARACTERS:
-        raise UserError(_BAD_NAME.cause(most=MAX_NAME_CHARACTERS))
     else:
-        to_gbk(name_key(value).replace("\ufffd", ""), f"the {kind}'s name")
+        value = "".join(filter(str.isprintable, " ".join(value.split())))
+        if not name_key(value) or len(value) > MAX_NAME_CHARACTERS:
+            raise UserError(_BAD_NAME.cause(most=MAX_NAME_CHARACTERS))
     reason = " ".join(reason.split())
     if len(reason) > MAX_REASON_CHARACTERS:
         raise UserError(_LONG_REASON.cause(most=MAX_REASON_CHARACTERS))
@@ -87,7 +87,7 @@ def new_ban(
     if duration_s is not None and not 0 < duration_s <= MAX_DURATION_S:
         raise UserError("a ban lasts more than 0 s and up to 100 years, or has no end.")
     now_s = time.time()
-    return Ban(None, kind, value.strip(), reason, by, now_s, duration_s and now_s + duration_s)
+    return Ban(None, kind, value, reason, by, now_s, duration_s and now_s + duration_s)
 
 
 def parse_duration_s(text: str) -> float:
@@ -144,7 +144,7 @@ class BanList:
         if self._prefixes and (ip := client_address(address)):
             lengths = (length for version, length in self._prefixes if version == ip.version)
             keys += (("address", ip_network((ip, length), strict=False)) for length in lengths)
-        ban = longest(ban for key in keys for ban in self._by_key.get(key, ()))
+        ban = longest(ban for key in keys if key[1] for ban in self._by_key.get(key, ()))
         return ban if ban and ban.is_in_force(self._now_s()) else None
 
 

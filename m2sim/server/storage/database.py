@@ -166,13 +166,13 @@ class Database:
         except UserError as error:
             raise file.damaged(self._name, f"in a ban, {error}") from None
 
-    def add_ban(self, ban: Ban, max_bans: int = MAX_BANS) -> Ban:
-        """Returns it with its id. Raises UserError if there are `max_bans` already."""
+    def add_bans(self, bans: Sequence[Ban], max_bans: int = MAX_BANS) -> list[Ban]:
+        """Returns them with their ids. Raises UserError if they would make over `max_bans`."""
         with self.transaction() as sql:
-            if sql.execute("SELECT count(*) FROM bans").fetchone()[0] >= max_bans:
+            if sql.execute("SELECT count(*) FROM bans").fetchone()[0] + len(bans) > max_bans:
                 raise UserError(f"there are {max_bans:,} bans already. Lift some, or ban a range.")
-            added = sql.execute("INSERT INTO bans VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ban)
-        return ban._replace(id=added.lastrowid)
+            statement = "INSERT INTO bans VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+            return [ban._replace(id=sql.execute(statement, ban).lastrowid) for ban in bans]
 
     def delete_ban(self, ban: Ban) -> None:
         with self.transaction() as sql:
