@@ -2,7 +2,7 @@
 
 The stream keeps its order, so whatever follows a held move waits too. A stock client waits for each
 ack, so it is held for a step at most. A client that does not wait can build up a backlog. A move
-that has waited MAX_HOLD_MS is refused in the server's place, well before the 10 s after which a
+that has waited MAX_HOLD_MS is refused in the server's place, before the 10 s after which a
 stock client gives up.
 
 Acks carry no sequence number, so ours must follow those of the actions that were passed on. The
@@ -16,8 +16,8 @@ from typing import Protocol
 
 from m2sim.relay.guard.streams import MOVES, PROBE
 
-MAX_HOLD_MS = 5000
-ACK_WAIT_MS = 1500
+MAX_HOLD_MS = 8000  # enough to work off the moves of a 10 s stall
+ACK_WAIT_MS = 1000
 FRAMES_PER_RELEASE = 12  # a RunGate drops a client for one read of over 15
 REFUSED = -1  # the kind of a move that is never to be passed on
 
