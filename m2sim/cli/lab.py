@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 import typer
 
 from m2sim.cli import lab_output, options
+from m2sim.cli.lab_guard import study_guard
 from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
 from m2sim.lab.behaviour import BehaviourFile
@@ -69,6 +70,9 @@ def lab(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw a PNG too.")] = None,
+    guard: Annotated[
+        bool, typer.Option("--guard", help="Try the guard, before a stand-in for another server.")
+    ] = False,
     world: options.WorldOption = None,
     config: options.ConfigOption = None,
     overrides: options.SetOption = None,
@@ -85,6 +89,11 @@ def lab(
     if plot and not plot.parent.is_dir():  # or it would be found out after hours of work
         raise UserError(f"--plot {plot}: there is no folder {plot.parent}.")
     base = options.settings_from(config, overrides, world=world)
+    if guard:
+        if behaviour or sweep or players or scheduler or plot or world or trial is not None:
+            raise UserError("--guard takes only --hours, --profile, --seed, --jobs and settings.")
+        study_guard(base, choose_profiles(profile or (), base), hours, seed, jobs, as_json=as_json)
+        return
     files = [BehaviourFile.read(text) for text in dict.fromkeys(behaviour or ())]
     given = {"--world": [world], "--config": [config], "--set": overrides, "--behaviour": behaviour}
     flags = [word for flag in given for it in given[flag] or () if it for word in (flag, str(it))]
