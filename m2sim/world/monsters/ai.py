@@ -86,7 +86,7 @@ class MonsterAI:
             dozers,
         )
         steps = np.empty((size, turns.STEP_FIELDS), np.int32)
-        self._doings = Doings(steps, np.empty(size, np.int32), np.empty(size, np.int32))
+        self._doings = Doings(steps, *np.empty((3, size + 1), np.int32))
 
     @property
     def _arrays(self) -> MapArrays:
@@ -192,7 +192,8 @@ class MonsterAI:
             budget.searches -= count
         for row in doings.home_searchers[:home_searchers].tolist():
             self._queue_search_for_home(self._occupancy.actors[row])
-        self._next_due_ms = agenda.earliest_ms.min().item()
+        is_busy = turn_count and self._occupancy.player_count  # so the next tick will have work too
+        self._next_due_ms = 0 if is_busy else agenda.earliest_ms.min().item()
         self._occupancy.publish_steps(doings.steps[:steps])
 
     def _wake_near_players(self, now_ms: int) -> None:

@@ -1,11 +1,11 @@
 """The kernels that run one map's monsters: their turns, their window searches, and their waking.
 
-A tick must cost nothing for a monster that is not due. `dues_ms` has each one's next turn, and
+A tick must not touch a monster that is not due. `dues_ms` has each one's next turn, and
 `earliest_ms` the earliest in each block of rows, so a tick opens only the blocks that have work.
 
 Two kinds of monster have no next turn. One that waits for a search gets it when the search is done.
 One that dozes gets it when a player comes near: `dozers` counts them in each square of the map, and
-the players look there. So monsters that nobody is near cost nothing at all.
+the players look there. So monsters that nobody is near cost one comparison for each block.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from m2sim.paths.kernel import DX, DY
 from m2sim.paths.window import NO_PATH, search_window
 from m2sim.runtime.jit import Bytes, Ints, jit
 from m2sim.world.events import UpdateKind
-from m2sim.world.maps.aoi import Box
+from m2sim.world.maps.aoi import Box, Row
 from m2sim.world.monsters.chase import decide, take_target
 from m2sim.world.monsters.state import (
     DOZE,
@@ -28,6 +28,7 @@ from m2sim.world.monsters.state import (
     SWING,
     MapArrays,
     Mode,
+    can_enter,
     distance,
     row_ahead,
     towards,
@@ -55,6 +56,7 @@ class Doings(NamedTuple):
     steps: Ints
     searchers: Ints
     home_searchers: Ints
+    due_rows: Ints  # scratch space
 
 
 @jit
@@ -72,24 +74,52 @@ def take_turns(
     `rules` is (sight, give_up, swing_ms). Returns the turns taken, the `first_block` for next time,
     and how many rows of each array in `doings` were filled.
     """
-    dues_ms, earliest_ms = agenda.dues_ms, agenda.earliest_ms
-    turns, filled, block_count = 0, (0, 0, 0), len(earliest_ms)
-    for number in range(first_block, first_block + block_count):
-        block = number - block_count if number >= block_count else number
-        if earliest_ms[block] > now_ms:
-            continue
-        if turns >= allowance:
-            return turns, block, filled
-        rows = range(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS)
-        for row in rows:
-            if dues_ms[row] <= now_ms:
+    dues_ms, earliest_ms, due_rows = agenda.dues_ms, agenda.earliest_ms, doings.due_rows
+    turns, filled, next_block, blocks_left = 0, (0, 0, 0), first_block, len(earliest_ms)
+    while True:
+        count, passed = _list_due(
+            agenda, due_rows, next_block, blocks_left, allowance - turns, now_ms
+        )
+        next_block, blocks_left = (next_block + passed) % len(earliest_ms), blocks_left - passed
+        _warm_cache(arrays, due_rows, count)
+        for row in due_rows[:count]:
+            if dues_ms[row] <= now_ms:  # unless it has just been made to trade places
                 filled = _take_turn(arrays, agenda, doings, filled, row, now_ms, rules)
                 turns += 1
-        soonest_ms = NEVER_MS
-        for row in rows:
-            soonest_ms = min(soonest_ms, dues_ms[row])
-        earliest_ms[block] = soonest_ms
-    return turns, 0, filled
+        if turns >= allowance or not blocks_left:
+            return turns, next_block if blocks_left else 0, filled
+
+
+@jit(inline=True)
+def _list_due(
+    agenda: Agenda, due_rows: Ints, block: int, block_count: int, allowance: int, now_ms: int
+) -> tuple[int, int]:
+    """Returns how many rows it listed, and how many blocks it passed."""
+    dues_ms, earliest_ms, count = agenda.dues_ms, agenda.earliest_ms, 0
+    for passed in range(block_count):
+        if earliest_ms[block] <= now_ms:
+            if count >= allowance:
+                return count, passed
+            soonest_ms = NEVER_MS  # of the others; each turn then adds its own
+            for row in range(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS):
+                due_ms, due_rows[np.uint32(count)] = dues_ms[np.uint32(row)], row
+                count += due_ms <= now_ms
+                soonest_ms = min(soonest_ms, NEVER_MS if due_ms <= now_ms else due_ms)
+            earliest_ms[block] = soonest_ms
+        block = block + 1 if block + 1 < len(earliest_ms) else 0
+    return count, block_count
+
+
+@jit(inline=True)
+def _warm_cache(arrays: MapArrays, due_rows: Ints, count: int) -> None:
+    """Turns mostly wait for memory. Here the CPU fetches for many monsters at once."""
+    total = 0
+    for row in due_rows[:count]:
+        state = arrays.states[row]
+        total += (
+            state.due_ms + state.mode + arrays.bodies[row].x + arrays.bodies[state.target_row].x
+        )
+    due_rows[count] = total  # or the compiler would drop the reads
 
 
 @jit(inline=True)
@@ -126,7 +156,7 @@ def _take_turn(
             _give_place(arrays, agenda, other, decision ^ 4, now_ms)
         steps = _list(arrays, doings, steps, row, _WALK)
         _step(arrays, row, decision, now_ms)
-    agenda.dues_ms[row] = state.due_ms
+    _set_due(agenda, row, state.due_ms)
     return steps, searchers, home_searchers
 
 
@@ -179,10 +209,10 @@ def run_searches(
         for column, value in enumerate((*ends, np.int32(awaited == SEARCH), row)):
             searches[count, column] = value
         count += 1
-        length = search_window(
-            arrays.exits, arrays.slow, arrays.standing, awaited == SEARCH_AROUND_CROWD, ends,
-            arrays.paths[row], nodes, count,
-        )  # fmt: skip
+        length, crowded = NO_PATH, awaited == SEARCH_AROUND_CROWD
+        if not crowded or _can_be_approached(arrays, body, target):
+            terrain, path = (arrays.exits, arrays.slow, arrays.standing), arrays.paths[row]
+            length = search_window(*terrain, crowded, ends, path, nodes, count)
         if length == NO_PATH:
             # One that could not get round the crowd keeps its old path, and queues behind it.
             state.search_ms = now_ms + RETRY_STEPS * state.step_ms
@@ -190,6 +220,15 @@ def run_searches(
             state.path_length, state.path_at = length, 0
             state.searched_x, state.searched_y, state.goal_x, state.goal_y = ends
     return count
+
+
+@jit(inline=True)
+def _can_be_approached(arrays: MapArrays, body: Row, target: Row) -> bool:
+    """A search for someone who is surrounded would fail only after trying the whole window."""
+    has_room = distance(body, target.x, target.y) <= 1
+    for direction in range(8):
+        has_room |= can_enter(arrays, target, direction)
+    return has_room
 
 
 @jit
