@@ -1,5 +1,6 @@
 """Messages to frame payloads and back, as the classic programs or OpenMir2 write them."""
 
+import codecs
 import re
 from binascii import b2a_base64
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from m2sim.protocol.messages import (
     Message,
     ProtocolError,
 )
+
+codecs.lookup("gbk")  # loaded now, since at the first login M2 may have no file to spare
 
 _pack_header = HEADER.pack
 _FROM_BASE64 = sixbit.FROM_BASE64
