@@ -24,7 +24,7 @@ from m2sim.world.monsters.routes import RouteQueue
 from m2sim.world.monsters.spawner import Spawner
 from m2sim.world.timers import Timers
 
-FIRST_VISIT_SPAWNS = 5000  # made as a map opens, in about 50 ms; the rest follow tick by tick
+FIRST_VISIT_SPAWNS = 5000  # made as a map opens, in under 0.1 s; the rest follow tick by tick
 
 _RUN_FLAGS = {"RUNHUMAN": "players", "RUNMON": "monsters"}
 
