@@ -187,6 +187,7 @@ def test_every_noreconnect_of_a_real_pack_leads_to_its_map(pack, name):
     for spec in world.maps.values():
         if refuge := world.find_map(spec.flags.get("NORECONNECT", "").split(",")[0]):
             assert sim.join(spec.id, at=(1, 1), map=spec.id).map == refuge.id
+    assert happened(sim, events.Entered)
 
 
 def failing_world(failures):
