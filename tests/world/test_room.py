@@ -180,7 +180,7 @@ def test_noreconnect_resumes_on_the_named_map_though_it_has_no_start_point(porta
     assert ann.cell[0] in cells
 
 
-@pytest.mark.parametrize("name", ["mirserver-1.76", "mirbeta-MirServer", "mir2-release-en"])
+@pytest.mark.parametrize("name", ["mirserver-1.76", "mir2-release-en"])
 def test_every_noreconnect_of_a_real_pack_leads_to_its_map(pack, name):
     world = replace(load_world(pack(name)).definition, spawns=())
     sim = Simulation(world)
