@@ -60,6 +60,13 @@ class Pacer:
         self._acted_ms = 0
         self._sent_counter = self._received_counter = b""
 
+    def pass_at_once(self, data: bytes, kind: int, now_ms: int) -> bool:
+        """A short cut for the usual read, which is one move that is due."""
+        if self.held or kind not in MOVES or not self._session.try_move(now_ms):
+            return False
+        self._session.to_server(self._pass(data, kind, now_ms))
+        return True
+
     def put(self, data: bytes, kind: int, now_ms: int) -> None:
         """A piece from `ClientStream`. Call `release` after those of one read."""
         self.held_bytes += len(data)
@@ -94,7 +101,10 @@ class Pacer:
                 if rest := self._withhold(piece.data):
                     passed.append(rest)
             elif self._may_pass(piece, now_ms, waited_ms < whole_frames_for_ms):
-                passed.append(self._pass(piece, now_ms))
+                passed.append(self._pass(piece.data, piece.kind, now_ms))
+                if waited_ms and piece.kind in MOVES:
+                    self._counts.held_moves += 1
+                    self._counts.held_ms += waited_ms
             else:
                 break
             self.held_bytes -= len(self.held.popleft().data)
@@ -120,14 +130,10 @@ class Pacer:
         self._received_counter = frame[:1]
         return before + PROBE * frame.count(PROBE)
 
-    def _pass(self, piece: _Piece, now_ms: int) -> bytes:
-        data = piece.data
-        if piece.kind:
+    def _pass(self, data: bytes, kind: int, now_ms: int) -> bytes:
+        if kind:
             self._unanswered += 1
             self._acted_ms = now_ms
-        if piece.kind in MOVES and now_ms > piece.arrived_ms:
-            self._counts.held_moves += 1
-            self._counts.held_ms += now_ms - piece.arrived_ms
         if self.is_mid_frame:
             if not self._sent_counter:  # the last piece ended at the `#`
                 self._sent_counter = self._received_counter = data[:1]

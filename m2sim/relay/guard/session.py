@@ -119,6 +119,8 @@ class GuardSession:
                 kind = self._judge(kind, now_ms)
             if self._farewell:
                 return
+            if pacer and len(pieces) == 1 and pacer.pass_at_once(piece, kind, now_ms):
+                return
             if pacer:
                 pacer.put(piece, kind, now_ms)
         if pacer and not was_behind:  # or else the next tick releases it, a few frames at a time
@@ -130,7 +132,7 @@ class GuardSession:
     def _meet_player(self) -> None:
         if self._client.login:
             self._login = self._client.login
-            self._server = ServerStream(self._login.dialect)
+            self._server = ServerStream(self._login.dialect, with_answers=bool(self._pacer))
             key = self._login.key, self._address
             self._budget = self._guard.unconfirmed_budgets.open(key, self._opened_ms)
             self._guard.counts.judged_connections += 1
@@ -184,7 +186,7 @@ class GuardSession:
     # What the server sends
 
     def from_server(self, data: bytes, now_ms: int) -> None:
-        if self._server is None:
+        if self._server is None or self._server.can_skip(data):
             return
         for found in self._server.feed(data):
             if found[0] != _PLUS:

@@ -6,6 +6,7 @@ skips bytes between frames, takes any character for the counter, and wraps those
 """
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ _WATCHED = SM.SENDNOTICE, SM.NEWMAP, SM.LOGON, SM.CHANGEMAP, SM.FEATURECHANGED
 _KEPT_BYTES = 256  # of each frame: enough for a header or a login line
 _WRAP = bytes(c if c < ALPHABET[0] else ALPHABET[(c - ALPHABET[0]) % 64] for c in range(256))
 _IDENT_AFTER_COUNTER = slice(IDENT.start + 1, IDENT.stop + 1)
+_IDENT_IN_FRAME = slice(IDENT.start + 2, IDENT.stop + 2)
+_is_plain_frame = re.compile(rb"#\d[<-{]{16}!").fullmatch
 _LOGIN_STARTS = {dialect.encode(b"**")[:2]: dialect for dialect in DIALECTS.values()}
 _STAR, _END = PROBE[0], ord("!")
 
@@ -33,9 +36,11 @@ def _actions(dialect: Dialect) -> dict[bytes, int]:
 
 
 @cache
-def _watched(dialect: Dialect) -> re.Pattern[bytes]:
-    idents = _WATCHED if dialect.acks_refusals else (*_WATCHED, SM.MOVEFAIL)
-    return re.compile(rb"#(\+(?:G|FAIL)|%b)" % frame_start(dialect, idents).removeprefix(b"#"))
+def _patterns(dialect: Dialect, with_answers: bool) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    """One finds the frames of interest. The other matches whole frames of no interest."""
+    idents = (*_WATCHED, SM.MOVEFAIL) if with_answers and not dialect.acks_refusals else _WATCHED
+    start = frame_start(dialect, idents).removeprefix(b"#") + rb"|\+G|\+FAIL" * with_answers
+    return re.compile(b"#(%b)" % start), re.compile(b"(?:#(?!%b)[^!*]*+!)++" % start)
 
 
 class Login(NamedTuple):
@@ -58,6 +63,8 @@ class ClientStream:
 
     def feed(self, data: bytes) -> list[tuple[bytes, int]]:
         """`data` cut after each `!`, and with each piece the action that it completes, or OTHER."""
+        if self.login and not self._unfinished and _is_plain_frame(data):  # as most reads are
+            return [(data, self._actions.get(data[_IDENT_IN_FRAME], OTHER))]
         if not (self.login or self._unfinished or data.startswith((b"#", PROBE))):
             self.is_foreign = True
         *chunks, rest = data.split(b"!")
@@ -98,12 +105,14 @@ class ClientStream:
 
 
 class ServerStream:
-    """This sees every broadcast, so all that it does with most reads is one search."""
+    """Most reads hold only broadcasts. `can_skip(data)` says so in one call, and saves `feed`."""
 
-    __slots__ = ("_find", "unfinished")
+    __slots__ = ("_find", "_is_dull", "can_skip", "unfinished")
 
-    def __init__(self, dialect: Dialect) -> None:
-        self._find = _watched(dialect).findall
+    def __init__(self, dialect: Dialect, *, with_answers: bool) -> None:
+        watched, dull = _patterns(dialect, with_answers)
+        self._find, self._is_dull = watched.findall, dull.fullmatch
+        self.can_skip: Callable[[bytes], object] = self._is_dull
         self.unfinished = b""  # the start of a frame whose end is still to come
 
     def feed(self, data: bytes) -> list[bytes]:
@@ -111,4 +120,9 @@ class ServerStream:
         if self.unfinished or data[-1] != _END or _STAR in data:
             data, _, rest = (self.unfinished + data.replace(PROBE, b"")).rpartition(b"!")
             self.unfinished = rest[: 1 + ENCODED_HEADER_BYTES]
+            self.can_skip = _never if rest else self._is_dull
         return self._find(data)
+
+
+def _never(data: bytes) -> bool:
+    return False
