@@ -9,6 +9,7 @@ from m2sim.protocol.stats import GateStats
 from m2sim.relay.client import ClientPhase, GateClient
 from m2sim.relay.connections import ClientConnections
 from m2sim.relay.frame_limit import FrameLimit
+from m2sim.relay.idents import is_lone_header
 from m2sim.relay.refusals import Refusal
 from m2sim.relay.uplink import Uplink
 
@@ -28,8 +29,19 @@ class FrameDecoder:
         self._totals = totals
 
     def feed(self, client: GateClient, data: bytes, uplink: Uplink, now_ms: int) -> None:
-        payloads = client.reader.feed(data)
         self._totals.bytes_up += len(data)
+        if not (is_lone_header(data) and client.phase is _PLAYING) or client.reader.pending_bytes:
+            self._feed_any(client, data, uplink, now_ms)
+        elif self._limit.excess(client, 1, 0, now_ms):
+            self._connections.refuse(client, Refusal.FRAME_RATE)
+        else:
+            self._totals.frames_up += 1
+            header = self._dialect.decode(data[2:-1])
+            packet = link.pack(_DATA, client.socket, client.slot, client.user_index, header)
+            uplink.send_promptly(packet, now_ms)
+
+    def _feed_any(self, client: GateClient, data: bytes, uplink: Uplink, now_ms: int) -> None:
+        payloads = client.reader.feed(data)
         excess = self._limit.excess(client, len(payloads), data.count(b"*"), now_ms)
         for payload in payloads[:-excess] if excess else payloads:
             if client.phase is _PLAYING:

@@ -8,7 +8,6 @@ write, so the work per packet falls. An ack flushes the buffer, which keeps the 
 """
 
 import re
-from collections import deque
 from collections.abc import Callable
 
 from m2sim.protocol import SM, Dialect
@@ -35,7 +34,7 @@ class Downlink:
         self._defer = defer
         self._max_queued_bytes = max_queued_bytes
         self._on_overflow = on_overflow
-        self._queue: deque[GateClient] = deque()  # clients with output, at most once each
+        self._queue: list[GateClient] = []  # clients with output, at most once each
         self._is_draining = False
 
     def send(self, client: GateClient, frames: bytes) -> None:
@@ -64,9 +63,23 @@ class Downlink:
             self._defer(self._drain_a_slice)
 
     def _drain_a_slice(self) -> None:
+        """As `flush` for each, but in three passes: the system calls push our data out of the
+        CPU's cache, so as little as possible is done between them."""
         self._is_draining = False
-        for _ in range(min(SLICE_WRITES, len(self._queue))):
-            client = self._queue.popleft()
+        clients = self._queue[:SLICE_WRITES]
+        del self._queue[:SLICE_WRITES]
+        writes = []
+        for client in clients:
             client.is_queued = False
-            self.flush(client)
+            if data := client.send_buffer:
+                client.last_written, client.send_buffer = data, b""
+                writes.append((client.peer.write, data))
+        for write, data in writes:
+            try:  # noqa: SIM105 (`suppress` is slow)
+                write(data)
+            except RuntimeError:
+                pass
+        for client in clients:
+            if client.peer.get_write_buffer_size() > self._max_queued_bytes:
+                self._on_overflow(client)
         self.drain_soon()

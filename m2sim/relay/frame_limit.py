@@ -27,7 +27,9 @@ class FrameLimit:
         A `*` probe costs a thousandth of a frame, so that a flood of probes is limited too.
         """
         now = now_ms * self._rate
-        owed = max(client.paid_until - now, 0) + frames * _FRAME + probes
+        owed = frames * _FRAME + probes
+        if client.paid_until > now:
+            owed += client.paid_until - now
         if owed <= self._burst:
             client.paid_until = now + owed
             return 0

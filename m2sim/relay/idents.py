@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from m2sim.protocol import Dialect
 
 IDENT = slice(5, 8)
+# Nearly every read from a client is one action: a counter and a header, in a whole frame.
+is_lone_header = re.compile(rb"#\d[<-{]{16}!").fullmatch
 
 
 def spellings(dialect: Dialect, idents: Iterable[int]) -> dict[bytes, int]:

@@ -1,6 +1,5 @@
 """One connection to M2: batched writes, the heartbeat, and the clients that M2 knows of."""
 
-import contextlib
 from collections.abc import Callable
 
 from m2sim.protocol import link
@@ -14,7 +13,9 @@ _BATCH_BYTES = 1 << 16
 class Uplink:
     """M2 hears GM_OPEN and GM_CLOSE once for each client, in order with its frames."""
 
-    def __init__(self, peer: Peer, defer: Defer, on_write: Callable[[], None], now_ms: int) -> None:
+    def __init__(
+        self, peer: Peer, defer: Defer, on_backlog: Callable[[], None], now_ms: int
+    ) -> None:
         self.peer = peer
         self.reader = LinkReader()
         self.clients: dict[int, GateClient] = {}
@@ -22,10 +23,11 @@ class Uplink:
         self.silent_ms = 0
         self.unanswered_beats = 0
         self._defer = defer
-        self._on_write = on_write
+        self._on_backlog = on_backlog
         self._batch = bytearray()
         self._free_slots: list[int] = []
         self._beat_due_ms = now_ms
+        self._prompt_ms = -1
 
     def open(self, client: GateClient, socket: int) -> None:
         client.socket = socket
@@ -57,13 +59,27 @@ class Uplink:
         elif starts_batch:
             self._defer(self.flush)
 
+    def send_promptly(self, packet: bytes, now_ms: int) -> None:
+        """The first in a millisecond is mostly alone, and not worth another turn of the loop."""
+        if self._batch or now_ms == self._prompt_ms:
+            self.send(packet)
+        else:
+            self._prompt_ms = now_ms
+            self._write(packet)
+
     def flush(self) -> None:
         if self._batch:
             batch = bytes(self._batch)
             self._batch.clear()
-            with contextlib.suppress(RuntimeError):  # lost already: link_closed comes next
-                self.peer.write(batch)
-            self._on_write()
+            self._write(batch)
+
+    def _write(self, data: bytes) -> None:
+        try:
+            self.peer.write(data)
+        except RuntimeError:  # lost already: link_closed comes next
+            return
+        if self.peer.get_write_buffer_size():
+            self._on_backlog()
 
     def discard(self) -> None:
         """Drop what was still to be sent. M2 frees its clients when the link goes."""

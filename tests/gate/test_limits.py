@@ -61,7 +61,7 @@ def test_the_full_rate_passes_in_one_byte_reads_and_after_each_ten_second_stall(
     assert len(rig.up(GM.DATA)) == 3001
 
 
-@pytest.mark.parametrize("read_bytes", [7, 100_000])
+@pytest.mark.parametrize("read_bytes", [7, len(walk()), 100_000])
 def test_a_flood_is_cut_at_the_same_frame_however_it_is_read(read_bytes):
     rig = Rig(max_burst_frames=64)
     player, flood = rig.player(), walk() * 100

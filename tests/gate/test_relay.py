@@ -60,6 +60,7 @@ def test_splitting_a_clients_stream_at_any_offset_changes_nothing(header):
     whole = carried(stream)
     assert [link.unpack_message(packet.payload).recog for packet in whole[3:]] == list(range(30))
     assert carried(*(bytes([byte]) for byte in stream)) == whole
+    assert carried(header + login(), *map(walk, range(30))) == whole
     for cut in range(1, len(header) + 100):
         assert carried(stream[:cut], stream[cut:]) == whole
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from m2sim.protocol import CM, DIALECTS, SM, Dialect
 from m2sim.protocol.messages import ENCODED_HEADER_BYTES
 from m2sim.protocol.sixbit import ALPHABET
-from m2sim.relay.idents import IDENT, frame_start, spellings
+from m2sim.relay.idents import IDENT, frame_start, is_lone_header, spellings
 
 PROBE = b"*"
 MOVES = frozenset((CM.WALK, CM.RUN, CM.HORSERUN))
@@ -25,7 +25,6 @@ _KEPT_BYTES = 256  # of each frame: enough for a header or a login line
 _WRAP = bytes(c if c < ALPHABET[0] else ALPHABET[(c - ALPHABET[0]) % 64] for c in range(256))
 _IDENT_AFTER_COUNTER = slice(IDENT.start + 1, IDENT.stop + 1)
 _IDENT_IN_FRAME = slice(IDENT.start + 2, IDENT.stop + 2)
-_is_plain_frame = re.compile(rb"#\d[<-{]{16}!").fullmatch
 _LOGIN_STARTS = {dialect.encode(b"**")[:2]: dialect for dialect in DIALECTS.values()}
 _STAR, _END = PROBE[0], ord("!")
 
@@ -63,7 +62,7 @@ class ClientStream:
 
     def feed(self, data: bytes) -> list[tuple[bytes, int]]:
         """`data` cut after each `!`, and with each piece the action that it completes, or OTHER."""
-        if self.login and not self._unfinished and _is_plain_frame(data):  # as most reads are
+        if self.login and not self._unfinished and is_lone_header(data):
             return [(data, self._actions.get(data[_IDENT_IN_FRAME], OTHER))]
         if not (self.login or self._unfinished or data.startswith((b"#", PROBE))):
             self.is_foreign = True
