@@ -76,7 +76,7 @@ class WorldControls:
     @property
     def verdicts(self) -> list[VerdictRecord]:
         """One for each action answered and each kick so far, in order."""
-        return self._call(lambda: list(self._verdicts.latest))
+        return self._call(lambda: self._verdicts.latest)
 
     def cell_of(self, player: str) -> Cell:
         return self._call(lambda: self._player(player).cell)

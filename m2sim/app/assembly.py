@@ -41,7 +41,7 @@ async def serve(
         if gates:
             addresses = {"gate": await gates.ready(), **addresses}
         await parts.enter_async_context(
-            console.serving(m2, listeners["console"], addresses.get("gate"))
+            console.serving(m2, discipline, listeners["console"], addresses.get("gate"))
         )
         records = settings.storage.folder and settings.storage.journal_mb
         if records and (journal := parts.enter_context(recording(m2.world))):

@@ -1,7 +1,8 @@
 """The web console: a live page, its JSON API, /healthz and /metrics.
 
-It only reads the world, and never opens a map to look at it. Whatever it changes goes in through
-`M2.submit` or a gate, so a journal replays the same with or without anyone watching.
+It only reads the world, and never opens a map to look at it. Whatever it changes goes in through a
+gate or through `Discipline`, which logs who did it. So a journal replays the same with or without
+anyone watching.
 """
 
 from m2sim.console.site import serving

@@ -8,7 +8,7 @@ import hashlib
 import hmac
 from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -19,6 +19,7 @@ from m2sim.settings.console import ConsoleSettings
 
 # All but the first are what signing in needs.
 OPEN_PATHS = {"/healthz", "/sign-in", "/static/base.css", "/static/icon.svg"}
+MAX_OPERATOR_CHARACTERS = 32
 
 
 class Access:
@@ -74,6 +75,13 @@ class Access:
             or (scheme.lower() == "bearer" and _same(token.strip(), self._token))
             or _same(request.cookies.get(self._cookie_name, ""), self._cookie)
         )
+
+
+def operator_of(request: web.Request) -> str:
+    """Who asks, for the log. All operators share the token, so the name is only their own word."""
+    typed = unquote(request.headers.get("X-Operator", ""))[:MAX_OPERATOR_CHARACTERS]
+    name = "".join(filter(str.isprintable, typed)).strip()
+    return f"console {request.remote}" + (name and f" as {name}")
 
 
 def _check_origin(request: web.Request) -> None:

@@ -1,32 +1,42 @@
-"""The JSON API."""
+"""The JSON API for the world: looking at it, and acting on it."""
 
 import asyncio
-from itertools import islice
 
 from aiohttp import web
 
+from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.console import requests
+from m2sim.console.access import operator_of
 from m2sim.console.bots import Bots
-from m2sim.console.details import describe_actor, summarise
-from m2sim.console.feed import MAX_KICKS, Feed
+from m2sim.console.details import describe_actor, summarise, summarise_kick
+from m2sim.console.feed import Feed
 from m2sim.console.gate_endpoint import GateEndpoint
+from m2sim.console.live import MAX_VIEWERS
+from m2sim.console.player_search import find_players
 from m2sim.console.requests import Problem
 from m2sim.console.terrain import describe_map
-from m2sim.definitions import MapDef
+from m2sim.definitions import MapDef, step_times_ms
 from m2sim.errors import UserError
+from m2sim.server.discipline import Discipline
 from m2sim.server.m2 import M2
+from m2sim.server.verdict_log import VerdictLog
 from m2sim.world import commands
-from m2sim.world.events import Spawned
+from m2sim.world.events import Event, Spawned
 from m2sim.world.queries import ActorInfo
 
 
-class Api:
-    def __init__(self, m2: M2, feed: Feed, endpoint: GateEndpoint, bots: Bots) -> None:
+class WorldApi:
+    def __init__(
+        self, m2: M2, discipline: Discipline, feed: Feed, endpoint: GateEndpoint, bots: Bots
+    ) -> None:
+        self.verdicts = VerdictLog()
         self._m2 = m2
         self._world = m2.world
+        self._discipline = discipline
         self._feed = feed
         self._endpoint = endpoint
         self._bots = bots
+        self._spawned: list[int] = []  # the ids of the monsters that came in by this API
         self._reading_a_map = asyncio.Lock()  # more threads would only take time from the ticks
 
     def routes(self) -> list[web.RouteDef]:
@@ -35,11 +45,12 @@ class Api:
             web.get("/api/maps/{map}", self._get_map),
             web.get("/api/players", self._get_players),
             web.get("/api/actors/{id}", self._get_actor),
-            web.get("/api/kicks", self._get_kicks),
-            web.get("/api/kicks/{id}", self._get_kick),
+            web.get("/api/verdicts", self._get_verdicts),
             web.post("/api/kick", self._kick),
             web.post("/api/move", self._move),
             web.post("/api/spawn", self._spawn),
+            web.delete("/api/monsters", self._remove_spawned),
+            web.delete("/api/monsters/{id}", self._remove_monster),
             web.post("/api/door", self._set_door),
             web.post("/api/gate", self._set_gate),
             web.post("/api/bots", self._start_bots),
@@ -50,6 +61,7 @@ class Api:
 
     async def _get_world(self, request: web.Request) -> web.Response:
         world, settings = self._world.definition, self._world.settings
+        walk_ms, run_ms = step_times_ms(settings.movement, world.rules)
         kinds = {spawn.kind.name: spawn.kind for spawn in world.spawns}
         kinds |= {kind.name: kind for kind in world.monster_kinds.values()}
         return web.json_response(
@@ -62,7 +74,15 @@ class Api:
                 ],
                 "step_ms": self._endpoint.step_ms,
                 "max_lead_ms": settings.anticheat.max_lead_ms,
+                "max_credit_ms": settings.anticheat.max_credit_ms,
+                "allowed_ms": {
+                    "walk": min(walk_ms, STOCK_STEP_MS),
+                    "run": min(run_ms, STOCK_STEP_MS),
+                },
+                "has_storage": bool(settings.storage.folder),
                 "cannot_play": self._endpoint.obstacle,
+                "open_pages": self._feed.viewer_count,
+                "max_pages": MAX_VIEWERS,
             }
         )
 
@@ -75,75 +95,97 @@ class Api:
                 )
         except UserError as error:
             raise Problem(409, str(error), "map") from None
-        return web.json_response(terrain)
+        response = web.json_response(terrain)
+        response.enable_compression()  # a large map has over a megabyte
+        return response
 
     async def _get_players(self, request: web.Request) -> web.Response:
-        page, query = requests.Page.parse(request.query), self._world.query
-        chosen = islice(query.players(), page.offset, page.offset + page.limit)
-        return web.json_response(
-            {"total": query.player_count, "players": list(map(summarise, chosen))}
-        )
+        page = requests.Page.parse(request.query)
+        found = await find_players(self._m2, page.q)
+        players = [summarise(self._m2, player) for player in page.of(found)]
+        return web.json_response({"total": len(found), "players": players})
 
     async def _get_actor(self, request: web.Request) -> web.Response:
         id = requests.ById.parse(request.match_info).id
         if actor := self._world.query.actor(id):
-            return web.json_response(describe_actor(self._world.query, actor, self._m2.now_ms()))
+            return web.json_response(describe_actor(self._m2, actor))
         raise Problem(404, f"there is no actor {id}", "id")
 
-    async def _get_kicks(self, request: web.Request) -> web.Response:
-        return web.json_response({"kicks": self._feed.kicks()})
-
-    async def _get_kick(self, request: web.Request) -> web.Response:
-        id = requests.ById.parse(request.match_info).id
-        if explanation := self._feed.explain(id):
-            return web.json_response(explanation)
-        raise Problem(404, f"there is no kick {id} among the last {MAX_KICKS}", "id")
+    async def _get_verdicts(self, request: web.Request) -> web.Response:
+        asked = requests.VerdictQuery.parse(request.query)
+        records, next = self.verdicts.after(asked.after, asked.limit)
+        answer = {"verdicts": [record._asdict() for record in records], "next": next}
+        missed = next - len(records) - asked.after
+        return web.json_response(answer | {"missed": missed} if missed > 0 else answer)
 
     # Acting
 
     async def _kick(self, request: web.Request) -> web.Response:
         body = requests.KickRequest.parse(await request.read())
-        self._m2.submit(commands.Kick(self._player(body.player).id))
-        return web.json_response(self._feed.kicks()[0])
+        kick = self._discipline.kick(self._player(body.player).id, by=operator_of(request))
+        return web.json_response(summarise_kick(kick))
 
     async def _move(self, request: web.Request) -> web.Response:
         body = requests.MoveRequest.parse(await request.read())
         player = self._player(body.player)
-        self._m2.submit(commands.Relocate(player.id, self._map(body.map).id, body.x, body.y))
+        self._submit(request, commands.Relocate(player.id, self._map(body.map).id, body.x, body.y))
         return self._summary(player.id)
 
     async def _spawn(self, request: web.Request) -> web.Response:
         body = requests.SpawnRequest.parse(await request.read())
-        command = commands.SpawnMonster(body.kind, self._map(body.map).id, body.x, body.y)
-        spawned = next(event for event in self._m2.submit(command) if isinstance(event, Spawned))
+        target = 0 if body.target is None else self._player(body.target, "target").id
+        command = commands.SpawnMonster(body.kind, self._map(body.map).id, body.x, body.y, target)
+        spawned = next(it for it in self._submit(request, command) if isinstance(it, Spawned))
+        self._spawned = [*filter(self._world.query.actor, self._spawned), spawned.monster]
         return self._summary(spawned.monster)
+
+    async def _remove_monster(self, request: web.Request) -> web.Response:
+        id = requests.ById.parse(request.match_info).id
+        if not (monster := self._world.query.actor(id)) or monster.group != "monsters":
+            raise Problem(404, f"there is no monster {id}", "id")
+        self._submit(request, commands.RemoveMonster(id))
+        return web.json_response(summarise(self._m2, monster))
+
+    async def _remove_spawned(self, request: web.Request) -> web.Response:
+        ids, self._spawned = list(filter(self._world.query.actor, self._spawned)), []
+        for id in ids:
+            self._submit(request, commands.RemoveMonster(id))
+        return web.json_response({"removed": len(ids)})
 
     async def _set_door(self, request: web.Request) -> web.Response:
         body = requests.DoorRequest.parse(await request.read())
-        self._m2.submit(commands.SetDoor(self._map(body.map).id, body.x, body.y, body.open))
+        self._submit(request, commands.SetDoor(self._map(body.map).id, body.x, body.y, body.open))
         return web.json_response({"open": body.open})
 
     async def _set_gate(self, request: web.Request) -> web.Response:
         body = requests.CastleGateRequest.parse(await request.read())
-        self._m2.submit(commands.SetCastleGate(self._map(body.map).id, body.open))
+        self._submit(request, commands.SetCastleGate(self._map(body.map).id, body.open))
         return web.json_response({"open": body.open})
 
     async def _start_bots(self, request: web.Request) -> web.Response:
-        names, first = await self._bots.start(requests.BotsRequest.parse(await request.read()))
-        return web.json_response({"names": names, "first": first and summarise(first)})
+        body = requests.BotsRequest.parse(await request.read())
+        names, first = await self._bots.start(body)
+        detail = f"{body.count} {body.kind} for {body.seconds} s"
+        self._discipline.note(operator_of(request), "start bots", detail)
+        return web.json_response({"names": names, "first": first and summarise(self._m2, first)})
 
     async def _stop_bots(self, request: web.Request) -> web.Response:
-        return web.json_response({"stopped": await self._bots.stop()})
+        stopped = await self._bots.stop()
+        self._discipline.note(operator_of(request), "stop bots", str(stopped))
+        return web.json_response({"stopped": stopped})
+
+    def _submit(self, request: web.Request, command: commands.Command) -> list[Event]:
+        return self._discipline.submit(command, by=operator_of(request))
 
     def _summary(self, actor_id: int) -> web.Response:
         actor = self._world.query.actor(actor_id)
-        return web.json_response(actor and summarise(actor))
+        return web.json_response(actor and summarise(self._m2, actor))
 
-    def _player(self, who: int | str) -> ActorInfo:
+    def _player(self, who: int | str, field: str = "player") -> ActorInfo:
         query = self._world.query
         if player := query.player(who) if isinstance(who, int) else query.player_named(who):
             return player
-        raise Problem(404, f"there is no player {who!r}", "player")
+        raise Problem(404, f"there is no player {who!r}", field)
 
     def _map(self, name: str) -> MapDef:
         if spec := self._world.definition.find_map(name):

@@ -1,15 +1,20 @@
 """The player of one browser: a real client, which knows only what the gate tells it."""
 
 import asyncio
-import contextlib
-from collections.abc import Callable
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from m2sim.client import Client, Disconnected, NavigationError, events
 from m2sim.client.bots.runner import ClientConfig
 from m2sim.client.wire import Wire
-from m2sim.console.requests import Goal, Json
+from m2sim.console import misbehaviour
+from m2sim.console.requests import Goal, Json, Misbehaviour
+from m2sim.world.commands import Refused
 
 MAX_ROUTE_CELLS = 2000  # drawn at once; the rest comes into view on the way
+
+_WHISPER = re.compile(r"[^:]+=> ")  # all other speech reaches the page through the feed
 
 
 class Avatar:
@@ -20,10 +25,12 @@ class Avatar:
     ) -> None:
         self._name = name
         self._notify = notify
+        self._step_ms = client_config.step_ms
         self._wire = Wire(client_config.dialect, client_config.client_maps)
         self._client = Client(self._wire, client_config.step_ms)
-        self._goal: Goal | None = None
-        self._walking: asyncio.Task[None] | None = None
+        self._order: Goal | Misbehaviour | None = None
+        self._said_count = 0
+        self._obeying: asyncio.Task[None] | None = None
         self._living = asyncio.create_task(self._live(client_config))
 
     @property
@@ -32,35 +39,45 @@ class Avatar:
 
     def describe(self) -> Json:
         """Its `id` is 0 until it has entered."""
-        client = self._client
+        client, order = self._client, self._order
         return {
             "id": client.id if self._wire.state.is_playing else 0,
             "name": self._name,
             "map": client.map,
             "cell": client.cell,
-            "goal": self._goal and self._goal.model_dump(),
+            "goal": order.model_dump() if isinstance(order, Goal) else None,
+            "misbehaviour": order if isinstance(order, str) else None,
             "route": client.route[:MAX_ROUTE_CELLS],
+            "said": self._said_count,
         }
 
     async def go(self, goal: Goal) -> None:
-        await _cancel(self._walking)
-        if self._wire.state.is_playing:
-            self._goal = goal
-            self._walking = asyncio.create_task(self._walk(goal))
+        await self._obey(goal, partial(self._client.go_to, goal.x, goal.y, goal.map))
+
+    async def misbehave(self, how: Misbehaviour) -> None:
+        ways = {
+            "wall": partial(misbehaviour.walk_into_wall),
+            "speed": partial(misbehaviour.speed, step_ms=self._step_ms),
+            "teleport": partial(misbehaviour.teleport),
+        }
+        await self._obey(how, partial(ways[how], self._client, self._wire.state))
 
     async def say(self, text: str) -> None:
         if self._wire.state.is_playing:
             await self._client.say(text)
+            self._said_count += 1
 
     async def leave(self) -> None:
-        await _cancel(self._walking)
+        await _cancel(self._obeying)
         await _cancel(self._living)
 
     async def _live(self, client_config: ClientConfig) -> None:
         try:
             await self._wire.enter(client_config.host, client_config.port, self._name)
             async for event in self._client.events():
-                if isinstance(event, events.Heard) and event.from_server:
+                if isinstance(event, events.Heard) and (
+                    event.from_server or _WHISPER.match(event.text)
+                ):
                     self._notify(event.text)
             if self._wire.closed and self._wire.state.dismissal is None:
                 self._notify(self._wire.closed)
@@ -69,14 +86,22 @@ class Avatar:
         finally:
             self._wire.close()
 
-    async def _walk(self, goal: Goal) -> None:
+    async def _obey(self, order: Goal | Misbehaviour, act: Callable[[], Awaitable[object]]) -> None:
+        """A new order replaces the last."""
+        await _cancel(self._obeying)
+        if self._wire.state.is_playing:
+            self._order = order
+            self._obeying = asyncio.create_task(self._carry_out(act))
+
+    async def _carry_out(self, act: Callable[[], Awaitable[object]]) -> None:
         try:
-            with contextlib.suppress(Disconnected):  # `_live` tells of that
-                await self._client.go_to(goal.x, goal.y, goal.map)
-        except NavigationError as error:
-            self._notify(f"Cannot walk there: {error}.")
+            await act()
+        except* Disconnected:
+            pass  # `_live` tells of that
+        except* (NavigationError, Refused) as failures:
+            self._notify(f"Cannot walk there: {failures.exceptions[0]}.")
         finally:
-            self._goal = None
+            self._order = None
 
 
 async def _cancel(task: asyncio.Task[None] | None) -> None:

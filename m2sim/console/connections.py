@@ -40,9 +40,6 @@ class ConnectionLimit:
                 log.debug("the console could not accept a connection: %s", error)
                 await asyncio.sleep(ACCEPT_RETRY_S)
                 continue
-            # uvloop cannot abort a transport that is closing with bytes unsent. With no buffer,
-            # aiohttp closes one only after all has gone.
-            transport.set_write_buffer_limits(0)
             if transport not in self._busy:
                 self._start_idling(transport)
             if len(self._idle) + len(self._busy) > MAX_CONNECTIONS:

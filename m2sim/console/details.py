@@ -1,18 +1,24 @@
-"""All that is worth knowing about one actor."""
+"""How actors and kicks are described, in the API and in frames alike."""
 
 from m2sim.console.requests import Json
 from m2sim.paths.window import WINDOW
-from m2sim.world.queries import ActorInfo, Queries
+from m2sim.server.m2 import M2
+from m2sim.server.storage.history import KickRecord
+from m2sim.world.queries import ActorInfo
 
 
-def summarise(actor: ActorInfo) -> Json:
-    return {field: getattr(actor, field) for field in ("id", "name", "group", "map", "cell")}
+def summarise(m2: M2, actor: ActorInfo) -> Json:
+    summary = {field: getattr(actor, field) for field in ("id", "name", "group", "map", "cell")}
+    if session := m2.game.sessions.of_player(actor.id):
+        is_certified = bool(session.character and session.character.is_certified)
+        summary.update(account=session.account, certified=is_certified, address=session.address)
+    return summary
 
 
-def describe_actor(query: Queries, actor: ActorInfo, now_ms: int) -> Json:
-    details = summarise(actor) | {"facing": actor.facing}
+def describe_actor(m2: M2, actor: ActorInfo) -> Json:
+    query, details = m2.world.query, summarise(m2, actor) | {"facing": actor.facing}
     if actor.group == "players":
-        speed = query.speed(actor.id, now_ms)
+        speed = query.speed(actor.id, m2.now_ms())
         return details | speed._asdict() | {"recent": [past._asdict() for past in speed.recent]}
     details |= {"hp": actor.hp, "max_hp": actor.max_hp}
     if pursuit := query.pursuit(actor.id):
@@ -20,8 +26,18 @@ def describe_actor(query: Queries, actor: ActorInfo, now_ms: int) -> Json:
         details |= {
             "mode": pursuit.mode.name.lower() if actor.hp else "dead",
             "hostile": pursuit.hostile,
-            "target": summarise(target) if target and target.map == actor.map else None,
+            "target": summarise(m2, target) if target and target.map == actor.map else None,
             "window": pursuit.window and {"cell": pursuit.window, "size": WINDOW},
             "path": pursuit.path,
         }
     return details
+
+
+def describe_kick(kick: KickRecord) -> Json:
+    return kick.to_json() | {"type": "kick" if kick.evidence.kicked else "offence"}
+
+
+def summarise_kick(kick: KickRecord) -> Json:
+    summary = describe_kick(kick)
+    del summary["recent"], summary["sketch"]
+    return summary

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from itertools import takewhile
 from operator import itemgetter
 
+from m2sim.console.details import summarise_kick
 from m2sim.console.requests import Json
+from m2sim.server.storage.history import KickRecord
 from m2sim.world.commands import Command
-from m2sim.world.events import OFFENCES, Accused, Answered, Event, Spoke, Verdict
-from m2sim.world.evidence import Evidence
+from m2sim.world.events import OFFENCES, Answered, Event, Spoke, Verdict
 
+# Each is bounded apart, so that a storm of one kind pushes out nothing of another.
 MAX_KICKS = 100
-MAX_OTHERS = 30  # between two frames; in a storm of rollbacks a browser sees the latest
+MAX_ROLLBACKS = MAX_CHAT_LINES = 30  # between two frames
 
 _NOT_ROLLBACKS = frozenset({Verdict.ACCEPTED, *OFFENCES})  # an offence has its own entry
 
@@ -19,48 +21,38 @@ _NOT_ROLLBACKS = frozenset({Verdict.ACCEPTED, *OFFENCES})  # an offence has its 
 class Feed:
     def __init__(self) -> None:
         self.viewer_count = 0
-        self.last_id = 0
-        self._kicks: deque[tuple[Json, Evidence]] = deque(maxlen=MAX_KICKS)
-        self._others: deque[Json] = deque(maxlen=MAX_OTHERS)
+        self.last_serial = 0
+        self._kicks: deque[Json] = deque(maxlen=MAX_KICKS)
+        self._rollbacks: deque[Json] = deque(maxlen=MAX_ROLLBACKS)
+        self._chat: deque[Json] = deque(maxlen=MAX_CHAT_LINES)
 
     def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
-        for event in events:
-            if type(event) is Accused:
-                self._note_offence(event.player, event.evidence)
-            elif not self.viewer_count:
-                continue
-            elif type(event) is Answered and event.verdict not in _NOT_ROLLBACKS:
-                entry = self._entry("rollback", now_ms, event.player, event.name, event.map)
-                entry.update(cell=event.cell, target=event.target)
-                self._others.append(entry | {"reason": event.verdict, "verb": event.verb})
+        for event in events if self.viewer_count else ():
+            if type(event) is Answered and event.verdict not in _NOT_ROLLBACKS:
+                move = {"verb": event.verb, "cell": event.cell, "target": event.target}
+                entry = _entry("rollback", now_ms, event) | move | {"reason": event.verdict}
+                self._add(self._rollbacks, entry)
             elif type(event) is Spoke:
-                entry = self._entry("chat", now_ms, event.player, event.name, event.map)
-                self._others.append(entry | {"text": event.text})
+                line = {"text": event.text, "is_shout": event.is_shout}
+                self._add(self._chat, _entry("chat", now_ms, event) | line)
 
-    def _note_offence(self, player_id: int, evidence: Evidence) -> None:
-        type = "kick" if evidence.kicked else "offence"
-        entry = self._entry(type, evidence.at_ms, player_id, evidence.player, evidence.map)
-        entry.update(cell=evidence.cell, target=evidence.target)
-        self._kicks.append((entry | {"reason": evidence.reason, "rule": evidence.rule}, evidence))
+    def note_kick(self, kick: KickRecord) -> None:
+        self._add(self._kicks, summarise_kick(kick))
 
-    def _entry(self, type: str, at_ms: int, player_id: int, name: str, map_id: str) -> Json:
-        self.last_id += 1
-        who = {"player": name, "player_id": player_id, "map": map_id}
-        return {"id": self.last_id, "type": type, "at_ms": at_ms, **who}
-
-    def since(self, last_id: int) -> list[Json]:
+    def since(self, serial: int) -> list[Json]:
         """The entries after that one, oldest first."""
+        fresh = (
+            entry
+            for entries in (self._kicks, self._rollbacks, self._chat)
+            for entry in takewhile(lambda entry: entry["serial"] > serial, reversed(entries))
+        )
+        return sorted(fresh, key=itemgetter("serial"))
 
-        def is_new(entry: Json) -> bool:
-            return bool(entry["id"] > last_id)
+    def _add(self, entries: deque[Json], entry: Json) -> None:
+        self.last_serial += 1
+        entries.append(entry | {"serial": self.last_serial})
 
-        kicks = takewhile(is_new, (entry for entry, _ in reversed(self._kicks)))
-        return sorted([*kicks, *takewhile(is_new, reversed(self._others))], key=itemgetter("id"))
 
-    def kicks(self) -> list[Json]:
-        """Newest first."""
-        return [entry for entry, _ in reversed(self._kicks)]
-
-    def explain(self, id: int) -> Json | None:
-        found = (entry | proof.to_json() for entry, proof in self._kicks if entry["id"] == id)
-        return next(found, None)
+def _entry(type: str, at_ms: int, event: Answered | Spoke) -> Json:
+    who = {"player": event.name, "player_id": event.player, "map": event.map}
+    return {"type": type, "at_ms": at_ms, **who}

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from aiohttp import web
 
 from m2sim.console.requests import Json
+from m2sim.server.discipline import Discipline
 from m2sim.server.m2 import M2
 from m2sim.world.commands import Command
 from m2sim.world.events import Event, MapFailed, MapOpened
 
 
 class Health:
-    def __init__(self, m2: M2) -> None:
+    def __init__(self, m2: M2, discipline: Discipline) -> None:
         self._m2 = m2
+        self._discipline = discipline
         self._failed_maps: set[str] = set()
 
     def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
@@ -41,4 +43,6 @@ class Health:
             problems.append(f"no file can be opened: {error.strerror}")
         if self._m2.has_tick_failed:
             problems.append("the last tick failed")
+        if self._discipline.is_storage_failing:
+            problems.append("the database cannot be written")
         return problems

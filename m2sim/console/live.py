@@ -17,7 +17,7 @@ from m2sim.console.details import describe_actor
 from m2sim.console.feed import Feed
 from m2sim.console.frames import MapFrame, take_frame
 from m2sim.console.gate_endpoint import GateEndpoint
-from m2sim.console.requests import MAX_REQUEST_BYTES, Json, Problem, ViewerMessage
+from m2sim.console.requests import MAX_REQUEST_BYTES, Json, Problem, ViewerMessage, require_gbk
 from m2sim.server.m2 import M2
 from m2sim.world.commands import Refused
 
@@ -106,7 +106,7 @@ class _Viewer:
         self._frame_of = frame_of
         self._map_id = ""
         self._map_frame = MapFrame({}, {})
-        self._last_entry_id = 0
+        self._last_serial = 0
         self._notices: deque[str] = deque(maxlen=MAX_NOTICES)
         self._avatar: Avatar | None = None
 
@@ -117,14 +117,17 @@ class _Viewer:
             self._join(message.join)
         if self._avatar and message.go:
             await self._avatar.go(message.go)
+        if self._avatar and message.misbehave:
+            await self._avatar.misbehave(message.misbehave)
         if self._avatar and message.say:
+            require_gbk(message.say, "the line", "say")
             await self._avatar.say(message.say)
         if not message.watch:
             return None
         if message.watch not in self._m2.world.definition.maps:
             raise Problem(404, f"there is no map {message.watch!r}", "watch")
         await asyncio.sleep(FRAME_S - time.monotonic() % FRAME_S)
-        return self._frame(message.watch, message.select)
+        return self._frame(message.watch, message.select, message.track)
 
     async def leave(self) -> None:
         if self._avatar:
@@ -135,20 +138,18 @@ class _Viewer:
         from m2sim.console.avatar import Avatar  # the client is imported only when it is needed
 
         client_config = self._endpoint.client_config
-        if (
-            "/" in name
-            or client_config.dialect.decode_text(client_config.dialect.encode_text(name)) != name
-        ):
-            raise Problem(400, "a name has no slash, and only characters that GBK has", "join")
+        require_gbk(name, "the name", "join")
+        if "/" in name:
+            raise Problem(400, "a name has no slash", "join")
         if self._avatar:
             raise Refused("you are playing already")
         if self._m2.world.query.player_named(name):  # the login would throw that player out
             raise Refused(f"someone called {name} is playing already")
         self._avatar = Avatar(client_config, name, self._notices.append)
 
-    def _frame(self, map_id: str, selected_id: int) -> Json:
+    def _frame(self, map_id: str, selected_id: int, tracked_id: int) -> Json:
         query, now_ms = self._m2.world.query, self._m2.now_ms()
-        selected = query.actor(selected_id)
+        selected, tracked = query.actor(selected_id), query.actor(tracked_id)
         frame = {
             "now_ms": now_ms,
             "map": map_id,
@@ -156,13 +157,15 @@ class _Viewer:
             "gates": len(self._m2.game.links),
             "inhabited": query.players_by_map(),
             "select": selected_id,
-            "selected": selected and describe_actor(query, selected, now_ms),
+            "selected": selected and describe_actor(self._m2, selected),
+            "track": tracked_id,
+            "tracked": tracked and describe_actor(self._m2, tracked),
             "you": self._avatar and self._avatar.describe(),
-            "feed": self._feed.since(self._last_entry_id),
+            "feed": self._feed.since(self._last_serial),
             "notices": list(self._notices),
             **self._changes(map_id),
         }
-        self._last_entry_id = self._feed.last_id
+        self._last_serial = self._feed.last_serial
         self._notices.clear()
         return frame
 

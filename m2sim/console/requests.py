@@ -1,20 +1,27 @@
 """Everything that a browser or a script can ask for, and what it is told if that is malformed."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from m2sim.errors import UserError
+from m2sim.protocol.text import to_gbk
+from m2sim.server.storage.bans import MAX_DURATION_S, MAX_REASON_CHARACTERS, BanKind
 from m2sim.server.visibility_encoder import MAX_NAME_CHARACTERS
 from m2sim.world.chat import MAX_SPEECH_CHARACTERS
 
 MAX_REQUEST_BYTES = 4096
 MAX_BOTS = 100
+MAX_VERDICTS = 10_000  # in one answer
 
+T = TypeVar("T")
 Json = dict[str, Any]
 Coordinate = Annotated[int, Field(ge=0, le=0xFFFF)]
 MapId = Annotated[str, Field(min_length=1, max_length=200)]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS)]
+SearchText = Annotated[str, Field(max_length=200)]
+Misbehaviour = Literal["wall", "speed", "teleport"]
 
 
 class Problem(Exception):
@@ -27,6 +34,13 @@ class Problem(Exception):
 
     def to_json(self) -> Json:
         return {"error": str(self), "field": self.field}
+
+
+def require_gbk(text: str, what: str, field: str) -> None:
+    try:
+        to_gbk(text, what)
+    except UserError as error:
+        raise Problem(400, str(error), field) from None
 
 
 class ApiRequest(BaseModel):
@@ -50,8 +64,43 @@ class ById(ApiRequest):
 
 
 class Page(ApiRequest):
+    q: SearchText = ""
     offset: int = Field(0, ge=0, le=1_000_000)
     limit: int = Field(1000, ge=1, le=1000)
+
+    def of(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self.offset : self.offset + self.limit]
+
+
+class Latest(ApiRequest):
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class KickQuery(Latest):
+    q: SearchText = ""
+    before: int | None = Field(None, ge=1, lt=2**63)
+
+
+class VerdictQuery(ApiRequest):
+    after: int = Field(0, ge=0)
+    limit: int = Field(MAX_VERDICTS, ge=1, le=MAX_VERDICTS)
+
+
+class BanRequest(ApiRequest):
+    character: str | None = None
+    account: str | None = None
+    address: str | None = None
+    reason: str = Field("", max_length=MAX_REASON_CHARACTERS)
+    seconds: float | None = Field(None, gt=0, le=MAX_DURATION_S)
+
+    def target(self) -> tuple[BanKind, str]:
+        """Raises Problem."""
+        require_gbk(self.reason, "the reason", "reason")
+        kinds: tuple[BanKind, ...] = "character", "account", "address"
+        given = [(kind, value) for kind in kinds if (value := getattr(self, kind)) is not None]
+        if len(given) != 1:
+            raise Problem(400, "give exactly one of character, account and address", "body")
+        return given[0]
 
 
 class KickRequest(ApiRequest):
@@ -70,6 +119,7 @@ class SpawnRequest(ApiRequest):
     map: MapId
     x: Coordinate
     y: Coordinate
+    target: int | str | None = None
 
 
 class DoorRequest(ApiRequest):
@@ -101,7 +151,9 @@ class ViewerMessage(ApiRequest):
 
     watch: MapId | None = None
     select: int = Field(0, ge=0, lt=2**31)
+    track: int = Field(0, ge=0, lt=2**31)
     join: Name | None = None
     go: Goal | None = None
+    misbehave: Misbehaviour | None = None
     say: str | None = Field(None, max_length=MAX_SPEECH_CHARACTERS)
     leave: bool = False

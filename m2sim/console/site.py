@@ -13,15 +13,18 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from m2sim.console.access import Access
-from m2sim.console.api import Api
+from m2sim.console.api import WorldApi
 from m2sim.console.bots import Bots
 from m2sim.console.connections import ConnectionLimit
+from m2sim.console.discipline_api import DisciplineApi
 from m2sim.console.feed import Feed
 from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.health import Health
 from m2sim.console.live import Live
 from m2sim.console.requests import MAX_REQUEST_BYTES, Problem
+from m2sim.server.discipline import Discipline
 from m2sim.server.m2 import M2
+from m2sim.server.storage.file import StorageError
 from m2sim.world.commands import Refused
 
 STATIC = Path(__file__).with_name("static")
@@ -55,12 +58,15 @@ log.addFilter(_is_our_fault)
 
 
 @asynccontextmanager
-async def serving(m2: M2, listener: socket.socket, gate: str | None) -> AsyncIterator[None]:
+async def serving(
+    m2: M2, discipline: Discipline, listener: socket.socket, gate: str | None
+) -> AsyncIterator[None]:
     """`gate` is the HOST:PORT of this server's own gate, if it has one."""
     access = Access(m2.settings.console, listener.getsockname()[0], STATIC / "sign-in.html")
     feed, endpoint = Feed(), GateEndpoint(m2.world, gate)
     live, bots = Live(m2, feed, endpoint), Bots(m2.world, endpoint)
-    limit, health = ConnectionLimit(), Health(m2)
+    limit, health = ConnectionLimit(), Health(m2, discipline)
+    api = WorldApi(m2, discipline, feed, endpoint, bots)
 
     async def metrics(request: web.Request) -> web.Response:
         body = await m2.render_metrics()
@@ -83,13 +89,15 @@ async def serving(m2: M2, listener: socket.socket, gate: str | None) -> AsyncIte
             web.get("/healthz", health.serve),
             web.get("/metrics", metrics),
             web.get("/api/live", live.serve),
-            *Api(m2, feed, endpoint, bots).routes(),
+            *api.routes(),
+            *DisciplineApi(discipline).routes(),
         ]
     )
     runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=SHUTDOWN_WAIT_S)
     await runner.setup()
     assert runner.server
-    observers = [feed.observe, health.observe]
+    observers = [feed.observe, health.observe, api.verdicts.observe]
+    discipline.on_kick.append(feed.note_kick)
     m2.game.observers += observers
     accepting = asyncio.create_task(limit.accept(listener, runner.server))
     try:
@@ -100,6 +108,7 @@ async def serving(m2: M2, listener: socket.socket, gate: str | None) -> AsyncIte
         listener.close()
         for observer in observers:
             m2.game.observers.remove(observer)
+        discipline.on_kick.remove(feed.note_kick)
         live.hang_up()
         await runner.cleanup()
         await bots.stop()
@@ -123,6 +132,8 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
         problem = error
     except Refused as refusal:
         problem = Problem(409, str(refusal))
+    except StorageError as error:
+        problem = Problem(503, str(error))
     except web.RequestPayloadError:
         problem = Problem(400, "the body is not encoded as its headers say", "body")
     except web.HTTPRequestEntityTooLarge:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from m2sim.terrain import Cell
@@ -19,11 +20,31 @@ class VerdictRecord(NamedTuple):
 
 
 class VerdictLog:
+    """It sees every move of a busy server, so it keeps the events and makes records when asked."""
+
     def __init__(self) -> None:
-        self.latest: deque[VerdictRecord] = deque(maxlen=MAX_VERDICTS)
+        self._events: deque[Event] = deque(maxlen=MAX_VERDICTS)
+        self._count = 0  # with those that were dropped
+
+    @property
+    def latest(self) -> list[VerdictRecord]:
+        return self.after(0, MAX_VERDICTS)[0]
 
     def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
-        self.latest.extend(filter(None, map(record_of, events)))
+        verdicts = [
+            event
+            for event in events
+            if type(event) is Answered or (type(event) is Accused and event.evidence.kicked)
+        ]
+        self._events += verdicts
+        self._count += len(verdicts)
+
+    def after(self, count: int, limit: int) -> tuple[list[VerdictRecord], int]:
+        """The oldest that are kept after the first `count`, and the count at their end."""
+        dropped = self._count - len(self._events)
+        start = min(max(count, dropped), self._count) - dropped
+        records = list(filter(None, map(record_of, islice(self._events, start, start + limit))))
+        return records, dropped + start + len(records)
 
 
 def record_of(event: Event) -> VerdictRecord | None:

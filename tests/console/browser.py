@@ -41,17 +41,56 @@ class Console:
         return self.page.locator(f"#{id}")
 
     def open(self, server):
-        self.page.goto(f"http://127.0.0.1:{server.addresses['console'][1]}/")
+        self.url = f"http://127.0.0.1:{server.addresses['console'][1]}/"
+        self.page.goto(self.url)
         expect(self["status"]).to_have_text("Live")
         return self
 
+    def call(self, method, path, **fields):
+        """Uses the API behind the page's back."""
+        reply = self.page.request.fetch(f"{self.url}api/{path}", method=method, data=fields or None)
+        assert reply.ok, reply.text()
+        return reply.json()
+
     def press(self, label):
-        self.page.get_by_role("button", name=label).first.click()
+        self.button(label).click()
 
     def join(self, name):
         self["name"].fill(name)
         self.press("Join")
         expect(self["find-me"]).to_have_text(name)
+
+    def double_press(self, button):
+        """Slowly enough for the page to react to the first half."""
+        button.scroll_into_view_if_needed()
+        box, mouse = button.bounding_box(), self.page.mouse
+        mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        for count in (1, 2):
+            mouse.down(click_count=count)
+            mouse.up(click_count=count)
+            self.page.wait_for_timeout(150)
+
+    def button(self, label):
+        return self.page.get_by_role("button", name=label).first
+
+    def tab(self, name):
+        """In a wide window Play and Inspect have no tab, and are always there."""
+        if (tab := self.page.locator(f"nav [data-tab={name.lower()}]")).is_visible():
+            tab.click()
+
+    def answer(self, label):
+        """Press a button of the dialog that is open."""
+        self.page.get_by_role("dialog").get_by_role("button", name=label, exact=True).click()
+
+    def choose(self, text):
+        """Search in the dialog that is open, and take the first match."""
+        self["chooser"].get_by_role("searchbox").fill(text)
+        self.page.keyboard.press("Enter")
+
+    def show_map(self, id):
+        self["map-picker"].click()
+        self.choose(id)
+        expect(self["map-picker"]).to_have_attribute("value", id)
 
     def evaluate(self, expression):
         """JavaScript in which `session` and `stage` are the page's own."""
@@ -60,6 +99,27 @@ class Console:
 
     def pixel(self, x, y):
         return dict(zip("xy", self.evaluate(f"session.camera.toPixel([{x}, {y}])"), strict=True))
+
+    def colour_at(self, x, y):
+        """The name in the palette of the colour that is drawn in the middle of a cell."""
+        return self.evaluate(f"""(() => {{
+            stage.draw(performance.now());
+            const pixel = session.camera.toPixel([{x}, {y}]);
+            const rgb = map.getContext("2d").getImageData(...pixel, 1, 1).data.slice(0, 3);
+            const hex = "#" + [...rgb].map((part) => part.toString(16).padStart(2, "0")).join("");
+            const isDrawn = (name) => getComputedStyle(map).getPropertyValue("--" + name) === hex;
+            return ["floor", "wall", "slow", "door"].find(isDrawn);
+        }})()""")
+
+    def double_tap(self, x, y):
+        """Made in the page, because a busy machine could not send two touches in time."""
+        self.evaluate(f"""(() => {{
+            const [u, v] = session.camera.toPixel([{x}, {y}]);
+            const box = map.getBoundingClientRect();
+            const at = {{ clientX: box.x + u, clientY: box.y + v, pointerId: 1 }};
+            for (const type of ["pointerdown", "pointerup", "pointerdown", "pointerup"])
+                map.dispatchEvent(new PointerEvent(type, at));
+        }})()""")
 
     def click(self, x, y):
         self["map"].click(position=self.pixel(x, y))

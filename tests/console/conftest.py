@@ -2,15 +2,18 @@ import socket
 
 import pytest
 
-from m2sim import console
 from m2sim.bundled import DEFAULT_WORLD
+from m2sim.console import serving
 from m2sim.formats import load_world
 from m2sim.formats.drawing import write_world
 from m2sim.runtime.child import running
 from m2sim.server.directory import GuestDirectory
+from m2sim.server.discipline import Discipline
 from m2sim.server.m2 import M2
+from m2sim.server.storage.store import open_store
 from m2sim.settings import Settings
 from m2sim.world.world import World
+from tests.console.browser import WIDE, Console, chromium, find_chromium
 from tests.console.caller import Caller
 
 # A wall to walk round, and a shed with a door.
@@ -49,5 +52,34 @@ async def in_process():
     """The console of an M2 that has no gate."""
     m2 = M2(World(load_world(DEFAULT_WORLD).definition, Settings()), GuestDirectory())
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with console.serving(m2, listener, None):
-            yield Caller(listener.getsockname()[1])
+        async with (
+            open_store(m2.settings.storage, m2.world.query.players) as store,
+            Discipline(m2.game, m2.now_ms, store, envir=None).running() as discipline,
+            serving(m2, discipline, listener, None),
+        ):
+            caller = Caller(listener.getsockname()[1])
+            caller.m2 = m2
+            yield caller
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not find_chromium():
+        pytest.skip("chromium is not on PATH")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_console(browser):
+    """A window whose console must end up without errors, unless the test clears them."""
+    consoles = []
+
+    def open_window(viewport=WIDE, **options):
+        consoles.append(Console(browser.new_page(viewport=viewport, **options)))
+        return consoles[-1]
+
+    yield open_window
+    for console in consoles:
+        console.page.close()
+    assert [error for console in consoles for error in console.errors] == []

@@ -155,3 +155,17 @@ async def test_looking_opens_no_map_and_actions_are_in_the_journal(tmp_path, cli
     assert recorded >= {"SetCastleGate", "Relocate", "SetDoor", "SpawnMonster", "Kick"}
     replay = json.loads(cli("replay", tmp_path, "--json").out)
     assert (replay["kicks"], replay["difference_count"]) == (1, 0)
+
+
+async def test_a_monster_goes_for_its_target_and_can_be_removed(server, console):
+    async with await enter(server, "Near"), await enter(server, "Far"):
+        await console.post("/api/move", player="Far", map="test", x=2, y=2)
+        place = {"kind": "Wolf", "map": "test", "x": 9, "y": 6}
+        first, *others = [
+            (await console.post("/api/spawn", **place, target="Far")).json["id"] for _ in range(3)
+        ]
+        assert (await console.get(f"/api/actors/{first}")).json["target"]["name"] == "Far"
+        assert (await console.request("DELETE", f"/api/monsters/{first}")).json["id"] == first
+        assert (await console.request("DELETE", f"/api/monsters/{first}")).status == 404
+        assert (await console.request("DELETE", "/api/monsters")).json == {"removed": 2}
+        assert [(await console.get(f"/api/actors/{id}")).status for id in others] == [404, 404]

@@ -4,30 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from m2sim.runtime.child import running
-from tests.console.browser import NARROW, WIDE, Console, chromium, find_chromium
-
-pytestmark = pytest.mark.skipif(not find_chromium(), reason="chromium is not on PATH")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def new_console(browser):
-    """A window whose console must end up without errors, unless the test clears them."""
-    consoles = []
-
-    def open_window(viewport=WIDE, **options):
-        consoles.append(Console(browser.new_page(viewport=viewport, **options)))
-        return consoles[-1]
-
-    yield open_window
-    for console in consoles:
-        console.page.close()
-    assert [error for console in consoles for error in console.errors] == []
+from tests.console.browser import NARROW
 
 
 @pytest.fixture
@@ -35,20 +12,8 @@ def console(new_console, server):
     return new_console().open(server)
 
 
-def colour_at(console, x, y):
-    """The name in the palette of the colour that is drawn in the middle of a cell."""
-    return console.evaluate(f"""(() => {{
-        stage.draw(performance.now());
-        const pixel = session.camera.toPixel([{x}, {y}]);
-        const rgb = map.getContext("2d").getImageData(...pixel, 1, 1).data.slice(0, 3);
-        const hex = "#" + [...rgb].map((part) => part.toString(16).padStart(2, "0")).join("");
-        const isDrawn = (name) => getComputedStyle(map).getPropertyValue("--" + name) === hex;
-        return ["floor", "wall", "slow", "door"].find(isDrawn);
-    }})()""")
-
-
 def test_a_visitor_joins_and_walks_around_a_wall(console):
-    drawn = [colour_at(console, *cell) for cell in [(7, 4), (11, 4), (4, 8), (18, 5)]]
+    drawn = [console.colour_at(*cell) for cell in [(7, 4), (11, 4), (4, 8), (18, 5)]]
     assert drawn == ["floor", "wall", "slow", "door"]
     console.join("Rambler")
     console.press("Rambler")
@@ -83,14 +48,14 @@ def test_names_and_chat_stay_text(console):
     console.join("<b>x")
     console["words"].fill("<img src=x>")
     console.press("Say")
-    expect(console["feed"].locator("li").first).to_contain_text("<b>xsays")
-    expect(console["feed"]).to_contain_text("<img src=x>")
+    expect(console["chat"]).to_contain_text("<b>x: <img src=x>")
     console.click(9, 4)
     expect(console["subject"].locator("h3 span")).to_have_text("<b>x")
     console["subject"].get_by_role("button", name="Kick").click()
+    console.answer("Kick")
     expect(console["findings"]).to_contain_text("An operator asked for it.")
-    expect(console["join"]).to_be_visible()
-    assert console.page.locator("aside img, b b, h3 b, #find-me b").count() == 0
+    expect(console["name"]).to_be_visible()
+    assert console.page.locator("aside img, section img, b b, h3 b, #find-me b").count() == 0
 
 
 def test_the_keyboard_alone_joins_walks_and_moves_a_player(console):
@@ -101,7 +66,7 @@ def test_the_keyboard_alone_joins_walks_and_moves_a_player(console):
     for key in ["ArrowLeft", "ArrowLeft", "ArrowUp", "Enter", "p"]:
         keyboard.press(key)
     expect(console["subject"].locator("h3")).to_have_text("Typist7,3 on test")
-    console.page.get_by_role("button", name="Move").press("Enter")
+    console.page.get_by_role("button", name="Move…").press("Enter")
     expect(console["banner"]).to_contain_text("Pick the cell for Typist")
     for key in ["Shift+ArrowRight", "Enter"]:
         keyboard.press(key)
@@ -115,7 +80,7 @@ def test_on_a_phone_taps_walk_and_open_a_door(new_console, server):
     console.press("Open the door")
     expect(console["subject"]).to_contain_text("Open door")
     console.press("Walk here")
-    console.press("Play")
+    console.tab("Play")
     console.press("Thumb")
     expect(console["subject"].locator("h3")).to_have_text("Thumb18,5 on test")
     assert console.page.evaluate("document.documentElement.scrollWidth") == NARROW["width"]
@@ -146,18 +111,18 @@ def test_the_view_pans_zooms_and_follows_a_player_through_a_portal(new_console, 
     mouse.move(570, 420, steps=3)
     mouse.up()
     assert console.pixel(70, 60) == pytest.approx({"x": before["x"] - 30, "y": before["y"] + 20})
-    cell, scale = console.evaluate("[session.camera.toPoint([306, 369]), session.camera.scale]")
+    cell, scale = console.evaluate("[session.camera.toPoint([266, 369]), session.camera.scale]")
     mouse.wheel(0, -400)
     console.page.evaluate("new Promise((go) => requestAnimationFrame(() => setTimeout(go, 50)))")
     assert console.evaluate("session.camera.scale") > scale
-    assert console.pixel(*cell) == pytest.approx({"x": 306, "y": 369}, abs=2)
+    assert console.pixel(*cell) == pytest.approx({"x": 266, "y": 369}, abs=2)
 
     console.join("Pilgrim")
-    console["map-picker"].select_option("marsh")
+    console.show_map("marsh")
     expect(console["banner"]).to_contain_text("Nobody has entered this map yet")
     console.double_click(10, 45)
-    expect(console["map-picker"]).to_have_value("town")
-    expect(console["map-picker"]).to_have_value("marsh")
+    expect(console["map-picker"]).to_have_attribute("value", "town")
+    expect(console["map-picker"]).to_have_attribute("value", "marsh")
     expect(console["play-hint"]).to_contain_text("Double-click")
     assert console.evaluate("[session.you.map, session.you.cell]") == ["marsh", [10, 45]]
 
@@ -172,7 +137,7 @@ def test_the_page_says_that_the_server_is_lost_and_comes_back_to_its_sign_in(new
     again = ["m2", "--port=0", f"--set=console.port={first.addresses['console'][1]}"]
     with running([*again, "--set=login.required=true"]):
         expect(console["status"]).to_have_text("Live")
-        expect(console["map-picker"]).to_have_value("town")
+        expect(console["map-picker"]).to_have_attribute("value", "town")
         expect(console["cannot-play"]).to_contain_text("login.required")
         expect(console["name"]).to_be_disabled()
 

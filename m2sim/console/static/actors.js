@@ -3,7 +3,7 @@
 import { decodeBase64 } from "./server.js";
 import { MODES } from "./words.js";
 
-const RECORD_BYTES = 10; // as in scene.py
+const RECORD_BYTES = 10; // as in frames.py
 const MODE_NAMES = Object.keys(MODES);
 const MAX_GLIDE_CELLS = 4; // further than that is a jump
 const MIN_GLIDE_MS = 100;

@@ -1,7 +1,7 @@
 // What pointers and keys do on the map.
 
 import { byId, reporting, setText } from "./dom.js";
-import { watchGestures } from "./gestures.js";
+import { DOUBLE_TAP_MS, watchGestures } from "./gestures.js";
 import { api } from "./server.js";
 import { at } from "./words.js";
 
@@ -37,7 +37,11 @@ export function connectControls(canvas, session) {
     event.preventDefault();
     return arrow ? moveCursor(session, arrow, event.shiftKey ? 10 : 1) : action();
   });
-  addEventListener("keydown", (event) => event.key === "Escape" && session.select({}));
+  addEventListener("keydown", ({ key, target }) => {
+    if (key !== "Escape" || target.closest("dialog, input")) return;
+    if (session.playerToMove) session.chooseWhereToMove(null);
+    else session.select({});
+  });
 }
 
 function connectPointers(canvas, session) {
@@ -53,6 +57,7 @@ function connectPointers(canvas, session) {
       performance.now(),
     );
   let firstTap = null;
+  let revealing;
 
   watchGestures(canvas, {
     pan(pixels) {
@@ -64,11 +69,16 @@ function connectPointers(canvas, session) {
       const [cell, actor] = [cellAt(pixel), actorAt(pixel)];
       firstTap = session.playerToMove ? null : { cell, selection: session.selection };
       if (session.playerToMove) return cell && goTo(session, cell);
-      session.select(actor ? { actorId: actor.id } : { cell });
+      // On a phone the tab must not change until this is known not to be a double-tap.
+      session.select(actor ? { actorId: actor.id } : { cell }, { reveal: false });
+      clearTimeout(revealing);
+      revealing = setTimeout(() => session.revealSelection(), DOUBLE_TAP_MS);
     }),
     doubleTap() {
       if (!firstTap?.cell) return;
-      session.select(firstTap.selection); // so that you can run from a monster and still watch it
+      clearTimeout(revealing);
+      // So that you can run from a monster and still watch it.
+      session.select(firstTap.selection, { reveal: false });
       session.walkTo(firstTap.cell);
     },
     hover(pixel) {

@@ -1,7 +1,8 @@
 // Builds the page from nodes and never from markup, so that what players type stays text.
 
-const TOAST_MS = 6000;
-const MAX_TOASTS = 3;
+const TOAST_MS = 3000;
+const TOAST_MS_PER_CHARACTER = 40;
+const MAX_TOASTS = 2;
 
 export const byId = (id) => document.getElementById(id);
 
@@ -21,11 +22,14 @@ export function setText(element, text) {
 }
 
 export function toast(text) {
-  const toasts = byId("toasts");
-  const note = h("p", text);
-  toasts.append(note);
-  if (toasts.children.length > MAX_TOASTS) toasts.firstChild.remove();
-  setTimeout(() => note.remove(), TOAST_MS);
+  showBriefly(byId("toasts"), h("p", text), MAX_TOASTS);
+}
+
+/** It stays longer the more there is to read. */
+export function showBriefly(parent, note, most) {
+  parent.append(note);
+  if (parent.children.length > most) parent.firstChild.remove();
+  setTimeout(() => note.remove(), TOAST_MS + TOAST_MS_PER_CHARACTER * note.textContent.length);
 }
 
 /** An event handler that shows its failure to the user. */
@@ -39,10 +43,28 @@ export function reporting(action) {
   };
 }
 
-/** Only a narrow window has tabs. */
-export function showTab(name) {
-  document.body.dataset.tab = name;
-  for (const tab of document.querySelectorAll("nav button")) {
-    tab.ariaPressed = tab.dataset.tab === name;
+export function onSubmit(formId, action) {
+  byId(formId).onsubmit = (event) => {
+    event.preventDefault();
+    action();
+  };
+}
+
+/**
+ * Replaces only the children that differ, so that a button survives from press to release.
+ * Equal buttons may act on different things: `key` says on what.
+ */
+export function patch(parent, children, key = "") {
+  const fresh = children.filter(Boolean);
+  if (parent.dataset.key !== key || parent.children.length !== fresh.length) {
+    parent.dataset.key = key;
+    return parent.replaceChildren(...fresh);
   }
+  fresh.forEach((child, i) => {
+    const old = parent.children[i];
+    if (old.isEqualNode(child)) return;
+    const focused = [...old.children].indexOf(document.activeElement);
+    old.replaceWith(child);
+    child.children[focused]?.focus();
+  });
 }

@@ -1,6 +1,6 @@
 // Draws why things happen: routes, search windows, trails and refused moves.
 
-import { MODES, tintOfVerdict } from "./words.js";
+import { isMove, MODES, tintOfVerdict } from "./words.js";
 
 export const FLASH_MS = 2200;
 
@@ -26,10 +26,14 @@ export function drawMarks(brush, session, flashes, nowMs) {
   const selected = actors.get(selection.actorId);
   if (selected) {
     brush.stroke("text", brush.circle(selected.pointAt(nowMs), brush.pixels(0.5, 3) + 3.5));
+    if (selection.lostTarget && !selection.details.target) {
+      const rise = -brush.pixels(0.5, 3) - 15;
+      brush.label(`gave up on ${selection.lostTarget}`, selected.pointAt(nowMs), "text", { rise });
+    }
   }
   if (selection.cell) brush.stroke("text", brush.squares([selection.cell], brush.pixels(1, 7)));
   for (const flash of flashes) {
-    if (flash.map !== terrain.id || flash.id === selection.kick?.id) continue;
+    if (flash.map !== terrain.id || (flash.id && flash.id === selection.kick?.id)) continue;
     drawRefusal(brush, flash, Math.min(2 - (2 * (nowMs - flash.seenMs)) / FLASH_MS, 1));
   }
   if (selection.kick?.map === terrain.id) {
@@ -61,7 +65,7 @@ function drawPath(brush, points, tint, dash = []) {
 }
 
 function drawTrail(brush, actions) {
-  const moves = actions.filter(({ verb }) => verb === "walk" || verb === "run");
+  const moves = actions.filter(({ verb }) => isMove(verb));
   let last = null;
   for (const { x, y, verdict } of moves) {
     if (verdict === "accepted") {

@@ -18,10 +18,8 @@ export function drawTerrain(brush, terrain) {
   if (camera.scale >= GRID_SCALE) drawGrid(brush, left, top);
   brush.stroke("line", (path) => path.rect(left, top, width, height), { width: 1 });
 
-  for (const door of terrain.doors) {
-    const cells = door.filter((cell) => terrain.groundAt(cell) !== "wall");
-    drawBarrier(brush, cells, terrain.isOpen(door) ? [] : cells);
-  }
+  // In real maps nearly every door lies on wall cells.
+  for (const door of terrain.doors) drawBarrier(brush, door, terrain.isOpen(door) ? [] : door);
   for (const { cells, blocked } of terrain.ramparts) drawBarrier(brush, cells, blocked);
   const portals = terrain.portals.map((portal) => portal.cell);
   brush.fill("portal", brush.squares(portals, brush.pixels(1, 4)), 0.35);
@@ -58,6 +56,7 @@ function drawSigns(brush, portals) {
 function drawBarrier(brush, cells, blocked) {
   const side = brush.pixels(1, 2);
   brush.fill("door", brush.squares(cells, side), 0.25);
+  brush.stroke("door", brush.squares(cells, side), { width: 1, alpha: 0.7 });
   brush.fill("door", brush.squares(blocked, side));
 }
 

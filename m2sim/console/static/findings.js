@@ -1,7 +1,7 @@
-// What the inspector says about a player, a monster or a kick.
+// What the inspector says about a player, a monster, a cell or a kick.
 
 import { h } from "./dom.js";
-import { at, count, MODES, tintOfVerdict } from "./words.js";
+import { at, count, isMove, MODES, ROLLBACKS, tintOfVerdict, utc } from "./words.js";
 
 const SKETCH = {
   ".": ["floor"],
@@ -14,7 +14,12 @@ const SKETCH = {
   X: ["floor", "i.cross.kick"],
 };
 
-export function facts(pairs) {
+const MANHATTAN = "A distance counted as cells across plus cells down: 2 across and 1 down is 3.";
+const LAG =
+  "Moves that were on their way when an earlier one was rolled back are excused. This one fits " +
+  "no cell at which the client could have believed itself to be.";
+
+function facts(pairs) {
   const rows = Object.entries(pairs).filter(([, value]) => value);
   return h(
     "dl.facts",
@@ -22,16 +27,23 @@ export function facts(pairs) {
   );
 }
 
-export function aboutPlayer(player, nowMs, limitMs) {
+export function kickTag({ kicked, reason }) {
+  return h("span.tag.kick", `${kicked ? "kicked" : "offence"}: ${reason}`);
+}
+
+export function aboutPlayer(player, nowMs, world) {
+  const limitMs = world.max_lead_ms;
   return [
+    facts({ Account: accountOf(player), Address: player.address }),
     h("div.heading", h("h4", "Speed lead"), h("span.hint", `${player.lead_ms} of ${limitMs} ms`)),
     gauge(player.lead_ms, limitMs),
-    h("p.hint", "Each move adds to the lead, and time drains it. A full bar is a kick for speed."),
+    h("p.hint", `The allowed pace is ${pace(world)}. A full bar is a kick.`),
     recentMoves(player.recent, nowMs, limitMs),
+    glossary(speedTerms(limitMs, world)),
   ];
 }
 
-export function aboutMonster(monster) {
+export function aboutMonster(monster, lostTarget) {
   const { label, tint, text } = MODES[monster.mode];
   const { target, window, path } = monster;
   const range =
@@ -40,7 +52,8 @@ export function aboutMonster(monster) {
     h("p", h(`span.tag.${tint}`, label)),
     h("p", text),
     facts({
-      Target: target && `${target.name}, ${count(range, "cell")} away`,
+      Target: target ? `${target.name}, ${count(range, "cell")} away` : "none",
+      "Gave up on": lostTarget,
       Path: window && `${count(path.length, "step")} left`,
       Window:
         window &&
@@ -48,17 +61,73 @@ export function aboutMonster(monster) {
       Temper: monster.hostile ? "hostile on sight" : "peaceful until struck",
       Health: `${monster.hp} of ${monster.max_hp}`,
     }),
+    h("p.hint", "If it came from the folder's spawns, it returns some time after it is removed."),
   ];
 }
 
-export function aboutKick(kick, limitMs) {
-  const outcome = kick.kicked ? "kicked" : "rolled back, as kicking is off";
+export function aboutCell(session, cell, { door, portal }) {
+  const { terrain } = session;
+  const isInWall = door && terrain.groundAt(cell) === "wall";
+  const [beside] = isInWall ? terrain.portalsBeside(door) : [];
+  const effect = beside
+    ? `Closed, it shuts the portal beside it, which leads to ${session.mapLabel(beside.to_map)}.`
+    : "No portal is beside it.";
+  const target = portal && `${at(portal.to_cell)} on ${session.mapLabel(portal.to_map)}`;
   return [
-    h("p", h("span.tag.kick", `${outcome}: ${kick.reason}`)),
-    h("p", kick.rule),
+    portal && facts({ "Leads to": target }),
+    isInWall && h("p", `This door lies on a wall cell, where nobody can step. ${effect}`),
+    h("p.hint", "Spawned monsters, and doors and gates that are set here, end with a restart."),
+  ];
+}
+
+export function aboutKick(kick, world) {
+  const limitMs = kick.figures.limit_ms ?? world.max_lead_ms;
+  const verdicts = new Set(kick.recent.map(({ verdict }) => verdict));
+  const terms = {
+    ...(kick.reason === "distance" && { Manhattan: MANHATTAN }),
+    ...(kick.reason !== "operator" && kick.reason !== "speed" && { Lag: LAG }),
+    ...speedTerms(limitMs, world, kick.figures.step_ms),
+  };
+  for (const [verdict, meaning] of Object.entries(ROLLBACKS)) {
+    if (verdicts.has(verdict)) terms[verdict] = `${meaning} It was rolled back, which is no offence.`;
+  }
+  if (verdicts.has("waiting")) terms.waiting = "It had arrived, but the pace held it back.";
+  return [
+    h("p", kickTag(kick), " ", kick.rule),
+    !kick.kicked && h("p.hint", "It was only rolled back, because kicking is off."),
+    facts({ When: utc(kick.date), Account: accountOf(kick), Address: kick.address, By: kick.by }),
     sketch(kick.sketch),
     recentMoves(kick.recent, kick.at_ms, limitMs),
+    h("h4", "What the words mean"),
+    glossary(terms),
   ];
+}
+
+function accountOf({ account, certified }) {
+  return account && (certified ? account : `${account} (claimed, not proved)`);
+}
+
+/** A kick for speed has the step that was in force then. */
+function pace({ allowed_ms: { walk, run } }, stepMs) {
+  if (stepMs || walk === run) return `one move every ${stepMs ?? walk} ms`;
+  return `a walk every ${walk} ms, or a run every ${run} ms`;
+}
+
+function speedTerms(limitMs, world, stepMs) {
+  return {
+    Lead:
+      `How far the player is ahead of the allowed pace, ${pace(world, stepMs)}. Each move adds ` +
+      `to it, and time drains it. More than ${limitMs} ms is a kick.`,
+    Credit:
+      `Time without moves, up to ${world.max_credit_ms / 1000} s. It is spent before any lead ` +
+      "builds up, so moves that lag has bunched together are never kicked.",
+  };
+}
+
+function glossary(terms) {
+  const list = facts(terms);
+  list.classList.add("glossary");
+  return list;
 }
 
 function gauge(leadMs, limitMs) {
@@ -69,20 +138,23 @@ function gauge(leadMs, limitMs) {
   return h("div.gauge", { ...meter, title: `${leadMs} ms` }, bar);
 }
 
+const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
+
 function recentMoves(actions, nowMs, limitMs) {
   if (!actions.length) return h("p.empty", "No moves yet.");
   const rows = actions
     .toReversed()
-    .map(({ arrived_ms, verb, x, y, verdict, lead_ms }) =>
+    .map(({ arrived_ms, verb, x, y, verdict, lead_ms, credit_ms }) =>
       h(
         "tr",
-        h("td", `${((nowMs - arrived_ms) / 1000).toFixed(1)} s`),
+        h("td", seconds(nowMs - arrived_ms)),
         h("td", `${verb} ${at([x, y])}`),
         h(`td.verdict.${tintOfVerdict(verdict)}`, verdict),
+        h("td", isMove(verb) && seconds(credit_ms)),
         h("td", gauge(lead_ms, limitMs)),
       ),
     );
-  const titles = ["Ago", "Action", "Verdict", "Lead"].map((title) => h("th", title));
+  const titles = ["Ago", "Action", "Verdict", "Credit", "Lead"].map((title) => h("th", title));
   return h("table", h("thead", h("tr", titles)), h("tbody", rows));
 }
 

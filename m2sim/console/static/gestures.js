@@ -1,7 +1,7 @@
 // Turns mouse, pen and touch into the same few gestures. Places are pixels of the element.
 
 const SLOP_PIXELS = 6; // a press that moves less is still a tap
-const DOUBLE_TAP_MS = 400;
+export const DOUBLE_TAP_MS = 400;
 const DOUBLE_TAP_PIXELS = 20;
 
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);

@@ -1,7 +1,9 @@
 // The Inspect panel: what is selected, and what can be done to it.
 
-import { byId, h, reporting } from "./dom.js";
-import { aboutKick, aboutMonster, aboutPlayer, facts } from "./findings.js";
+import { askForBan } from "./ban-form.js";
+import { choose, confirm } from "./dialogs.js";
+import { byId, h, patch, reporting } from "./dom.js";
+import { aboutCell, aboutKick, aboutMonster, aboutPlayer } from "./findings.js";
 import { api } from "./server.js";
 import { at, MODES } from "./words.js";
 
@@ -10,38 +12,17 @@ let monsterKind = null; // the last one chosen
 export function connectInspector(session) {
   const [subject, findings] = [byId("subject"), byId("findings")];
   session.on("change", () => {
-    const view = describe(session);
-    patch(subject, [view.title, view.actions && h("div.actions", view.actions)], view.key);
+    const { key = "", title, actions, ...view } = describe(session);
+    if (subject.dataset.key !== key) byId("inspector").scrollTop = 0;
+    patch(subject, [title, actions && h("div.actions", actions)], key);
     patch(findings, view.findings ?? []);
-  });
-}
-
-/**
- * Replaces only the children that differ, so that a button survives from press to release.
- * Equal buttons may act on different things: `key` says on what.
- */
-function patch(parent, children, key = "") {
-  const fresh = children.filter(Boolean);
-  if (parent.dataset.key !== key || parent.children.length !== fresh.length) {
-    parent.dataset.key = key;
-    return parent.replaceChildren(...fresh);
-  }
-  fresh.forEach((child, i) => {
-    const old = parent.children[i];
-    if (old.isEqualNode(child)) return;
-    const focused = [...old.children].indexOf(document.activeElement);
-    old.replaceWith(child);
-    child.children[focused]?.focus();
   });
 }
 
 function describe(session) {
   const { cell, kick, actorId, details, isGone } = session.selection;
   if (cell) return describeCell(session, cell);
-  if (kick) {
-    const findings = aboutKick(kick, session.world.max_lead_ms);
-    return { title: title("cross.kick", kick.player, kick), findings };
-  }
+  if (kick) return describeKick(session, kick);
   if (isGone)
     return { title: h("p.empty", `${details?.name ?? "That player"} is no longer in the world.`) };
   if (details) return describeActor(session, details);
@@ -54,43 +35,66 @@ function title(icon, name, { map, cell }) {
   return h("h3", h(`i.${icon}`), h("span", name), h("small", `${at(cell)} on ${map}`));
 }
 
-function button(label, action, style = "") {
-  return h(`button${style}`, { onclick: reporting(action) }, label);
+/** Its style gives it a fixed place among the actions. Without an action it is disabled. */
+function button(label, style, action) {
+  return h(`button.${style}`, { onclick: reporting(action), disabled: !action }, label);
+}
+
+function banButton(character, { account, address, certified }) {
+  const ban = () => askForBan({ character, account, address, certified });
+  return button("Ban…", "fourth.danger", ban);
+}
+
+function describeKick(session, kick) {
+  return {
+    key: `kick ${kick.id}`,
+    title: title("cross.kick", kick.player, kick),
+    actions: [banButton(kick.player, kick)],
+    findings: aboutKick(kick, session.world),
+  };
 }
 
 function describeActor(session, actor) {
   const follow =
     session.followedId === actor.id
-      ? button("Stop following", () => session.follow(0))
-      : button("Follow", () => session.watch(session.selection.details));
+      ? button("Unfollow", "first", () => session.follow(0))
+      : button("Follow", "first", () => session.watch(session.selection.details));
   const view = { key: `actor ${actor.id}`, actions: [follow] };
   if (actor.group === "monsters") {
-    const icon = `diamond.${MODES[actor.mode].tint}`;
-    return { ...view, title: title(icon, actor.name, actor), findings: aboutMonster(actor) };
+    view.actions.push(button("Remove", "second", () => api("DELETE", `monsters/${actor.id}`)));
+    const findings = aboutMonster(actor, session.selection.lostTarget);
+    return { ...view, title: title(`diamond.${MODES[actor.mode].tint}`, actor.name, actor), findings };
   }
   if (actor.group !== "players") return { ...view, title: title("disc.npc", actor.name, actor) };
   const move = () => {
     session.chooseWhereToMove(actor);
     byId("map").focus();
   };
+  const kick = async () => {
+    const consequence = "They are disconnected, and can log in again at once. A ban keeps them out.";
+    if (await confirm(`Kick ${actor.name}?`, consequence, "Kick"))
+      await api("POST", "kick", { player: actor.id });
+  };
   view.actions.push(
-    button("Move…", move),
-    button("Kick", () => api("POST", "kick", { player: actor.id }), ".danger"),
+    button("Move…", "second", move),
+    button("Kick…", "third.danger", kick),
+    banButton(actor.name, actor),
   );
   const icon = actor.id === session.you?.id ? "disc.you" : "disc.player";
-  const findings = aboutPlayer(actor, session.frame.now_ms, session.world.max_lead_ms);
+  const findings = aboutPlayer(actor, session.frame.now_ms, session.world);
   return { ...view, title: title(icon, actor.name, actor), findings };
 }
 
 function describeCell(session, cell) {
-  const { terrain, you, world } = session;
-  const { name, tint, door, rampart, portal } = terrain.survey(cell);
+  const { terrain, you } = session;
+  const found = terrain.survey(cell);
+  const { name, tint, door, rampart, portal } = found;
   const [map, [x, y]] = [terrain.id, cell];
   const toggle = (thing, isOpen, place) =>
-    button(`${isOpen ? "Close" : "Open"} the ${thing}`, () =>
+    button(`${isOpen ? "Close" : "Open"} the ${thing}`, "right", () =>
       api("POST", thing, { ...place, open: !isOpen }),
     );
-  const goThrough = () => {
+  const lookThrough = () => {
     session.follow(0);
     return session.showMap(portal.to_map, portal.to_cell);
   };
@@ -98,33 +102,30 @@ function describeCell(session, cell) {
     key: `cell ${map} ${at(cell)}`,
     title: title(tint, name[0].toUpperCase() + name.slice(1), { map, cell }),
     actions: [
-      you && button("Walk here", () => session.walkTo(cell), ".primary"),
+      button("Walk here", "left.primary", you && (() => session.walkTo(cell))),
       door && toggle("door", terrain.isOpen(door), { map, x, y }),
-      rampart?.is_gate && toggle("gate", rampart.stance !== "closed", { map }),
-      portal && button("Look through", goThrough),
-      spawner(world.monster_kinds, async (kind) => {
-        const { id } = await api("POST", "spawn", { kind, map, x, y });
-        session.select({ actorId: id });
-      }),
+      !door && rampart?.is_gate && toggle("gate", rampart.stance !== "closed", { map }),
+      ...spawnButtons(session, { map, x, y }),
+      portal && button("Look through", door ? "left" : "right.top", lookThrough),
     ],
-    findings: [portal && facts({ "Leads to": `${at(portal.to_cell)} on ${portal.to_map}` })],
+    findings: aboutCell(session, cell, found),
   };
 }
 
-function spawner(kinds, spawn) {
-  const names = kinds.length ? kinds.map(({ name }) => name) : ["Monster"];
-  const choice = h(
-    "select",
-    { ariaLabel: "Kind of monster" },
-    names.map((name) => new Option(name)),
-  );
-  choice.value = names.includes(monsterKind)
-    ? monsterKind
-    : (kinds.find((k) => k.chases)?.name ?? names[0]);
-  choice.onchange = () => (monsterKind = choice.value);
-  return h(
-    "div.row",
-    choice,
-    button("Spawn here", () => spawn(choice.value)),
-  );
+function spawnButtons(session, place) {
+  const kinds = session.world.monster_kinds;
+  const preferred = kinds.find(({ name }) => name === monsterKind);
+  const kind = (preferred ?? kinds.find(({ chases }) => chases) ?? kinds[0])?.name ?? "Monster";
+  const chooseKind = async () => {
+    const items = kinds.map(({ name, chases }) => ({ id: name, label: name, chases }));
+    const noteOf = ({ chases }) => (chases ? "chases" : "");
+    monsterKind = (await choose("Kind of monster", items, noteOf))?.id ?? monsterKind;
+  };
+  const spawn = async () => {
+    const { id } = await api("POST", "spawn", { kind, ...place });
+    session.select({ actorId: id });
+  };
+  const picker = button(kind, "left.picker", kinds.length > 1 && chooseKind);
+  picker.ariaLabel = `Kind of monster: ${kind}`;
+  return [picker, button("Spawn here", "right", spawn)];
 }

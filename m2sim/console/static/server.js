@@ -3,7 +3,12 @@
 const SILENCE_MS = 8000;
 
 export async function api(method, path, body) {
-  const options = { method, body: JSON.stringify(body), signal: AbortSignal.timeout(SILENCE_MS) };
+  const options = {
+    method,
+    headers: { "X-Operator": encodeURIComponent(localStorage.operator ?? "") },
+    body: JSON.stringify(body),
+    signal: AbortSignal.timeout(SILENCE_MS),
+  };
   const response = await fetch(`/api/${path}`, options).catch(() => {
     throw new Error("The server does not answer.");
   });
@@ -51,7 +56,8 @@ export class Link {
     });
   }
 
-  send(wish) {
-    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(wish));
+  send(message) {
+    if (this.#socket.readyState !== WebSocket.OPEN) return;
+    this.#socket.send(JSON.stringify(message));
   }
 }

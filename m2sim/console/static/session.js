@@ -1,26 +1,31 @@
 // All that the page knows, and what its user has chosen. Panels listen for "world" (a new
-// connection), "frame" and "change" (anything that they may show).
+// connection), "frame", "change" (anything that they may show), "notice" (a text for the user),
+// "refusal" (of something sent) and "ban" (made in this page).
 
 import { Actors } from "./actors.js";
 import { Camera } from "./camera.js";
-import { showTab, toast } from "./dom.js";
+import { toast } from "./dom.js";
 import { api, Link, sentence } from "./server.js";
+import { showTab } from "./tabs.js";
 import { Terrain } from "./terrain.js";
+import { at } from "./words.js";
 
 const RECONNECT_MS = 1500;
 
 export class Session extends EventTarget {
   camera = new Camera();
   actors = new Actors();
-  status = "connecting"; // then "live" or "lost"
+  status = "connecting"; // then "live", "lost", or "full" while too many pages are open
   world = null;
   terrain = null;
   frame = null;
   mapState = null;
-  selection = {}; // one of { actorId, details, isGone }, { cell } and { kick }, or none
+  selection = {}; // one of { actorId, details, isGone, lostTarget }, { cell } and { kick }, or none
   followedId = 0;
+  trackedId = 0; // frames describe this actor too, whatever is selected
   playerToMove = null;
   #link = null;
+  #mapTitles = new Map();
   #wantedMap = null;
   #arrival = null; // a map that has loaded, and is shown from the next frame on
 
@@ -32,21 +37,36 @@ export class Session extends EventTarget {
     this.addEventListener(type, listener);
   }
 
-  send(wish) {
-    this.#link?.send(wish);
+  send(message) {
+    this.#link?.send(message);
+  }
+
+  /** Shows the text over the map, and keeps it in the chat. */
+  notify(text) {
+    toast(text);
+    this.dispatchEvent(new CustomEvent("notice", { detail: text }));
+  }
+
+  mapLabel(id) {
+    const title = this.#mapTitles.get(id);
+    return title && title !== id ? `${title} (${id})` : id;
+  }
+
+  async terrainOf(id) {
+    return id === this.terrain.id ? this.terrain : loadTerrain(id);
   }
 
   async run() {
     for (;;) {
-      if (await this.#prepare().catch(() => false)) {
+      const obstacle = await this.#prepare().catch(() => "lost");
+      if (!obstacle) {
         this.#link = new Link({
           onOpen: () => this.#askForFrame(),
-          onMessage: (message) =>
-            message.error ? toast(sentence(message.error)) : this.#take(message),
+          onMessage: (message) => (message.error ? this.#takeRefusal(message) : this.#take(message)),
         });
         await this.#link.ended;
       }
-      this.#change({ status: "lost" });
+      this.#change({ status: obstacle ?? "lost", playerToMove: null });
       await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
     }
   }
@@ -61,13 +81,21 @@ export class Session extends EventTarget {
       if (point) this.camera.closeIn(point);
       return;
     }
-    const terrain = await loadTerrain(id);
+    const terrain = await loadTerrain(id).catch((error) => {
+      if (this.#wantedMap === id) [this.#wantedMap, this.followedId] = [this.terrain.id, 0];
+      throw error;
+    });
     if (this.#wantedMap === id) this.#arrival = { terrain, point };
   }
 
-  select(selection) {
-    if (selection.actorId || selection.cell || selection.kick) showTab("inspect");
+  select(selection, { reveal = true } = {}) {
     this.#change({ selection, playerToMove: null });
+    if (reveal) this.revealSelection();
+  }
+
+  revealSelection() {
+    const { actorId, cell, kick } = this.selection;
+    if (actorId || cell || kick) showTab("inspect");
   }
 
   follow(followedId) {
@@ -99,22 +127,28 @@ export class Session extends EventTarget {
 
   // Keeping up
 
-  /** The server may have restarted with another world, so nothing is taken over but the view. */
+  /**
+   * The server may have restarted with another world, so nothing is taken over but the view.
+   * Returns the status that keeps the page from connecting, if there is one.
+   */
   async #prepare() {
-    const world = await api("GET", "world");
+    const world = (this.world = await api("GET", "world"));
+    if (world.open_pages >= world.max_pages) return "full";
+    this.#mapTitles = new Map(world.maps.map(({ id, title }) => [id, title]));
     const asked = new URLSearchParams(location.hash.slice(1)).get("map");
     const id = world.maps.some((map) => map.id === asked) ? asked : world.start_map;
     const terrain = await loadTerrain(id).catch(() => loadTerrain(world.start_map));
-    Object.assign(this, { world, selection: {}, followedId: 0, playerToMove: null });
+    Object.assign(this, { selection: {}, followedId: 0, trackedId: 0, playerToMove: null });
     this.#wantedMap = terrain.id;
     this.#arrival = { terrain };
     this.dispatchEvent(new Event("world"));
-    return true;
+    return null;
   }
 
   #askForFrame() {
     if (this.#arrival) this.#enter(this.#arrival);
-    this.send({ watch: this.terrain.id, select: this.selection.actorId ?? 0 });
+    const select = this.selection.actorId ?? 0;
+    this.send({ watch: this.terrain.id, select, track: this.trackedId });
   }
 
   #enter({ terrain, point }) {
@@ -127,17 +161,19 @@ export class Session extends EventTarget {
     history.replaceState(null, "", `#${new URLSearchParams({ map: terrain.id })}`);
   }
 
+  #takeRefusal({ error }) {
+    this.notify(sentence(error));
+    this.dispatchEvent(new Event("refusal"));
+  }
+
   #take(frame) {
     const previousYou = this.you;
     Object.assign(this, { frame, status: "live", mapState: frame.state ?? this.mapState });
     this.terrain.update(frame);
     this.actors.update(frame, performance.now(), this.world.step_ms);
-    frame.notices.forEach(toast);
+    frame.notices.forEach((text) => this.notify(text));
     this.#keepUpWithSelection(frame);
-    if (this.you && this.you.id !== previousYou?.id) {
-      this.followedId = this.you.id;
-      this.showMap(this.you.map, this.you.cell).catch(complain);
-    }
+    if (this.you) this.#keepUpWithYou(this.you, previousYou);
     const followed = [this.you, frame.selected].find((actor) => actor?.id === this.followedId);
     if (followed && followed.map !== this.#wantedMap) {
       this.showMap(followed.map, followed.cell).catch(complain);
@@ -147,6 +183,17 @@ export class Session extends EventTarget {
     this.#askForFrame();
   }
 
+  /** The view goes along to another map, unless it was somewhere else already. */
+  #keepUpWithYou(you, before) {
+    const isNew = you.id !== before?.id;
+    if (!isNew && you.map === before.map) return;
+    if (!isNew) this.notify(`You are now at ${at(you.cell)} on ${this.mapLabel(you.map)}.`);
+    if (isNew || [before.map, you.map].includes(this.#wantedMap)) {
+      this.followedId = you.id;
+      this.showMap(you.map, you.cell).catch(complain);
+    }
+  }
+
   #keepUpWithSelection({ select, selected, feed }) {
     const { selection } = this;
     const kick = feed.find(
@@ -154,6 +201,10 @@ export class Session extends EventTarget {
     );
     if (kick) this.explain(kick.id).catch(complain);
     else if (select === selection.actorId) {
+      const target = selection.details?.target;
+      if (target && target.id !== selected?.target?.id) selection.lostTarget = target.name;
+      if (selected?.target && selected.target.name === selection.lostTarget)
+        selection.lostTarget = null;
       Object.assign(selection, selected ? { details: selected } : { isGone: true });
     }
   }

@@ -36,6 +36,12 @@ export class Terrain {
     return this.openDoors.has(at(door[0]));
   }
 
+  /** The portals that this door shuts while it is closed. */
+  portalsBeside(door) {
+    const touches = ([x, y], [u, v]) => Math.abs(x - u) <= 1 && Math.abs(y - v) <= 1;
+    return this.portals.filter((portal) => door.some((cell) => touches(cell, portal.cell)));
+  }
+
   /** `door`, `rampart` and `portal` are set where there is one. */
   survey(cell) {
     const isHere = ([x, y]) => x === cell[0] && y === cell[1];
@@ -47,8 +53,7 @@ export class Terrain {
     if (rampart)
       [name, tint] = [`${rampart.stance} castle ${rampart.is_gate ? "gate" : "wall"}`, "door"];
     else if (portal) [name, tint] = ["portal", "portal"];
-    else if (door && ground !== "wall")
-      [name, tint] = [`${this.isOpen(door) ? "open" : "closed"} door`, "door"];
+    else if (door) [name, tint] = [`${this.isOpen(door) ? "open" : "closed"} door`, "door"];
     return { name, tint, door, rampart, portal };
   }
 

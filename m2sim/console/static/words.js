@@ -44,6 +44,16 @@ export const ROLLBACKS = {
 export const at = ([x, y]) => `${x},${y}`;
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
+export const isMove = (verb) => verb === "walk" || verb === "run";
+export const utc = (isoDate) => isoDate.replace("T", " ").replace("Z", " UTC");
+
+/** Whether a restart keeps these records. */
+export function keeping({ has_storage }, records) {
+  return has_storage
+    ? `${records} are stored, and outlast a restart.`
+    : `${records} end with a restart, because M2 runs without --data.`;
+}
+
 export function tintOfVerdict(verdict) {
   if (verdict === "accepted") return "good";
   if (verdict === "waiting") return "muted";

@@ -139,6 +139,10 @@ class Discipline:
 
     # Looking
 
+    @property
+    def is_storage_failing(self) -> bool:
+        return bool(self._store.failure or self._recorder.failure)
+
     def bans(self, q: str = "") -> list[Ban]:
         """Those in force that hold `q`, or that hit the address `q`."""
         text, bans = name_key(q), self._store.bans

@@ -35,7 +35,7 @@ class Store:
         self._database = database
         self._thread = thread
         self._save_wanted = asyncio.Event()
-        self._failure: StorageError | None = None  # of the latest save
+        self.failure: StorageError | None = None  # of the latest save
         self._is_closing = False
 
     async def call(self, work: Callable[[Database], T]) -> T:
@@ -44,7 +44,7 @@ class Store:
 
     def save_soon(self) -> None:
         """A failing disk is tried again at the regular saves only."""
-        if not self._failure:
+        if not self.failure:
             self._save_wanted.set()
 
     @asynccontextmanager
@@ -61,7 +61,7 @@ class Store:
             await saving
             await self._save()
         if unsaved := len(self.characters.unsaved):
-            raise StorageError(f"stopped with places unsaved ({unsaved}): {self._failure}")
+            raise StorageError(f"stopped with places unsaved ({unsaved}): {self.failure}")
 
     async def _note_places_forever(self, players: Online, interval_s: float) -> None:
         while True:
@@ -86,13 +86,13 @@ class Store:
             await self.call(lambda database: database.save_places(rows, forgotten))
         except StorageError as error:
             self.characters.unsaved.update(forgotten, (row.key for row in rows))
-            if not self._failure:
+            if not self.failure:
                 log.error("cannot save places, and will keep trying: %s", error)
-            self._failure = error
+            self.failure = error
         else:
-            if self._failure:
+            if self.failure:
                 log.info("places are being saved again")
-            self._failure = None
+            self.failure = None
 
 
 @asynccontextmanager

@@ -1,0 +1,164 @@
+// The lists that an operator searches: players, kick history, bans, and the log of actions.
+
+import { askForBan } from "./ban-form.js";
+import { confirm } from "./dialogs.js";
+import { byId, h, patch, reporting, toast } from "./dom.js";
+import { kickTag } from "./findings.js";
+import { watchAim } from "./presses.js";
+import { api } from "./server.js";
+import { count, keeping, utc } from "./words.js";
+
+const FIRST_ROWS = 100;
+const MAX_ROWS = 1000;
+const POLL_MS = 1500;
+const TYPING_MS = 120;
+const SHOWN_FINDINGS = 3;
+
+export function connectLists(session) {
+  const players = new List(session, "players", "players", {
+    row: (player) => playerRow(session, player),
+    empty: "Nobody is online.",
+  });
+  const kicks = new List(session, "kicks", "kicks", {
+    row: (kick) => kickRow(session, kick),
+    empty: "Nobody has been kicked.",
+    footer: () => keeping(session.world, "Kicks"),
+  });
+  const bans = new List(session, "bans", "bans", {
+    row: (ban) => banRow(ban, () => bans.load()),
+    empty: "Nobody is banned.",
+    footer: () => keeping(session.world, "Bans"),
+  });
+  const log = new List(session, "log", "actions", {
+    row: actionRow,
+    empty: "No operator has done anything yet.",
+    footer: () => keeping(session.world, "These entries"),
+  });
+
+  // Searching the history is work for the database, so that is asked only when it has grown.
+  session.on("frame", () => (kicks.isStale ||= session.frame.feed.some((entry) => entry.rule)));
+  setInterval(() => {
+    players.isStale = bans.isStale = log.isStale = true;
+    for (const list of [players, kicks, bans, log]) list.refresh();
+  }, POLL_MS);
+
+  session.on("ban", () => bans.load());
+  byId("new-ban").onclick = () => askForBan();
+  byId("reload").onclick = reporting(async () => {
+    const { findings } = await api("POST", "reload");
+    const lines = findings.map(({ file, line, message }) => `${file}:${line}: ${message}`);
+    const outcome = `Read the lists again, with ${count(lines.length, "problem")}.`;
+    toast([outcome, ...lines.slice(0, SHOWN_FINDINGS)].join("\n"));
+    await bans.load();
+  });
+  byId("operator").value = localStorage.operator ?? "";
+  byId("operator").oninput = () => (localStorage.operator = byId("operator").value);
+}
+
+/** A panel that shows what `GET /api/ROUTE` finds. */
+class List {
+  isStale = false;
+  #session;
+  #panel;
+  #route;
+  #view;
+  #search;
+  #isAimedAt;
+  #limit = FIRST_ROWS;
+  #latest = null; // the request whose answer is wanted
+
+  constructor(session, panelId, route, view) {
+    [this.#session, this.#panel, this.#route, this.#view] = [session, byId(panelId), route, view];
+    this.#search = this.#panel.querySelector("[type=search]");
+    this.#isAimedAt = watchAim(this.#panel.querySelector("ol"));
+    this.#panel.addEventListener("show", () => this.load());
+    session.on("world", () => (this.isStale = true));
+    let typing;
+    this.#search?.addEventListener("input", () => {
+      this.#limit = FIRST_ROWS;
+      clearTimeout(typing);
+      typing = setTimeout(() => this.load(), TYPING_MS);
+    });
+  }
+
+  /** Unasked, so it waits while someone is aiming at a row. */
+  refresh() {
+    const canChange = () => !this.#isAimedAt();
+    if (this.isStale && !this.#latest && canChange()) this.load(canChange);
+  }
+
+  async load(canChange = () => true) {
+    if (this.#panel.hidden || this.#session.status !== "live") return;
+    const q = this.#search?.value.trim();
+    const query = new URLSearchParams({ limit: this.#limit, ...(q && { q }) });
+    const request = (this.#latest = api("GET", `${this.#route}?${query}`));
+    this.isStale = false;
+    const rows = await request.then(
+      (answer) => this.#rows(answer, q),
+      (error) => [h("li.warning", error.message)],
+    );
+    if (request !== this.#latest) return;
+    this.#latest = null;
+    if (canChange()) patch(this.#panel.querySelector("ol"), rows);
+    else this.isStale = true;
+  }
+
+  #rows(answer, q) {
+    const [items, { row, empty, footer }] = [answer[this.#route], this.#view];
+    const hasMore = (answer.total ?? items.length + 1) > this.#limit;
+    const showMore = () => {
+      this.#limit = MAX_ROWS;
+      this.load();
+    };
+    const more =
+      this.#limit < MAX_ROWS
+        ? h("li", h("button.more", { onclick: showMore }, "Show more"))
+        : h("li.hint", `Only the first ${MAX_ROWS} are shown.`);
+    return [
+      ...items.map(row),
+      !items.length && h("li.empty", q ? "Nothing matches." : empty),
+      hasMore && more,
+      footer && h("li.hint", footer()),
+    ];
+  }
+}
+
+/** `value` tells apart rows that look the same, for `patch`. */
+function rowButton(value, action, line, detail) {
+  const contents = [h("span.line", line), h("small", detail)];
+  return h("li", h("button", { value, onclick: reporting(action) }, contents));
+}
+
+function playerRow(session, player) {
+  const { id, name, account, address, map } = player;
+  const watch = async () => session.watch(await api("GET", `actors/${id}`));
+  const line = [h("b", name), h("span.aside", session.mapLabel(map))];
+  return rowButton(id, watch, line, `${account} · ${address}`);
+}
+
+function kickRow(session, kick) {
+  const line = [h("b", kick.player), kickTag(kick)];
+  const detail = `${utc(kick.date)} · ${kick.account} · ${kick.address}`;
+  return rowButton(kick.id, () => session.explain(kick.id), line, detail);
+}
+
+function banRow({ id, kind, value, reason, by, ends, until_restart }, onLifted) {
+  const lift = async () => {
+    if (!(await confirm(`Lift the ban on ${value}?`, "They can log in again at once.", "Lift")))
+      return;
+    await api("DELETE", `bans/${id}`);
+    await onLifted();
+  };
+  const end = ends ? `until ${utc(ends)}` : until_restart ? "until a restart" : "no end";
+  const detail = [reason, end, by].filter(Boolean).join(" · ");
+  return h(
+    "li.entry",
+    h("div", h("span.line", h("b", value), h("span.tag.muted", kind)), h("small", detail)),
+    id !== null && h("button", { value: id, onclick: reporting(lift) }, "Lift…"),
+  );
+}
+
+function actionRow({ date, by, action, detail }) {
+  const line = h("span.line", h("b", action), h("time", utc(date)));
+  return h("li.entry", h("div", line, h("small", [detail, by].filter(Boolean).join(" · "))));
+}
