@@ -77,6 +77,8 @@ class Latest(ApiRequest):
 
 
 class KickQuery(Latest):
+    model_config = ConfigDict(extra="ignore")  # callers may add their own, such as `_=TIME`
+
     q: SearchText = ""
     before: int | None = Field(None, ge=1, lt=2**63)
 

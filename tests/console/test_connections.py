@@ -101,6 +101,16 @@ async def test_healthz_fails_while_no_file_can_be_opened(serve, yard):
     writer.close()
 
 
+async def test_healthz_fails_while_ticks_do(in_process, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        async with in_process.m2.serving(listener):
+            with monkeypatch.context() as broken:
+                broken.setattr(in_process.m2.game, "tick", lambda now_ms: 1 / 0)
+                health = await in_process.until("/healthz", lambda it: "problems" in it)
+            assert health["problems"] == ["the last tick failed"]
+            await in_process.until("/healthz", lambda it: "problems" not in it)
+
+
 async def test_healthz_counts_the_maps_that_could_not_be_opened(serve, tmp_path):
     folder = shutil.copytree(DEFAULT_WORLD, tmp_path / "world")
     console = Caller.of(serve(f"--world={folder}"))

@@ -1,5 +1,6 @@
 """The everyday jobs of an operator and a visitor, in a real browser."""
 
+import itertools
 import re
 
 import pytest
@@ -9,6 +10,7 @@ from m2sim.console.live import MAX_VIEWERS
 from m2sim.runtime.child import running
 from tests.console.browser import NARROW, WIDE
 
+NUMBERS = itertools.count(100)
 PHONE = {"viewport": NARROW, "has_touch": True, "is_mobile": True}
 both_sizes = pytest.mark.parametrize("window", [{"viewport": WIDE}, PHONE], ids=["desk", "phone"])
 
@@ -22,12 +24,12 @@ def server(yard):
 
 
 @pytest.fixture
-def visitor(new_console, server, request):
+def visitor(new_console, server):
     """visitor(window) is a page that has joined under a name that is this test's own."""
 
     def join(window=None):
         console = new_console(**window or {}).open(server)
-        console.name = f"V{abs(hash(request.node.name)) % 10**8}"
+        console.name = f"Visitor{next(NUMBERS)}"
         console.join(console.name)
         return console
 

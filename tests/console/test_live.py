@@ -8,6 +8,7 @@ import pytest
 from m2sim.client import Client
 from m2sim.console import live
 from m2sim.runtime.child import running
+from m2sim.world.commands import Act, ActBatch, Join, Say, Verb
 from tests.console.caller import Caller, cells_in
 
 
@@ -38,6 +39,16 @@ async def test_rollbacks_are_kept_only_while_someone_watches(server):
             [entry] = (await watcher.ask())["feed"]
             assert (entry["type"], entry["reason"]) == ("rollback", "stale")
             assert (await watcher.ask())["feed"] == []
+
+
+async def test_a_storm_of_rollbacks_does_not_bury_a_line_of_chat(in_process):
+    async with in_process.watching("town") as watcher:
+        await watcher.ask()
+        in_process.m2.submit(Join(1, "Ann"))
+        in_process.m2.submit(Say(1, "hello"))
+        in_process.m2.submit(ActBatch([Act(1, Verb.OTHER, 0, 0)] * 300))
+        kinds = [entry["type"] for entry in (await watcher.ask())["feed"]]
+    assert kinds == ["chat"] + ["rollback"] * 30
 
 
 async def test_a_new_goal_replaces_the_old_and_doors_open_on_the_way(watcher):

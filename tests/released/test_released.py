@@ -115,7 +115,11 @@ async def test_routes_and_metrics(serve):
         # An order without a body gets 400, which is enough to show that its route is there.
         routes = released("routes")
         late = [route for route in routes if "{kick}" in route]
-        found = [it for it in routes if it not in late and answers(it, map=ann.map, actor=ann.id)]
+        hen = {"kind": "Hen", "map": ann.map, "x": 9, "y": 9}
+        values = {"map": ann.map, "actor": ann.id}
+        values["monster"] = json.loads(ask(server, "POST", "/api/spawn", hen)[1])["id"]
+        values["ban"] = json.loads(ask(server, "POST", "/api/bans", {"character": "Eve"})[1])["id"]
+        found = [it for it in routes if it not in late and answers(it, **values)]
         kick = json.loads(ask(server, "POST", "/api/kick", {"player": "Ann"})[1])
         found += [route for route in late if answers(route, kick=kick.get("id"))]
     hold("routes", found)
