@@ -56,9 +56,13 @@ def running_gates(settings: Settings, m2_address: str, count: int) -> Iterator[G
     processes: list[subprocess.Popen[bytes]] = []
     try:
         for _ in range(count):
-            # In its own session a gate misses Ctrl-C, and stays to deliver our goodbyes.
+            # In a group of its own a gate misses Ctrl-C, and stays to deliver our goodbyes.
             process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # for Windows
             )
             processes.append(process)
             assert process.stdin

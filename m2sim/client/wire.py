@@ -1,8 +1,6 @@
 """The socket around a `ClientState`, and the next socket if the server hands the player over."""
 
 import asyncio
-import os
-import socket
 from collections.abc import Callable
 from functools import partial
 from typing import cast
@@ -13,7 +11,7 @@ from m2sim.client.maps import ClientMaps
 from m2sim.client.state import ClientState
 from m2sim.errors import UserError
 from m2sim.protocol import Dialect, ProtocolError
-from m2sim.runtime.process import format_address, parse_address
+from m2sim.runtime.process import cause_of, format_address, parse_address
 
 TIMEOUT_S = 30.0  # for a connection, a login or an answer
 REDIAL_S = 0.5  # as a stock client waits, while the servers pass the character between them
@@ -137,11 +135,7 @@ class _Socket(asyncio.Protocol):
 
 
 def unreachable(host: str, port: int, error: OSError | UnicodeError) -> Disconnected:
-    if isinstance(error, UnicodeError | socket.gaierror):
-        cause = "no such host"
-    else:
-        cause = os.strerror(error.errno).lower() if error.errno else str(error) or "no answer"
-    return Disconnected(f"cannot reach {format_address(host, port)}: {cause}.")
+    return Disconnected(f"cannot reach {format_address(host, port)}: {cause_of(error)}.")
 
 
 def _wake(waiter: asyncio.Future[None]) -> None:

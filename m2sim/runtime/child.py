@@ -7,6 +7,8 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import psutil
+
 from m2sim.errors import UserError
 from m2sim.runtime.process import parse_address
 
@@ -48,8 +50,18 @@ def running(
             try:
                 yield Child(process, log_path)
             finally:
-                process.terminate()
-                try:
-                    process.wait(STOP_WAIT_S)
-                except subprocess.TimeoutExpired:
-                    process.kill()
+                _stop(process)
+
+
+def _stop(process: subprocess.Popen[str]) -> None:
+    """Waits for its gates too. On Windows it is ended at once, and they still hold its log."""
+    gates = []
+    if process.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            gates = psutil.Process(process.pid).children(recursive=True)
+    process.terminate()
+    try:
+        process.wait(STOP_WAIT_S)
+    except subprocess.TimeoutExpired:
+        process.kill()
+    psutil.wait_procs(gates, STOP_WAIT_S)

@@ -9,7 +9,8 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from importlib import import_module
+from typing import Any, TypeVar, cast
 
 from m2sim.errors import UserError
 
@@ -19,15 +20,35 @@ T = TypeVar("T")
 
 LISTEN_BACKLOG = 4096  # pass it to create_server too, which calls listen() again
 STDERR = 2
+AIRPLAY_PORTS = (5000, 7000)
+
+# Windows numbers its socket errors in a way that os.strerror does not know.
+_SOCKET_ERRORS = {
+    errno.EADDRINUSE: "address already in use",
+    errno.EADDRNOTAVAIL: "this machine has no such address",
+    errno.EACCES: "permission denied",
+    errno.ECONNREFUSED: "connection refused",
+    errno.ECONNRESET: "connection reset by peer",
+    errno.ETIMEDOUT: "connection timed out",
+    errno.EHOSTUNREACH: "no route to host",
+    errno.ENETUNREACH: "network is unreachable",
+}
+
+
+def new_event_loop() -> asyncio.AbstractEventLoop:
+    """On libuv, where that is installed.
+
+    On Windows, asyncio's own loop closes a listener for good if a peer resets before the accept.
+    """
+    try:
+        libuv = import_module("winloop" if sys.platform == "win32" else "uvloop")
+    except ImportError:
+        return asyncio.new_event_loop()
+    return cast(asyncio.AbstractEventLoop, libuv.new_event_loop())
 
 
 def run(coroutine: Coroutine[Any, Any, T]) -> T:
-    """asyncio.run, on uvloop where that is installed."""
-    try:
-        import uvloop
-    except ImportError:
-        return asyncio.run(coroutine)
-    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
         return runner.run(coroutine)
 
 
@@ -93,6 +114,18 @@ def dial_host(bound_host: str) -> str:
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound_host, bound_host)
 
 
+def cause_of(error: Exception) -> str:
+    """A socket's error in a few words. asyncio's own text only says that the call failed."""
+    if isinstance(error, UnicodeError | socket.gaierror):
+        return "no such host"
+    if not isinstance(error, OSError):
+        return str(error)
+    if isinstance(error, ConnectionRefusedError):  # Windows has two numbers for it
+        return _SOCKET_ERRORS[errno.ECONNREFUSED]
+    text = _SOCKET_ERRORS.get(error.errno or 0) or error.strerror or str(error) or "no answer"
+    return text[0].lower() + text[1:].rstrip(".")
+
+
 def bind(host: str, port: int, setting_name: str, share: bool = False) -> socket.socket:
     """A listening socket. `setting_name` is the port's, such as `gate.port` or `--port`.
 
@@ -108,17 +141,38 @@ def bind(host: str, port: int, setting_name: str, share: bool = False) -> socket
     except (socket.gaierror, ValueError):
         raise UserError(f"{problem}: no such host. Check {host_setting}.") from None
     family, _, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+    if share and not hasattr(socket, "SO_REUSEPORT"):
+        raise UserError(f"{problem}: this system cannot share a port between processes.")
     try:
-        listener = socket.create_server(
-            address, family=family, backlog=LISTEN_BACKLOG, reuse_port=share
-        )
+        return _listen(family, address, share)
     except OSError as error:
-        setting = setting_name if error.errno in (errno.EADDRINUSE, errno.EACCES) else host_setting
-        reason = os.strerror(error.errno or 0).lower()
-        raise UserError(f"{problem}: {reason}. Change {setting}.") from None
-    except ValueError:
-        raise UserError(f"{problem}: this system cannot share a port between processes.") from None
-    # Connections inherit this. Plain asyncio would not set it on a socket made as above.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    listener.setblocking(False)
+        if error.errno not in (errno.EADDRINUSE, errno.EACCES):
+            raise UserError(f"{problem}: {cause_of(error)}. Change {host_setting}.") from None
+        advice = f"Change {setting_name}."
+        if port in AIRPLAY_PORTS:
+            advice = (
+                f"Change {setting_name}, as in --set {setting_name}={port + 1}. On macOS, AirPlay "
+                "Receiver holds this port until you turn it off in System Settings."
+            )
+        raise UserError(f"{problem}: {cause_of(error)}. {advice}") from None
+
+
+def _listen(family: socket.AddressFamily, address: tuple[Any, ...], share: bool) -> socket.socket:
+    """socket.create_server, which has no way to keep others off a port on Windows."""
+    with contextlib.ExitStack() as on_failure:
+        listener = on_failure.enter_context(socket.socket(family))
+        if sys.platform == "win32":
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
+        else:
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            if share:
+                listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        if family == socket.AF_INET6:
+            listener.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+        # Connections inherit this. Plain asyncio would not set it on a socket made as above.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        listener.bind(address)
+        listener.listen(LISTEN_BACKLOG)
+        listener.setblocking(False)
+        on_failure.pop_all()
     return listener

@@ -75,7 +75,7 @@ def _on(loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, T]) -> T
 
 @contextmanager
 def _loop_on_a_thread() -> Iterator[asyncio.AbstractEventLoop]:
-    loop = asyncio.new_event_loop()
+    loop = process.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, name="m2sim", daemon=True)
     thread.start()
     try:
