@@ -21,11 +21,18 @@ from m2sim.cli.options import (
 from m2sim.cli.precompute import precompute
 from m2sim.errors import UserError
 from m2sim.formats import FormatError, load_map
-from m2sim.formats.binary_maps import format_classic_map
+from m2sim.formats.binary_maps import MAX_IMAGE, format_classic_map
 from m2sim.formats.files import naming
 from m2sim.formats.pack import read_pack
 from m2sim.formats.text_maps import format_text_map
-from m2sim.maptools.convert import lost_as_classic, lost_as_text
+from m2sim.maptools.convert import (
+    GROUND_IMAGE,
+    TILES_IN_A_SET,
+    WALL_IMAGE,
+    lost_as_classic,
+    lost_as_text,
+    painted,
+)
 from m2sim.maptools.diff import MapDiff, maps_in
 from m2sim.maptools.regions import regions_of
 from m2sim.maptools.render import Picture, draw_contents
@@ -107,19 +114,34 @@ def convert(
         Format | None, typer.Option(help="Default: text for a binary map, else classic.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace OUTPUT if it exists.")] = False,
+    ground_image: Annotated[
+        int,
+        typer.Option(
+            min=1,
+            max=MAX_IMAGE - TILES_IN_A_SET + 1,
+            metavar="N",
+            help="The first of five ground tiles.",
+        ),
+    ] = GROUND_IMAGE,
+    wall_image: Annotated[
+        int, typer.Option(min=1, max=MAX_IMAGE, metavar="N", help="The object on each wall cell.")
+    ] = WALL_IMAGE,
     world: WorldOption = None,
     config: ConfigOption = None,
     overrides: SetOption = None,
 ) -> None:
     """Write a map as text or as a classic binary map, and say what that cannot hold."""
     settings = settings_from(config, overrides, world=world)
-    grid = open_map(name, settings).grid
+    opened = open_map(name, settings)
+    grid = opened.grid
     to = to or (Format.TEXT if grid.is_binary else Format.CLASSIC)
     if to is Format.TEXT:
         content, losses = format_text_map(grid).encode(), lost_as_text(grid)
     else:
         slow_image = None if grid.is_binary else next(iter(settings.world.slow_front_images), None)
-        content, losses = format_classic_map(grid, slow_image), lost_as_classic(grid, slow_image)
+        pictured = grid if grid.art else painted(grid, ground_image, wall_image)
+        content = format_classic_map(pictured, slow_image)
+        losses = lost_as_classic(grid, slow_image)
     with naming(output):
         if output.exists() and not force:
             raise FormatError("the file exists. Choose another name, or add --force.")
@@ -127,6 +149,8 @@ def convert(
     say(f"Wrote {output}: {to}, {_size(grid)}.")
     for loss in losses:
         say(f"  {loss}")
+    if to is Format.CLASSIC:
+        say(f"A stock client finds it as Map/{opened.path.stem}.map, beside its program.")
 
 
 @app.command()

@@ -11,8 +11,9 @@ from m2sim.formats.files import FormatError
 from m2sim.formats.map_headers import Layout
 from m2sim.terrain import Grid
 
+MAX_IMAGE = 0x7FFF
+
 _BLOCKS = 0x8000  # in an image number
-_IMAGE = 0x7FFF
 _GROUND_BLOCKS = 0x2000  # in the upper half of a 32-bit ground image
 _IS_DOOR = 0x80  # without it, a door byte marks only the door's picture
 _MIR3_FREE = 0b11
@@ -44,12 +45,12 @@ def parse_binary_map(raw: bytes, layout: Layout, slow_front_images: Collection[i
     else:
         ground_blocks = back & _BLOCKS
 
-    art = {"back_image": back & _IMAGE, "front_image": front & _IMAGE}
+    art = {"back_image": back & MAX_IMAGE, "front_image": front & MAX_IMAGE}
     # A Crystal cell has no area byte.
     extras = _AFTER_DOOR[:-1] if variant is headers.CRYSTAL else _AFTER_DOOR
     art |= {name: field(offset, "u1") for offset, name in enumerate(extras, variant.door + 1)}
     blocked = (ground_blocks | front & _BLOCKS) != 0
-    slow_images = [image for image in slow_front_images if 0 <= image <= _IMAGE]
+    slow_images = [image for image in slow_front_images if 0 <= image <= MAX_IMAGE]
     return Grid(
         blocked,
         slow=np.isin(art["front_image"], slow_images) & ~blocked if slow_images else None,
@@ -71,8 +72,8 @@ def format_classic_map(grid: Grid, slow_front_image: int | None = None) -> bytes
     for name, layer in grid.art.items():
         cells[name] = layer
     if slow_front_image is not None:
-        if not 0 < slow_front_image <= _IMAGE:
-            raise FormatError(f"a front image is from 1 to {_IMAGE}, not {slow_front_image}.")
+        if not 0 < slow_front_image <= MAX_IMAGE:
+            raise FormatError(f"a front image is from 1 to {MAX_IMAGE}, not {slow_front_image}.")
         cells["front_image"][grid.slow] = slow_front_image
     cells["back_image"][grid.blocked] |= _BLOCKS
     cells["door"] = (grid.door_numbers | _IS_DOOR) * (grid.door_numbers > 0)

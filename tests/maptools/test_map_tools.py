@@ -2,10 +2,13 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image, ImageColor
+from scipy import ndimage
 
 from m2sim.formats import load_map
+from m2sim.formats.files import find
 from m2sim.maptools import render
 from tests.formats.folders import text_map, write_world
 
@@ -72,6 +75,27 @@ def test_text_survives_the_trip_through_binary_when_slow_ground_has_an_image(cli
     cli("map", "convert", "bin.map", "back.map", *slow)
     assert (folder / "bin.map").stat().st_size == 52 + 6 * 12
     assert (folder / "back.map").read_text() == (folder / "a.map").read_text()
+
+
+def test_a_converted_map_shows_ground_and_walls_with_images_that_real_maps_use(cli, pack):
+    cli("map", "convert", "town", "town.map")
+    town = load_map("town.map")
+    back, front = town.art["back_image"], town.art["front_image"]
+    assert back[::2, ::2].all()  # the cells from which a client draws the ground
+    beside_floor = ndimage.binary_dilation(~town.blocked, np.ones((3, 3)))
+    assert ((front > 0) == town.blocked & beside_floor).all()
+    maps = pack("mirserver-1.76") / "Mir200" / "Map"
+    real = [load_map(find(maps, f"{name}.map")) for name in ("11", "D001", "D712")]
+    assert np.isin(back, np.concatenate([it.art["back_image"].ravel() for it in real])).all()
+    on_walls = np.concatenate([it.art["front_image"][it.blocked] for it in real])
+    assert np.isin(front, on_walls).all()
+
+
+def test_other_images_can_be_chosen(cli):
+    cli("map", "convert", "a.map", "bin.map", "--ground-image", 100, "--wall-image", 7)
+    grid = load_map("bin.map")
+    assert 100 <= grid.cell(0, 0).back_image < 105
+    assert set(grid.art["front_image"][grid.blocked]) == {7}
 
 
 def test_convert_says_when_slow_ground_is_lost(cli):
