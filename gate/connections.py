@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import socket
 import time
 from typing import cast
@@ -16,12 +15,6 @@ _KEEPALIVE_PROBES = 3
 
 def now_ms() -> int:
     return time.monotonic_ns() // 1_000_000
-
-
-def cause_of(error: OSError | ValueError) -> str:
-    if isinstance(error, ConnectionError) and error.errno:
-        return os.strerror(error.errno).lower()
-    return str(error) or "no answer"
 
 
 class Connection(asyncio.Protocol):

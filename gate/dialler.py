@@ -4,9 +4,10 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from gate.connections import LinkConnection, cause_of
+from gate.connections import LinkConnection
 from m2sim.relay import Relay
 from m2sim.runtime import process
+from m2sim.runtime.process import cause_of
 
 log = logging.getLogger("gate")
 

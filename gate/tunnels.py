@@ -8,10 +8,11 @@ import asyncio
 import logging
 from typing import cast
 
-from gate.connections import ClientConnection, Connection, cause_of, now_ms
+from gate.connections import ClientConnection, Connection, now_ms
 from m2sim.relay import CLOSE_MS
 from m2sim.relay.guard import Guard, GuardProxy, Tunnel
 from m2sim.runtime import process
+from m2sim.runtime.process import cause_of
 
 log = logging.getLogger("gate")
 
