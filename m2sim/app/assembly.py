@@ -56,6 +56,7 @@ async def serve(
         await parts.enter_async_context(m2.serving(listeners["m2"]))
         if gates:
             parts.push_async_callback(gates.stop)
+            await gates.linked(m2.game.links)
         gate_port = process.parse_address(addresses["gate"])[1] if gates else settings.gate.port
         await parts.enter_async_context(
             login.serving(listeners["login"], listeners["select"], gate_port, m2.game.refusals)

@@ -5,7 +5,7 @@ import contextlib
 import logging
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 
 from m2sim.errors import UserError
 from m2sim.runtime.process import bind
@@ -14,6 +14,7 @@ from m2sim.settings import Settings
 log = logging.getLogger(__name__)
 
 POLL_S = 0.1
+LINK_POLL_S, LINK_WAIT_S = 0.02, 5
 STOP_WAIT_S = 8
 
 
@@ -31,6 +32,13 @@ class Gates:
                 raise UserError("the gate did not start.")
             address = words[1].removeprefix("gate=")
         return address
+
+    async def linked(self, links: Sized) -> None:
+        """Waits for all to be among M2's `links`. They hang up on a slow start, and dial again."""
+        for _ in range(round(LINK_WAIT_S / LINK_POLL_S)):
+            await asyncio.sleep(LINK_POLL_S)  # first, so that M2 notices those who have hung up
+            if len(links) >= len(self._processes):
+                return
 
     async def watch(self) -> None:
         """Returns when no gate is left."""

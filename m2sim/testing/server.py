@@ -66,7 +66,9 @@ def running_server(folder: Path, values: Mapping[str, object]) -> Iterator[Serve
 async def _start(m2: M2, listener: socket.socket, gates: Gates, parts: AsyncExitStack) -> str:
     await parts.enter_async_context(m2.serving(listener))
     parts.push_async_callback(gates.stop)
-    return await gates.ready()
+    address = await gates.ready()
+    await gates.linked(m2.game.links)
+    return address
 
 
 def _on(loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, T]) -> T:
