@@ -109,7 +109,8 @@ class LinkConnection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         # A failed write closes the transport, with M2's last output unread.
         # A duplicate of the socket can still read it.
-        self._spare: socket.socket = transport.get_extra_info("socket").dup()
+        original = transport.get_extra_info("socket")  # winloop's cannot dup() itself
+        self._spare = socket.fromfd(original.fileno(), original.family, socket.SOCK_STREAM)
         self._relay.link_opened(cast(asyncio.Transport, transport), now_ms())
 
     def data_received(self, data: bytes) -> None:
