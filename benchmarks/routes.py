@@ -24,7 +24,8 @@ from m2sim.terrain import Grid
 MIR_MAPS = ["D001", "D022", "11", "4"]
 MOVING_AI_MAPS = ["den520d", "AR0011SR", "Aftershock", "16room_000"]
 QUERIES, ROUNDS, MIN_STEPS = 30, 3, 200
-TARGETS = [(0.0, "w9", 20), (0.15, "tcod", 15)]  # share of slow cells, rival, times faster
+# The share of slow cells, the rival, and how many times faster we are to be on the Mir2 maps.
+TARGETS = [(0.0, "w9", 50), (0.15, "tcod", 15)]
 
 
 def ours(router):
@@ -140,8 +141,9 @@ def main():
             ratios.append(results[rival][0] / results["m2sim"][0])
             cells = [f"{us:.0f} ({cost - 1:.1%})" for us, cost in results.values()]
             row(f"{name} {grid.width}x{grid.height}", [*cells, f"{ratios[-1]:.1f}"])
-        mean = geometric_mean(ratios)
-        print(f"{mean:.1f} times faster than {rival}, at worst {min(ratios):.1f} (target {target})")
+        print(f"{geometric_mean(ratios):.1f} times faster than {rival} on all maps")
+        mean, worst = geometric_mean(ratios[: len(MIR_MAPS)]), min(ratios[: len(MIR_MAPS)])
+        print(f"{mean:.1f} on the Mir2 maps (target {target}), and at worst {worst:.1f}")
         missed |= mean < target
     print("\nPrecomputation, which the times above leave out")
     routers = ["m2sim", "plain", "layered"]

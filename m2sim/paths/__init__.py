@@ -6,7 +6,7 @@ sliced.py                         its search a slice at a time, for use on a ser
 router.py                         `Router`, for the cheapest route
 precomputed/                      its tables, and `LayeredRouter`
 astar.py window.py distances.py   the searches: over a map, for a chase, from every cell
-route.py alt.py kernel.py         results, estimates, and the open list
+route.py alt.py kernel.py heap.py results, estimates, and open lists
 """
 
 from m2sim.paths.distances import DistanceTable, nearest

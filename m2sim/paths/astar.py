@@ -23,7 +23,7 @@ from m2sim.paths.kernel import (
     push,
     remove,
 )
-from m2sim.paths.route import Route
+from m2sim.paths.route import CellTable, Route
 from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts, jit
 from m2sim.terrain import Grid
 
@@ -66,6 +66,7 @@ class Workspace:
         self.nodes = new_nodes(grid.slow.size)
         self.trail = np.empty(grid.slow.size, np.int32)
         self.goal_range = new_goal_range()
+        self.cell_table: CellTable | None = None
         self.stamp = 0
 
     def next_stamp(self) -> int:
@@ -76,7 +77,9 @@ class Workspace:
 
     def route(self, cost: int, first: int, expanded: int) -> Route | None:
         """A kernel's result as a route. A negative cost means that it found none."""
-        return None if cost < 0 else Route(cost, self.trail[first:].copy(), self.width, expanded)
+        if cost < 0:
+            return None
+        return Route(cost, self.trail[first:].copy(), self.width, expanded, self.cell_table)
 
     def explored(self, searches: int = 1) -> Flags:
         """The cells that the last few searches reached, indexed `[y, x]`."""

@@ -1,9 +1,10 @@
 """What a search gives back, and what it refuses."""
 
 from collections.abc import Container, Iterable, Iterator
-from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from m2sim.paths.kernel import DIAGONAL_COST, SLOW_COST, STRAIGHT_COST
 from m2sim.runtime.jit import Flags, Ints, jit
@@ -11,25 +12,57 @@ from m2sim.terrain import Cell, Grid
 from m2sim.terrain.directions import CellError, as_cell, ring
 from m2sim.terrain.grid import NEAREST_RINGS
 
+CellTable = NDArray[np.object_]
+
 
 class Route:
     """A way across a map. `expanded` counts the nodes that the search took from its open list."""
 
-    def __init__(self, cost: int, trail: Ints, width: int, expanded: int) -> None:
+    def __init__(
+        self, cost: int, trail: Ints, width: int, expanded: int, cell_table: CellTable | None = None
+    ) -> None:
         self.cost = cost
         self.steps = len(trail) - 1
         self.expanded = expanded
         self.trail = trail  # the cells as numbers: y * width + x
         self._width = width
+        self._cell_table = cell_table
+        self._cells: list[Cell] | None = None
 
-    @cached_property
+    @property
     def cells(self) -> list[Cell]:
         """Every cell from start to goal. Building it can take longer than the search did."""
-        ys, xs = np.divmod(self.trail, self._width)
-        return list(zip(xs.tolist(), ys.tolist(), strict=True))
+        if self._cells is None:
+            table = self._cell_table
+            self._cells = (
+                _as_cells(self.trail, self._width)
+                if table is None
+                else table.take(self.trail).tolist()
+            )
+        return self._cells
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle leaves the map's table behind."""
+        return Route, (self.cost, self.trail, self._width, self.expanded)
 
     def __repr__(self) -> str:
         return f"<Route {self.cells[0]} to {self.cells[-1]}: cost {self.cost}, {self.steps} steps>"
+
+
+def cell_table(floor: Flags) -> CellTable:
+    """Each floor cell's tuple, by its number. Looking a route's up is faster than making them."""
+    numbers, width = np.flatnonzero(floor), floor.shape[1]
+    ints = np.arange(max(floor.shape)).astype(object)  # shared, so that a cell is only its tuple
+    table = np.empty(floor.size, object)
+    table[numbers] = np.fromiter(
+        zip(ints[numbers % width], ints[numbers // width], strict=True), object
+    )
+    return table
+
+
+def _as_cells(numbers: Ints, width: int) -> list[Cell]:
+    ys, xs = np.divmod(numbers, width)
+    return list(zip(xs.tolist(), ys.tolist(), strict=True))
 
 
 class MapSearch:
@@ -70,8 +103,13 @@ def checked_ends(grid: Grid, start: Cell, goal: Cell) -> tuple[int, int]:
 
 def avoided_numbers(grid: Grid, avoid: Iterable[Cell], start: int) -> set[int]:
     """Cells off the map need no avoiding, and the start cannot be avoided."""
-    cells = (as_cell(point, "cell to avoid") for point in avoid)
-    return {y * grid.width + x for x, y in cells if grid.contains((x, y))} - {start}
+    numbers = set()
+    for point in avoid:
+        x, y = as_cell(point, "cell to avoid")
+        if grid.contains((x, y)):
+            numbers.add(y * grid.width + x)
+    numbers.discard(start)
+    return numbers
 
 
 def goal_choices(grid: Grid, goal: int, avoid: Container[int] = ()) -> Iterator[list[int]]:

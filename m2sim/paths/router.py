@@ -47,7 +47,7 @@ class Router(MapSearch):
         be reached, up to 5 cells out. `through_doors` plans as if every door were open.
         Raises CellError if either cell is off the map, or the start is blocked.
         """
-        grid = self._without_doors() if through_doors else self.grid
+        grid = self._without_doors() if through_doors else self._grid
         origin, target = checked_ends(grid, start, goal)
         avoided = avoided_numbers(grid, avoid, origin)
         for goals in goal_choices(grid, target, avoided):
@@ -57,15 +57,18 @@ class Router(MapSearch):
 
     def explored(self) -> Flags:
         """The cells that the last search reached, indexed `[y, x]`."""
-        return self._space.explored()
+        explored = self._space.explored()
+        if self._tables and self._tables.graph:
+            explored.flat[self._tables.graph.explored()] = True
+        return explored
 
     def _search(self, grid: Grid, start: int, goals: list[int], avoid: set[int]) -> Route | None:
-        exits, tables = grid.exits(self.corner_cutting), self._tables
+        exits, tables = grid.exits(self._corner_cutting), self._tables
         if tables:
             goals = tables.reachable(grid, start, goals)
             if not goals:
                 return None
-            if route := tables.jump(exits, start, goals, avoid):
+            if route := tables.by_subgoals(exits, start, goals, avoid):
                 return route
         # The tables do not know the avoided cells, which may enclose the goal.
         unsure = avoid or not tables

@@ -141,3 +141,19 @@ def test_a_bad_end_is_named(start, goal, message):
 def test_a_map_with_no_floor_can_have_a_router():
     with pytest.raises(ValueError, match="blocked by a wall"):
         Router(grid_from_rows("@@")).find((0, 0), (1, 0))
+
+
+@pytest.mark.parametrize("corner_cutting", [False, True])
+@pytest.mark.parametrize("wall_share", [0.02, 0.1, 0.25, 0.4])
+def test_the_subgoal_graph_is_exact_between_all_pairs_of_cells(wall_share, corner_cutting):
+    rng = np.random.default_rng(7)
+    for _ in range(2):
+        grid = Grid(rng.random(rng.integers(7, 14, 2)) < wall_share)
+        router, oracle = Router(grid, corner_cutting), Oracle(grid, corner_cutting)
+        floor = [(x, y) for y, x in np.argwhere(~grid.solid).tolist()]
+        router._astar = None  # so that no failure can hide behind the fallback
+        for start in floor:
+            costs = oracle.costs_from(start)
+            routes = [router.find(start, goal) for goal in floor]
+            assert [it.cost if it else np.inf for it in routes] == [costs[y, x] for x, y in floor]
+            assert all(oracle.price(it.cells) == it.cost for it in routes[::23] if it)

@@ -1,4 +1,4 @@
-"""The tables behind `Router`: reachability, jump points and the ALT heuristic's distances."""
+"""The tables behind `Router`: reachability, the subgoal graph and the ALT heuristic's distances."""
 
 import numpy as np
 
@@ -6,10 +6,10 @@ from m2sim.paths.alt import MAX_PIVOTS
 from m2sim.paths.astar import OCTILE, Metric, Workspace
 from m2sim.paths.distances import flood
 from m2sim.paths.kernel import SLOW_COST
-from m2sim.paths.precomputed.jumps import JumpSearch
+from m2sim.paths.precomputed import subgoals
 from m2sim.paths.precomputed.reachability import Reachability
 from m2sim.paths.precomputed.static_map import StaticMap
-from m2sim.paths.route import Route
+from m2sim.paths.route import Route, cell_table
 from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts
 from m2sim.terrain import Grid
 
@@ -17,7 +17,7 @@ _FARTHEST = np.iinfo(np.int16).max - SLOW_COST  # a capped distance still gives 
 
 
 class RouteTables:
-    """Pivots and jumps are rebuilt only when a wall is removed for the first time."""
+    """Pivots and subgoals are rebuilt only when a wall is removed for the first time."""
 
     def __init__(self, grid: Grid, corner_cutting: bool, metric: Metric, space: Workspace) -> None:
         self._static_map = StaticMap(grid, corner_cutting, metric.directions)
@@ -32,10 +32,16 @@ class RouteTables:
         exits, slow = static_map.open_exits(), static_map.grid.slow
         components = static_map.pieces(all_open=True)
         uniform = self._metric == OCTILE and not slow.any()
-        self._jumps = JumpSearch(self._space, exits, static_map.corner_cutting) if uniform else None
-        # Jump point search estimates so few cells that more pivots are not worth their memory.
+        # The subgoal graph estimates so few cells that more pivots are not worth their memory.
         count = MAX_PIVOTS // 2 if uniform else MAX_PIVOTS
         self.pivots = pivot_table(exits, slow, self._metric.directions, components, count)
+        self.graph = None
+        if uniform:
+            cutting = static_map.corner_cutting
+            self.graph = subgoals.SubgoalGraph(
+                self._space, exits, self._walls, cutting, self.pivots
+            )
+        self._space.cell_table = cell_table(~self._walls)
 
     def reachable(self, grid: Grid, start: int, goals: list[int]) -> list[int]:
         self._static_map.refresh()
@@ -43,11 +49,13 @@ class RouteTables:
             self._build()
         return self._reachability.reachable(grid, start, goals)
 
-    def jump(self, exits: Bytes, start: int, goals: list[int], avoid: set[int]) -> Route | None:
-        """The route by jump point search, where that applies and nothing is in its way."""
-        if not self._jumps or len(goals) > 1:
+    def by_subgoals(
+        self, exits: Bytes, start: int, goals: list[int], avoid: set[int]
+    ) -> Route | None:
+        """The route over the subgoal graph, where that applies and nothing is in its way."""
+        if not self.graph or len(goals) > 1:
             return None
-        route = self._jumps.search(exits, start, goals[0], self.pivots)
+        route = self.graph.search(exits, start, goals[0])
         return None if route and avoid and not avoid.isdisjoint(route.trail.tolist()) else route
 
 
