@@ -85,7 +85,8 @@ class ClientConnection(Connection):
 
     def data_received(self, data: bytes) -> None:
         if not self._closing:
-            self._relay.client_data(self._client, data, now_ms())
+            # On Windows asyncio gives a bytearray.
+            self._relay.client_data(self._client, bytes(data), now_ms())
             return
         self._discarded_bytes += len(data)
         if self._discarded_bytes > _MAX_DISCARDED_BYTES:

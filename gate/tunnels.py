@@ -99,7 +99,7 @@ class _ServerConnection(Connection):
         self._proxy.server_opened(self._tunnel, self, now_ms())
 
     def data_received(self, data: bytes) -> None:
-        self._proxy.server_data(self._tunnel, data, now_ms())
+        self._proxy.server_data(self._tunnel, bytes(data), now_ms())
 
     def eof_received(self) -> None:
         self._has_ended = True

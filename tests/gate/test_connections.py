@@ -4,13 +4,15 @@ import struct
 
 import pytest
 
-from gate.connections import LinkConnection, now_ms
+from gate.connections import ClientConnection, LinkConnection, now_ms
 from m2sim.protocol import CLASSIC, link
 from m2sim.relay import Relay
+from m2sim.relay.guard import Guard
 from m2sim.runtime import process
+from m2sim.settings import Settings
 from m2sim.settings.gate import GateSettings
 from tests.gate.rig import Wire
-from tests.gate.wire import login, reasons
+from tests.gate.wire import login, reasons, walk
 
 
 @pytest.mark.parametrize("run", [process.run, asyncio.run], ids=["uvloop", "asyncio"])
@@ -30,3 +32,17 @@ def test_m2s_last_words_survive_a_write_to_the_link_that_it_has_reset(run):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         run(scene(listener))
     assert reasons(player.written) == ["maintenance"]
+
+
+async def test_a_read_may_be_a_bytearray_as_it_is_on_windows():
+    guard = Guard(Settings())
+    relay = Relay(GateSettings(), CLASSIC, guard=guard)
+    relay.link_opened(Wire(), now_ms())
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        transport, connection = await asyncio.get_running_loop().create_connection(
+            lambda: ClientConnection(relay, set(), 60_000), *listener.getsockname()
+        )
+        for data in login(), walk():
+            connection.data_received(bytearray(data))
+        transport.abort()
+    assert guard.counts.moves == 1

@@ -27,6 +27,7 @@ MAP_CHANGE_MS = 100  # by which a change of map can cut the stock client's step 
 MAX_PROBES = 64  # that await their echo
 
 _WHOLE_FRAME_MS = 1000  # only a whole frame can be refused, so the start of one waits this long
+_SHORTEST_STRETCH_MS = 100  # so that moves which arrive together have a finite speed
 _HORSERUN = CM.HORSERUN.value
 _STAR, _PLUS = PROBE[0], ord("+")
 _SPEED_OUTCOMES: dict[str, Outcome] = {"report": "reported", "pace": "paced", "kick": "kicked"}
@@ -177,7 +178,7 @@ class GuardSession:
             return
         budget.reported_ms[reason] = now_ms
         steps, took_ms = budget.fastest_stretch(step_ms)
-        speed = round(steps * step_ms / max(took_ms, step_ms), 2)
+        speed = round(steps * step_ms / max(took_ms, _SHORTEST_STRETCH_MS), 2)
         player = self._login.character, self._login.account, self._address, self._is_confirmed
         self._guard.report(Offence(reason, *player, speed, steps, took_ms / 1000, outcome))
         if outcome == "kicked":
