@@ -76,13 +76,14 @@ class ClientState:
         self._send(frame(self._dialect.pack(message), next(self._counter)))
 
     def act(self, ident: int, cell: Cell, direction: int) -> None:
+        # Sent first, since one that cannot be packed must not wait for an answer.
+        self.send(Message(ident, cell_recog(*cell), tag=direction))
         self.unanswered.append((ident, cell))
         self.facing, self._doubted_move = direction, None
-        self.send(Message(ident, cell_recog(*cell), tag=direction))
 
     def move(self, target: Cell, *, run: bool) -> None:
-        origin, self.cell = self.cell, target
-        self.act(CM.RUN if run else CM.WALK, target, direction_towards(origin, target))
+        self.act(CM.RUN if run else CM.WALK, target, direction_towards(self.cell, target))
+        self.cell = target
 
     def open_door(self, cell: Cell) -> None:
         self.send(Message(CM.OPENDOOR, 0, *cell))

@@ -34,7 +34,11 @@ class Wire:
     ) -> None:
         """Connect and log in. Raises Disconnected."""
         self._log_in = partial(self.state.log_in, name, account, cert)
-        await self._dial(host, port)
+        try:
+            await self._dial(host, port)
+        except asyncio.CancelledError:
+            self.close()  # nobody holds this client yet, so its player would stay for good
+            raise
 
     async def _dial(self, host: str, port: int) -> None:
         try:

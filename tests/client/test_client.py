@@ -1,12 +1,14 @@
 """The async client, over real sockets."""
 
 import asyncio
+import contextlib
 import socket
 
 import pytest
 
 from m2sim.client import Client, Disconnected, NavigationError, events
 from m2sim.errors import UserError
+from tests.world.scene import Scene
 
 QUICK = {"movement.step_ms": 40}
 
@@ -75,6 +77,27 @@ async def test_mistakes_in_connecting_are_named():
             await Client.connect(*address, "ann")
         with pytest.raises(UserError, match="slash"):
             await Client.connect(*address, "a/b")
+
+
+async def test_a_connect_that_is_given_up_leaves_no_connection_behind():
+    arrived = asyncio.Queue()
+    mute = await asyncio.start_server(lambda *ends: arrived.put_nowait(ends), "127.0.0.1", 0)
+    async with mute:
+        connecting = asyncio.create_task(Client.connect(*mute.sockets[0].getsockname(), "ann"))
+        reader, writer = await arrived.get()
+        with contextlib.closing(writer):
+            await reader.readuntil(b"!")
+            connecting.cancel()
+            assert await asyncio.wait_for(reader.read(), 5) == b""
+
+
+def test_a_move_that_cannot_be_sent_does_not_take_the_next_ones_answer():
+    scene = Scene()
+    ann = scene.join(at=(5, 5))
+    with pytest.raises(TypeError):
+        ann.state.move((5.5, 5), run=False)
+    assert scene.ask(ann, 6, 5) == "accepted"
+    assert (ann.state.confirmed, len(ann.state.unanswered)) == ((6, 5), 0)
 
 
 def test_the_plugin_places_monsters_moves_players_and_names_mistakes(m2sim_server):
