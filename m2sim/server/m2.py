@@ -73,8 +73,9 @@ class M2:
                 self.game.tick(self.now_ms())
                 self.has_tick_failed = False
             except Exception:
+                if not self.has_tick_failed:  # one that fails every time must not fill the disk
+                    log.exception("a tick failed")
                 self.has_tick_failed = True
-                log.exception("a tick failed")
             took_s = time.perf_counter() - started_s
             self.metrics.observe_tick(took_s)
             await asyncio.sleep(max(self.game.tick_rate.tick_ms / 1000 - took_s, 0.001))

@@ -1,7 +1,9 @@
 """M2 behind a link that lags, or that one client floods. The test plays the gate."""
 
+import asyncio
 import struct
 from collections import deque
+from socket import create_server
 
 import pytest
 
@@ -175,3 +177,19 @@ async def test_a_scrape_does_not_wait_for_a_gate_that_has_no_figures():
         m2.game.tick(now_ms)
     with pytest.raises(StopIteration):  # it ends without once yielding to the loop
         m2.render_metrics().send(None)
+
+
+async def test_a_tick_that_keeps_failing_is_logged_once(caplog):
+    m2, enough, ticks = M2(World(world_of(), Settings()), GuestDirectory()), asyncio.Event(), []
+
+    def fail(now_ms):
+        ticks.append(now_ms)
+        if len(ticks) == 3:
+            enough.set()
+        raise RuntimeError
+
+    m2.game.tick = fail
+    async with m2.serving(create_server(("127.0.0.1", 0))):
+        await enough.wait()
+    assert m2.has_tick_failed
+    assert len([record for record in caplog.records if record.exc_info]) == 1
