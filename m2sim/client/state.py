@@ -14,6 +14,7 @@ and may hand a player over to the address in `hand_over`, where the caller shoul
 import itertools
 from collections import deque
 from collections.abc import Callable
+from functools import cache, lru_cache
 
 from m2sim.client import events
 from m2sim.client.events import Actor, Answer, Event
@@ -43,6 +44,7 @@ class ClientState:
     ) -> None:
         self._send = send
         self._dialect = dialect
+        self._unpack = _shared_unpack(dialect)
         self._reader = FrameReader(MAX_FRAME_BYTES)
         self._counter = itertools.cycle(range(1, 10))
         self._portal_target: Place | None = None  # helps to identify the map just entered
@@ -101,15 +103,15 @@ class ClientState:
         happened: list[Event] = []
         for payload in self._reader.feed(data):
             try:
-                message = self._dialect.unpack(payload)
+                message = self._unpack(payload)
                 if isinstance(message, Ack):
                     event = self._on_answer(accepted=message.good)
+                elif message.ident in ACTOR_MESSAGES and not self._has_left_map:
+                    event = self._on_actor_message(message)
                 elif message.ident == SM.RECONNECT:
                     return happened + self._on_reconnect(message)
                 elif self._has_left_map and message.ident not in _BETWEEN_MAPS:
                     continue
-                elif message.ident in ACTOR_MESSAGES:
-                    event = self._on_actor_message(message)
                 else:
                     event = self._on_other_message(message)
             except ProtocolError:
@@ -228,6 +230,12 @@ class ClientState:
             grid = maps.grid(spec.id)
             self.surroundings = Surroundings(maps, spec.id, grid) if grid else None
             self.map = spec.id if grid else file
+
+
+@cache
+def _shared_unpack(dialect: Dialect) -> Callable[[bytes], Message | Ack]:
+    """Bots in one process hear the same broadcasts, so each is decoded once for all of them."""
+    return lru_cache(1024)(dialect.unpack)
 
 
 def _stance(structure: Actor) -> Stance:

@@ -23,7 +23,6 @@ from m2sim.settings.lab import Profile
 from m2sim.world.commands import Command
 from m2sim.world.world import World
 
-M2_TICK_MS = 50  # coarser than a real server's, which makes the lab several times faster
 KEPT_EVENTS = 2000
 _OURS = ("m2.tick_ms", "m2.broadcast_ms")
 _NOT_SIMULATED = ("console", "guard", "log", "login", "storage")  # sections
@@ -34,9 +33,12 @@ def ignores_setting(key: str) -> bool:
 
 
 class SimulatedCluster:
-    def __init__(self, definition: WorldDef, settings: Settings, random: Random) -> None:
+    def __init__(
+        self, definition: WorldDef, settings: Settings, random: Random, tick_ms: int = 50
+    ) -> None:
+        """M2 ticks less often than a real one, which makes this several times faster."""
         # Each tick sends all its broadcasts, so that none is left waiting when the ticks stop.
-        ours = [f"{key}={M2_TICK_MS}" for key in _OURS]
+        ours = [f"{key}={tick_ms}" for key in _OURS]
         self.settings = settings = load_settings(overrides=ours, environ={}, base=settings)
         self.random = random
         self.clock = Clock()
@@ -49,7 +51,7 @@ class SimulatedCluster:
         )
         self._is_holding = False
         self._held_reads: list[Callable[[int], object]] | None = None
-        self.m2 = m2 = Process(self.clock, M2_TICK_MS, game.tick)
+        self.m2 = m2 = Process(self.clock, tick_ms, game.tick)
         self.gate = gate = Process(self.clock, TICK_MS, relay.tick)
         self.link_down = self.pipe(
             LAN,

@@ -49,6 +49,7 @@ class Pipe:
         self._is_cut = False
         self.is_open = True
         self.spikes: list[Spike] = []  # where they overlap, the highest counts
+        self.read_every_ms = 1  # what arrives between two reads makes one segment
         self.empty_at_ms = 0
         self.longest_delay_ms = 0
 
@@ -87,7 +88,8 @@ class Pipe:
             self._busy_until_ms = starts_ms + byte_count * self._ms_per_byte
             leaves_ms = int(self._busy_until_ms)
         profile = self._profile
-        return leaves_ms + profile.round_trip_ms // 2 + int(self._random() * profile.jitter_ms)
+        due_ms = leaves_ms + profile.round_trip_ms // 2 + int(self._random() * profile.jitter_ms)
+        return due_ms + -due_ms % self.read_every_ms
 
     def _spike_ms(self, now_ms: int) -> int:
         highest_ms = 0

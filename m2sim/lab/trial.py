@@ -29,6 +29,7 @@ from m2sim.world.events import Accused, Answered, Event, Verdict
 from m2sim.world.evidence import Evidence
 
 ROUND_MS = 150_000  # each round has one cheat of each kind, who stays until caught or it ends
+M2_TURN_MS = 100  # it reads its link and ticks so often, so that moves come in batches
 RELOCATION_MS = 40_000  # for each honest player, someone is relocated once in this time
 PLAYERS_PER_HOT_SPOT = 2
 MEAN_HEALTHY_MS = 60_000  # between freezes, or overloads
@@ -85,7 +86,8 @@ class _Trial:
         self._plan = plan
         self._honest, self._cheats = experiment.behaviours()
         self._random = Random(f"{plan.seed}/{plan.profile.name}/{plan.number}")
-        self._cluster = SimulatedCluster(definition, settings, self._random)
+        self._cluster = SimulatedCluster(definition, settings, self._random, M2_TURN_MS)
+        self._cluster.link_up.pipe.read_every_ms = M2_TURN_MS
         intervals_ms = step_times_ms(settings.movement, definition.rules)
         # Honest players keep the stock client's pace, unless the server invites a quicker one.
         # Cheats start from the quickest pace that is allowed.
