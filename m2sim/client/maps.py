@@ -56,8 +56,8 @@ class Surroundings:
 
     def __init__(self, client_maps: ClientMaps, map_id: str, shared: Grid) -> None:
         self.map_id = map_id
-        self.grid = Grid(shared.blocked, slow=shared.slow, door_numbers=shared.door_numbers)
         self.corner_cutting = client_maps.cuts_corners(map_id, shared)
+        self.grid = shared.with_doors_closed(self.corner_cutting)
         self.portals = client_maps.portals[map_id]
         self._stated_corner_cutting = self.corner_cutting
         self._guessed_walls: list[Cell] = []

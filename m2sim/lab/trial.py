@@ -71,13 +71,11 @@ class Outcome(NamedTuple):
 
 
 def run_trial(experiment: Experiment, plan: Plan) -> Outcome:
-    logger = logging.getLogger("m2sim")
-    level = logger.level
-    logger.setLevel(logging.ERROR)  # every simulated freeze would be logged
-    try:
+    with contextlib.ExitStack() as levels:
+        for logger in map(logging.getLogger, ("m2sim", "gate")):
+            levels.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)  # every simulated fault would be logged
         return _Trial(experiment, plan).run()
-    finally:
-        logger.setLevel(level)
 
 
 class _Trial:

@@ -84,6 +84,13 @@ class Grid:
             raise ValueError(f"{name} has shape {layer.shape}, but blocked has {shape}")
         return _read_only(layer)
 
+    def with_doors_closed(self, corner_cutting: bool) -> "Grid":
+        """A copy to change. It is spared building the table of exits where this one's will do."""
+        copy = Grid(self.blocked, slow=self.slow, door_numbers=self.door_numbers)
+        if not self._open_cells:
+            copy._exits[corner_cutting] = self.exits(corner_cutting).copy()
+        return copy
+
     @property
     def is_binary(self) -> bool:
         """Whether this is a real Mir2 map, drawn for clients that cut corners."""
