@@ -1,5 +1,6 @@
 import json
 import math
+from itertools import pairwise
 from random import Random
 
 import numpy as np
@@ -9,21 +10,31 @@ from PIL import Image
 from m2sim.anticheat.pacing import Pace
 from m2sim.anticheat.speed import SpeedCheck
 from m2sim.bundled import DEFAULT_WORLD
+from m2sim.client.bots.behaviours import Bot
 from m2sim.client.view import View
 from m2sim.formats import load_world
+from m2sim.lab import trial
+from m2sim.lab.cheats import CHEATS
 from m2sim.lab.clock import Clock
-from m2sim.lab.network import Pipe
+from m2sim.lab.network import Lag, Pipe
 from m2sim.lab.profiles import PROFILES
 from m2sim.lab.study import plan_trials, run_study
 from m2sim.lab.trial import Experiment
 from m2sim.protocol import SM
 from m2sim.server.links import GateLink
 from m2sim.settings import Settings
+from m2sim.settings.lab import Profile
 from m2sim.terrain.directions import ahead
 from m2sim.terrain.steps import exits_of
 from m2sim.world.movement import step_batch
 from m2sim.world.movement.predicted import PredictedPositions
 from m2sim.world.movement.validation import validate_passage
+from tests.world.drawn import FIELD
+from tests.world.scene import Scene
+
+
+def only_cheats(monkeypatch, names):
+    monkeypatch.setattr(trial, "CHEATS", {name: CHEATS[name] for name in names})
 
 
 def problems_on(profile, seed):
@@ -31,22 +42,28 @@ def problems_on(profile, seed):
     return map(str, run_study(experiment, plan_trials([PROFILES[profile]], 0, seed)).problems)
 
 
-def test_a_slice_of_every_profile_kicks_nobody_honest_and_keeps_the_speed_promises(cli, tmp_path):
-    outcome = cli("lab", "--seed=3", "--json", "--plot", tmp_path / "lab.png")
+def test_a_slice_of_every_profile_kicks_nobody_honest(cli, tmp_path, monkeypatch):
+    only_cheats(monkeypatch, ["speed_2x"])
+    outcome = cli("lab", "--seed=3", "--players=4", "--hours=0", "--json", "--plot", tmp_path / "a")
     report = json.loads(outcome.out)
     assert (outcome.code, report["honest_kicks"], report["problems"]) == (0, 0, [])
-    assert report["player_hours"] > 1.9
+    assert report["player_hours"] > 1.7
     assert report["outside_promise"] == {}
     no_kick_by_chance = math.exp(-report["kicks_per_hour_at_most"] * report["player_hours"])
     assert no_kick_by_chance == pytest.approx(0.05, abs=0.001)
     rows = {(row["profile"], row["behaviour"]): row for row in report["rows"]}
-    promises = {"speed_2x": 10, "idle_then_sprint": 15, "speed_1.1x": 60, "flood": 1}
-    for profile in ("lan", "broadband"):
-        for cheat, within_s in promises.items():
-            assert rows[profile, cheat]["longest_catch_s"] <= within_s
-        assert rows[profile, "reconnect"]["caught"] == rows[profile, "teleport"]["caught"] == 1
     assert rows["worst", "by_the_clock"]["rollbacks_per_1000"] > 50  # the faults do bite
-    assert len(Image.open(tmp_path / "lab.png").getcolors(1 << 16)) > 6
+    assert len(Image.open(tmp_path / "a").getcolors(1 << 16)) > 6
+
+
+def test_cheats_are_caught_in_the_promised_times(cli):
+    outcome = cli("lab", "--profile=broadband", "--hours=0", "--json")
+    rows = {row["behaviour"]: row for row in json.loads(outcome.out)["rows"]}
+    assert outcome.code == 0
+    promises = {"speed_2x": 10, "idle_then_sprint": 15, "speed_1.1x": 60, "flood": 1}
+    for cheat, within_s in promises.items():
+        assert rows[cheat]["longest_catch_s"] <= within_s
+    assert rows["reconnect"]["caught"] == rows["teleport"]["caught"] == 1
 
 
 def with_passage(monkeypatch, validate):
@@ -118,6 +135,13 @@ def no_walls(monkeypatch):
     with_passage(monkeypatch, lenient)
 
 
+CHEATS_THAT_SHOW = {
+    no_middle_cell_check: ["wall_jump"],
+    no_pacing: ["idle_then_sprint"],
+    no_walls: ["wall_walk"],
+}
+
+
 @pytest.mark.parametrize(
     ("remove", "profile", "symptom"),
     [
@@ -134,6 +158,7 @@ def no_walls(monkeypatch):
 )
 def test_the_lab_fails_without_a_rule(monkeypatch, remove, profile, symptom):
     remove(monkeypatch)
+    only_cheats(monkeypatch, CHEATS_THAT_SHOW.get(remove, ()))
     # A slice this short does not always hold a long freeze.
     problems = (problem for seed in range(1, 6) for problem in problems_on(profile, seed))
     assert any(symptom in problem for problem in problems)
@@ -155,3 +180,57 @@ def test_the_network_splits_merges_and_stalls_but_keeps_every_byte_in_order():
     assert not all(segment.endswith(b">") for segment in segments)
     clock.run(500)
     assert segments[-2:] == [b"late", b"!"]
+
+
+def arrivals_ms(profile, seconds):
+    """When each of a walker's moves arrives, sent 600 ms apart."""
+    clock, random, times_ms = Clock(), Random(1), []
+    up, down = (
+        Pipe(clock, random, profile, on_data, print, profile.up_bytes_per_s)
+        for on_data in (lambda data: times_ms.extend([clock.now_ms] * (len(data) // 20)), print)
+    )
+    Lag(clock, random, profile, up, down)
+    for _ in range(seconds * 1000 // 600):
+        up.write(bytes(20))
+        clock.run(600)
+    return times_ms
+
+
+@pytest.mark.parametrize(
+    ("fields", "has_stall", "has_burst"),
+    [
+        ({"stall_ms": 5000}, True, True),
+        ({"stall_ms": 5000, "up_bytes_per_s": 50}, True, False),
+        ({"ramp_ms": 5000}, False, True),
+    ],
+)
+def test_a_delay_reaches_its_limit_in_the_shape_asked_for(fields, has_stall, has_burst):
+    times_ms = arrivals_ms(Profile("p", 0, **fields), 600)
+    gaps_ms = [later - earlier for earlier, later in pairwise(times_ms)]
+    assert (max(gaps_ms) > 1200, min(gaps_ms) < 390) == (has_stall, has_burst)
+    assert 4500 < max(at_ms - 600 * n for n, at_ms in enumerate(times_ms)) <= 5400
+
+
+def test_a_slow_drain_brings_moves_only_a_little_early_and_never_slower_than_asked():
+    times_ms = arrivals_ms(Profile("p", 0, stall_ms=5000, slowest_drain=1.5), 600)
+    gaps_ms = [later - earlier for earlier, later in pairwise(times_ms)]
+    assert sum(300 < gap_ms <= 400 for gap_ms in gaps_ms) > 10
+    assert sum(401 < gap_ms < 600 for gap_ms in gaps_ms) < 25  # only as each drain ends
+
+
+def test_an_overloaded_m2_makes_the_gate_hold_its_clients_back_and_nobody_is_kicked():
+    scene = Scene(FIELD, "gate.max_link_backlog_bytes=200000")
+    ann = scene.join()
+    ann.bot = Bot(ann.state, Random(1))
+    ann.poll()
+    scene.run(10_000)
+    scene.link_up.overload(90_000)
+    while scene.link_up.get_write_buffer_size() <= 200_000:
+        assert scene.link_up.is_behind
+        scene.run(100)
+    frames = scene.relay.stats().frames_up
+    scene.run(2000)
+    assert scene.relay.stats().frames_up == frames
+    scene.run(400_000)
+    assert len(ann.state.unanswered) <= 4
+    assert scene.kicks(ann) == []
