@@ -122,8 +122,7 @@ async def test_a_failing_disk_fails_the_ban_and_the_health_check(in_process, mon
         raise StorageError("the disk is full")
 
     with monkeypatch.context() as disk:
-        disk.setattr(Database, "add_ban", fail)
-        disk.setattr(Database, "add_actions", fail)
+        disk.setattr(Database, "transaction", fail)
         reply = await in_process.post("/api/bans", character="Ann")
         assert (reply.status, reply.json["error"]) == (503, "the disk is full")
         await in_process.post("/api/reload")
