@@ -38,6 +38,7 @@ class SpeedCheck:
 
     def count_move(self, now_ms: int, step_ms: int) -> int:
         """Account for a move that arrives now, and return the lead that it leaves."""
+        # The move may have waited for us since then, and on its network for the cap before that.
         reached_us_ms = self._backlog_began_ms(now_ms) if self._freezes else now_ms
         sent_ms = max(self._earliest_ms, reached_us_ms - self._rules.max_credit_ms)
         # A server that wants slower steps than the stock client takes must pace it, not kick it.

@@ -34,10 +34,10 @@ class FairShare:
         self._budget = MAX_BUDGET
         self._budget_ms = 0
 
-    def admit(
+    def take_in(
         self, sessions: Mapping[int, Session], packets: Iterable[Packet], now_ms: int
     ) -> Iterator[Packet]:
-        """The packets to serve now. Serve each before taking the next: it may open a session."""
+        """Yields those that need not wait. Serve each before the next: it may open a session."""
         for packet in packets:
             session = sessions.get(packet.socket)
             if session is None or packet.ident != _DATA:

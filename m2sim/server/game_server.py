@@ -1,7 +1,8 @@
 """All of M2 but its sockets: bytes from gates go in with the time, and bytes for gates come out.
 
-A move goes link, `decoder`, world, `encoder`, link. The actions in one read from a gate reach the
-world as one batch. Any other packet first sends on the actions before it, so order is kept.
+A move goes link, `fair_share`, `decoder`, world, `encoder`, `output`, link. The actions in one read
+from a gate reach the world as one batch. Any other packet first sends on the actions before it, so
+each client's order is kept.
 """
 
 import itertools
@@ -72,7 +73,7 @@ class GameServer:
                 self._drop(gate, "link_noise", f"{MAX_NOISE_BYTES} bytes that are not packets")
             else:
                 sessions = self.sessions.by_gate[gate]
-                self._on_packets(gate, self._fair_share.admit(sessions, packets, now_ms))
+                self._on_packets(gate, self._fair_share.take_in(sessions, packets, now_ms))
         self._output.flush()
 
     def disconnect(self, gate: GateLink, now_ms: int) -> None:

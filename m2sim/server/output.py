@@ -45,7 +45,7 @@ class Output:
     def broadcast(self, payload: bytes, player_ids: Iterable[int]) -> None:
         text = np.frombuffer(bytearray(payload + b"!#"), np.uint8)
         if len(text) <= BUFFER_BYTES:
-            self.post(text, np.array([*player_ids, 0], np.int32))
+            self.post(text, np.array([*player_ids, 0], np.int32))  # 0 ends the viewers
         else:
             for player_id in player_ids:
                 self.answer(self.sessions[player_id], payload)

@@ -1,7 +1,7 @@
 """What is kept about an offence, so that anyone can see why it was one."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from m2sim.terrain import Cell
 
@@ -36,9 +36,3 @@ class Evidence:
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "recent": [action._asdict() for action in self.recent]}
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        cells = {name: tuple(fields[name]) for name in ("cell", "target")}
-        recent = [PastAction(**action) for action in fields["recent"]]
-        return cls(**{**fields, **cells, "recent": recent})

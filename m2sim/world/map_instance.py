@@ -18,7 +18,7 @@ from m2sim.world.maps.doors import Doors
 from m2sim.world.maps.occupancy import Actor, Occupancy
 from m2sim.world.maps.room import RoomFinder
 from m2sim.world.monsters.ai import Monster, MonsterAI
-from m2sim.world.monsters.budget import Budget
+from m2sim.world.monsters.budget import TickBudget
 from m2sim.world.monsters.patrol import Patrol
 from m2sim.world.monsters.routes import RouteQueue
 from m2sim.world.monsters.spawner import Spawner
@@ -119,7 +119,7 @@ class MapInstance:
         has_work = self.occupancy.player_count or self._timers or self._routes
         return not has_work and self.ai.is_idle and self.spawner.is_idle
 
-    def tick(self, now_ms: int, budget: Budget) -> None:
+    def tick(self, now_ms: int, budget: TickBudget) -> None:
         self._timers.run_due(now_ms)
         self.spawner.tick(now_ms, budget)
         for patrol in self._patrols if self.occupancy.player_count else ():

@@ -11,7 +11,7 @@ from m2sim.world.events import FIRST_WORLD_ID, Emit, MapFailed, MapOpened
 from m2sim.world.map_instance import FIRST_VISIT_SPAWNS, MapInstance
 from m2sim.world.maps.appearances import AppearanceTable
 from m2sim.world.monsters.ai import Monster
-from m2sim.world.monsters.budget import Budget
+from m2sim.world.monsters.budget import TickBudget
 
 
 class MapRegistry:
@@ -31,7 +31,7 @@ class MapRegistry:
     def is_idle(self) -> bool:
         return not self._active
 
-    def open(self, name: str, now_ms: int) -> MapInstance:
+    def open(self, name: str) -> MapInstance:
         """The map, ready to be changed. Raises Refused if there is none, or it cannot be read."""
         spec = self._world.maps.get(name) or self._world.find_map(name)
         if spec is None:
@@ -75,11 +75,12 @@ class MapRegistry:
         monster = owner and owner.occupancy.by_id.get(monster_id)
         if owner is None or not isinstance(monster, Monster):
             raise Refused(f"there is no monster {monster_id}")
-        self.open(owner.id, now_ms).spawner.remove(monster, now_ms)
+        self.open(owner.id).spawner.remove(monster, now_ms)
 
     def tick(self, now_ms: int) -> None:
         """The map on which the budget runs out goes last in the next tick, so that none starves."""
-        budget, instances, served = Budget(self._settings.monsters), list(self._active.values()), 0
+        budget = TickBudget(self._settings.monsters)
+        instances, served = list(self._active.values()), 0
         for number, instance in enumerate(instances, 1):
             instance.tick(now_ms, budget)
             if not served and budget.has_run_out:

@@ -43,38 +43,38 @@ class Placement:
         self._maps = maps
         self._starts = deque(world.start_points)
 
-    def near(self, place: Place, now_ms: int) -> Landing | None:
+    def near(self, place: Place) -> Landing | None:
         """For an arrival through a portal. None if the map cannot be opened, or is full there."""
-        instance = self._try_open(place.map, now_ms)
+        instance = self._try_open(place.map)
         return _land(instance, place.cell, Need.A_WAY_OUT) if instance else None
 
-    def as_ordered(self, place: Place, now_ms: int) -> Landing:
+    def as_ordered(self, place: Place) -> Landing:
         """An operator gets the very cell if nobody is on it. Raises Refused."""
-        instance, (x, y) = self._maps.open(place.map, now_ms), place.cell
+        instance, (x, y) = self._maps.open(place.map), place.cell
         if instance.occupancy.grid.is_free(place.cell) and not instance.occupancy.occupant((x, y)):
             return Landing(instance, place.cell)
         if landing := _land(instance, place.cell, Need.A_STEP):
             return landing
         raise Refused(_NO_CELL_NEAR.cause(x=x, y=y, map=instance.id))
 
-    def for_login(self, saved: Place | None, now_ms: int) -> Landing:
+    def for_login(self, saved: Place | None) -> Landing:
         """Where the character left off, or else at the start points in turn. Raises Refused."""
-        landing = (saved and self._resume(saved, now_ms)) or self._start(now_ms)
+        landing = (saved and self._resume(saved)) or self._start()
         if landing is None:
             raise Refused(_NO_START_CELL.cause())
         return landing
 
-    def _resume(self, saved: Place, now_ms: int) -> Landing | None:
+    def _resume(self, saved: Place) -> Landing | None:
         spec = self._find_map(saved.map)
         if spec is None:
             return None
         if "NORECONNECT" not in spec.flags:
-            return _land(self._open_or_refuse(spec, now_ms), saved.cell, Need.A_STEP)
+            return _land(self._open_or_refuse(spec), saved.cell, Need.A_STEP)
         name, *numbers = (part.strip() for part in spec.flags["NORECONNECT"].split(","))
         refuge = self._find_map(name)
         if refuge is None:
             return None
-        instance = self._open_or_refuse(refuge, now_ms)
+        instance = self._open_or_refuse(refuge)
         for cell in islice(self._entrances(instance, spec.id, numbers), MAX_PLACES_TRIED):
             if landing := _land(instance, cell, Need.A_WAY_OUT):
                 return landing
@@ -92,7 +92,7 @@ class Placement:
         if cell := instance.room.open_ground():
             yield cell
 
-    def _start(self, now_ms: int) -> Landing | None:
+    def _start(self) -> Landing | None:
         """Close to any start point is better than far from the one whose turn it is."""
         searches = [(Need.A_WAY_OUT, NEAREST_RINGS, len(self._starts))] + [
             (need, MAX_SEARCHED_CELLS, min(len(self._starts), MAX_PLACES_TRIED))
@@ -101,7 +101,7 @@ class Placement:
         for need, max_steps, count in searches:
             for _ in range(count):
                 self._starts.rotate(-1)
-                instance = self._try_open(self._starts[-1].map, now_ms)
+                instance = self._try_open(self._starts[-1].map)
                 cell = instance and instance.room.landing_near(
                     self._starts[-1].cell, need, max_steps
                 )
@@ -112,15 +112,15 @@ class Placement:
     def _find_map(self, name: str) -> MapDef | None:
         return self._world.maps.get(name) or self._world.find_map(name)
 
-    def _try_open(self, map_id: str, now_ms: int) -> MapInstance | None:
+    def _try_open(self, map_id: str) -> MapInstance | None:
         try:
-            return self._maps.open(map_id, now_ms)
+            return self._maps.open(map_id)
         except Refused:
             return None
 
-    def _open_or_refuse(self, spec: MapDef, now_ms: int) -> MapInstance:
+    def _open_or_refuse(self, spec: MapDef) -> MapInstance:
         """Sending the character elsewhere would overwrite their place for a fault that may pass."""
-        if instance := self._try_open(spec.id, now_ms):
+        if instance := self._try_open(spec.id):
             return instance
         raise Refused(_MAP_UNREADABLE.cause(map=spec.id))
 

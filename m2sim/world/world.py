@@ -96,21 +96,21 @@ class World:
                 self._relocate(self._players.require(player_id), map_id, x, y, now_ms)
             case commands.SpawnMonster(name, map_id, x, y, target_id):
                 kind = self.definition.monster_kinds.get(name.lower(), MonsterKind(name))
-                instance = self._maps.open(map_id, now_ms)
+                instance = self._maps.open(map_id)
                 self._emit(Spawned(instance.spawn_monster(kind, (x, y), target_id, now_ms)))
             case commands.RemoveMonster(monster_id):
                 self._maps.remove_monster(monster_id, now_ms)
             case commands.SetDoor(map_id, x, y, is_open):
-                self._maps.open(map_id, now_ms).set_door((x, y), now_ms, is_open=is_open)
+                self._maps.open(map_id).set_door((x, y), now_ms, is_open=is_open)
             case commands.SetCastleGate(map_id, is_open):
-                self._maps.open(map_id, now_ms).set_castle_gate(now_ms, is_open=is_open)
+                self._maps.open(map_id).set_castle_gate(now_ms, is_open=is_open)
             case _:
                 assert_never(command)
 
     def _relocate(self, player: Player, map_id: str, x: int, y: int, now_ms: int) -> None:
-        place = Place(self._maps.open(map_id, now_ms).id, (x, y))
+        place = Place(self._maps.open(map_id).id, (x, y))
         if place != player.place:
-            self._players.transfer(player, self._placement.as_ordered(place, now_ms), now_ms)
+            self._players.transfer(player, self._placement.as_ordered(place), now_ms)
 
 
 def _compile_kernels() -> None:

@@ -56,7 +56,7 @@ class Scene(SimulatedCluster):
         return self.world._players.named(client.name)
 
     def instance(self, map="a"):
-        return self.world._maps.open(map, self.clock.now_ms)
+        return self.world._maps.open(map)
 
     def spawn(self, x, y, kind="Wolf", map="a", target=0):
         self.submit(commands.SpawnMonster(kind, map, x, y, target))

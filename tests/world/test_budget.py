@@ -11,7 +11,7 @@ from m2sim.paths.sliced import SlicedRouter
 from m2sim.simulation import Simulation, VisibilityUpdate
 from m2sim.terrain import Grid
 from m2sim.world import map_instance, map_registry
-from m2sim.world.monsters.budget import ROUTE_CELLS_PER_TICK, SPAWNS_PER_TICK, Budget
+from m2sim.world.monsters.budget import ROUTE_CELLS_PER_TICK, SPAWNS_PER_TICK, TickBudget
 from m2sim.world.monsters.turns import BLOCK_ROWS
 from tests.world.drawn import FIELD, happened, simulate, world_of
 
@@ -24,10 +24,10 @@ def budgets(monkeypatch):
     made = []
 
     def recorded(rules):
-        made.append(Budget(rules))
+        made.append(TickBudget(rules))
         return made[-1]
 
-    monkeypatch.setattr(map_registry, "Budget", recorded)
+    monkeypatch.setattr(map_registry, "TickBudget", recorded)
     return made
 
 

@@ -17,7 +17,7 @@ CHASING = ("astar", "straight", "swinging")
 
 
 def searches(sim):
-    return sim._world._maps.open("a", sim.now_ms).ai.search_count
+    return sim._world._maps.open("a").ai.search_count
 
 
 def kinds(**fields):

@@ -247,11 +247,11 @@ class GmCommands:
     # Bans
 
     async def _ban(self, kind: BanKind, gm: _Gm, arguments: list[str]) -> str:
-        value, keep, *reason = [*arguments, "0"] if len(arguments) == 1 else arguments or ["", ""]
-        if keep not in ("0", "1"):
+        lasts = arguments[1] if len(arguments) > 1 else "0"
+        if not arguments or lasts not in ("0", "1"):
             raise _Mistake
         ban = await self._operations.ban(
-            kind, value, by=gm.by, reason=" ".join(reason), until_restart=keep == "0"
+            kind, arguments[0], by=gm.by, reason=" ".join(arguments[2:]), until_restart=lasts == "0"
         )
         return (_BANNED_FOR_NOW if ban.until_restart else _BANNED)(self._language, value=ban.value)
 

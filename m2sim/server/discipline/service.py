@@ -53,7 +53,8 @@ class Discipline:
         self._enforcer = Enforcer(game.sessions, store)
         self._gms = GmCommands(game, store.characters, self)
         self._last_kick_id = 0
-        self._kicking_by = self._reload_for = ""
+        self._acting_operator = ""  # while the world carries out their command
+        self._reload_asked_by = ""  # until that reload begins
         self._reloading = asyncio.Lock()
         self._closing = asyncio.Event()
 
@@ -89,11 +90,11 @@ class Discipline:
         fields = command._asdict()
         if player := self._game.world.query.player(fields.get("player", 0)):
             fields["player"] = player.name
-        self._kicking_by = by
+        self._acting_operator = by
         try:
             events = self._game.submit(command, self._now_ms())
         finally:
-            self._kicking_by = ""
+            self._acting_operator = ""
         detail = " ".join(f"{name}={value!r}" for name, value in fields.items())
         self.note(by, type(command).__name__.lower(), detail)
         return events
@@ -135,7 +136,7 @@ class Discipline:
 
     def reload_soon(self, *, by: str) -> None:
         """For a signal handler, which cannot wait."""
-        self._reload_for = by
+        self._reload_asked_by = by
 
     # Looking
 
@@ -177,7 +178,7 @@ class Discipline:
                 self._last_kick_id += 1
                 is_certified = bool(session.character and session.character.is_certified)
                 who = event.player, session.account, is_certified, session.address
-                by = self._kicking_by if isinstance(command, Kick) else ""
+                by = self._acting_operator if isinstance(command, Kick) else ""
                 self._record(KickRecord(self._last_kick_id, time.time(), *who, by, event.evidence))
 
     def _record(self, kick: KickRecord) -> None:
@@ -207,8 +208,8 @@ class Discipline:
                 log.exception("failed while saving the history or following commands")
 
     async def _catch_up(self) -> None:
-        if by := self._reload_for:
-            self._reload_for = ""
+        if by := self._reload_asked_by:
+            self._reload_asked_by = ""
             await self.reload(by=by)
         await self._save()
         with suppress(StorageError):  # nothing is skipped: the next look starts here again

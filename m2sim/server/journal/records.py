@@ -25,6 +25,7 @@ READABLE_VERSIONS = (1, 2)
 SUFFIX = ".jsonl.gz"
 RULE_SECTIONS = {"world", "movement", "anticheat", "monsters"}  # no secret is in any of these
 MAX_LINE_BYTES = 1 << 20
+ENTERED = "entered"  # the outcome of an arrival on a map
 
 Record = Any
 # The tags are part of the format, whatever the classes come to be called.
@@ -43,11 +44,9 @@ _COMMANDS: dict[str, type[Command]] = {
 }
 _TAGS = {command: tag for tag, command in _COMMANDS.items()}
 _READERS = {tag: TypeAdapter(command).validate_python for tag, command in _COMMANDS.items()}
-_encode_lines = msgspec.json.Encoder().encode_lines  # the writer's thread holds the GIL meanwhile
+# Quicker than json, which matters because the writer's thread holds the GIL while it encodes.
+_encode_lines = msgspec.json.Encoder().encode_lines
 _encode_json = json.JSONEncoder(separators=(",", ":")).encode
-
-
-ENTERED = "entered"
 
 
 class RecordedOutcome(NamedTuple):

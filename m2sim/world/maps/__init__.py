@@ -1,1 +1,1 @@
-"""The parts of one map: occupancy, area of interest, doors and the castle."""
+"""The parts of one map: occupancy, area of interest, doors, the castle, finding room."""

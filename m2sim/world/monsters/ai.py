@@ -19,7 +19,7 @@ from m2sim.world.events import Look
 from m2sim.world.maps.aoi import Row
 from m2sim.world.maps.occupancy import Actor, Occupancy
 from m2sim.world.monsters import turns
-from m2sim.world.monsters.budget import Budget
+from m2sim.world.monsters.budget import TickBudget
 from m2sim.world.monsters.chase import LOOK_MS, WAKE_RANGE
 from m2sim.world.monsters.homing import trades_places
 from m2sim.world.monsters.routes import RouteQueue
@@ -170,7 +170,7 @@ class MonsterAI:
     def is_idle(self) -> bool:
         return self._next_due_ms == NEVER_MS and not len(self._searchers)
 
-    def tick(self, now_ms: int, budget: Budget) -> None:
+    def tick(self, now_ms: int, budget: TickBudget) -> None:
         if now_ms - self._woken_ms >= WAKE_EVERY_MS:
             self._wake_near_players(now_ms)
         if now_ms < self._next_due_ms and not len(self._searchers):

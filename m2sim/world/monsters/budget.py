@@ -15,7 +15,7 @@ ROUTE_CELLS_PER_TICK = 20_000
 SPAWNS_PER_TICK = 250
 
 
-class Budget:
+class TickBudget:
     """What is left. Work is done in slices, so the last slice may take a count below zero."""
 
     def __init__(self, rules: MonstersSettings) -> None:

@@ -46,7 +46,10 @@ MAX_GOAL_DRIFT = 4  # how far a target may stray from the end of a long path tha
 
 @jit(inline=True)
 def decide(arrays: MapArrays, row: int, now_ms: int, sight: int, give_up: int) -> int:
-    """It sets the time of the next turn too, unless it asks for a window search or dozes."""
+    """A direction to step in, or another of the decisions that `state` lists.
+
+    It sets the time of the next turn too, unless it asks for a window search or dozes.
+    """
     state, body = arrays.states[row], arrays.bodies[row]
     if state.target_id:
         target = arrays.bodies[state.target_row]
@@ -68,7 +71,7 @@ def _idle(arrays: MapArrays, state: Row, body: Row, path: Bytes, now_ms: int, si
             # A random reaction time keeps a pack that notices together from stepping together.
             state.due_ms = now_ms + 1 + random_below(state, state.step_ms)
             return WAIT
-    is_stuck = now_ms < state.forgive_ms[0]
+    is_stuck = now_ms < state.forgive_ms[0]  # it still ignores the last one that it gave up on
     if _heads_home(state, body, now_ms, sight, is_stuck):
         decision = go_home(arrays, state, body, path, now_ms)
         if is_stuck:  # or it would turn back to the same fence, again and again
@@ -124,10 +127,10 @@ def _chase(
             take_target(state, body, arrays.bodies[row], row, now_ms)
             return WAIT  # and it is still due
     decision = _close_in(arrays, state, body, target, path, now_ms)
-    if decision <= SEARCH:
+    if decision <= SEARCH:  # any kind of search
         return decision
     schedule_next_turn(state, now_ms)
-    if decision >= 0:
+    if decision >= 0:  # a step
         state.is_away = True
         is_unhindered = gap > REACH and decision == towards(body, target.x, target.y)
         if state.mode == Mode.ASTAR or is_unhindered:

@@ -7,7 +7,7 @@ from m2sim.paths.window import MAX_STEPS
 from m2sim.terrain import Cell, direction_towards
 from m2sim.world.events import UpdateKind
 from m2sim.world.maps.occupancy import Actor
-from m2sim.world.monsters.budget import Budget
+from m2sim.world.monsters.budget import TickBudget
 from m2sim.world.monsters.routes import RouteQueue
 
 STEP_MS = 900
@@ -30,7 +30,7 @@ class Patrol:
         self._is_planning = False
         self._now_ms = self._due_ms = 0
 
-    def tick(self, now_ms: int, budget: Budget) -> None:
+    def tick(self, now_ms: int, budget: TickBudget) -> None:
         self._now_ms = now_ms
         if now_ms < self._due_ms or self._is_planning or not self._waypoints or budget.turns <= 0:
             return

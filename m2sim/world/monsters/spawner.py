@@ -12,7 +12,7 @@ from m2sim.world.events import UpdateKind
 from m2sim.world.maps.occupancy import Occupancy
 from m2sim.world.maps.room import RoomFinder
 from m2sim.world.monsters.ai import Monster, MonsterAI
-from m2sim.world.monsters.budget import SPAWNS_PER_TICK, Budget, JobQueue
+from m2sim.world.monsters.budget import SPAWNS_PER_TICK, JobQueue, TickBudget
 from m2sim.world.timers import Timers
 
 CORPSE_MS = 10_000
@@ -56,7 +56,7 @@ class Spawner:
         while at_once is None and self._batches:
             self._batches.run(SPAWNS_PER_TICK)
 
-    def tick(self, now_ms: int, budget: Budget) -> None:
+    def tick(self, now_ms: int, budget: TickBudget) -> None:
         self._now_ms = now_ms
         budget.spawns = self._batches.run(budget.spawns)
         for spawn, count in self._crowded_out:

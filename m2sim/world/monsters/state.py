@@ -58,7 +58,7 @@ AI_STATE = np.dtype(
         ("is_stranded", np.bool_),  # no route did either, and nothing has changed since
         ("home_ms", np.int64),  # it does not try again before this
         ("ignored_ids", np.int32, MAX_IGNORED),  # latest first
-        ("forgive_ms", np.int64, MAX_IGNORED),
+        ("forgive_ms", np.int64, MAX_IGNORED),  # when it stops ignoring each
     ],
     align=True,
 )

@@ -153,7 +153,7 @@ def _take_turn(
         arrays.standing[body.y, body.x] = 0
         if other:
             steps = _list(arrays, doings, steps, other, _WALK)
-            _give_place(arrays, agenda, other, decision ^ 4, now_ms)
+            _give_place(arrays, agenda, other, decision ^ 4, now_ms)  # the opposite way
         steps = _list(arrays, doings, steps, row, _WALK)
         _step(arrays, row, decision, now_ms)
     _set_due(agenda, row, state.due_ms)

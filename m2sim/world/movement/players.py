@@ -101,7 +101,7 @@ class Players:
             saved = earlier.place
             self._emit(Replaced(earlier.id))
             self.remove(earlier, now_ms)
-        landing = self._placement.for_login(saved, now_ms)
+        landing = self._placement.for_login(saved)
         player = Player(join.player, join.name, self._limits_of(key, now_ms), self._rules.stale_ms)
         player.limits.speed_check.entered(now_ms)
         snapshot = PlayerSnapshot(join.player, join.name, Look(sex=join.sex, hair=join.hair), DOWN)

@@ -3,7 +3,8 @@
 On arrival a move is counted by the speed check and joins the player's queue. Actions leave the
 queue in order, a move only when pacing lets it. `validation` then gives its verdict, and it is
 carried out, rolled back, or ends in a kick, which also ends the queue. Only accepted moves use up
-the player's pace. Legal steps wait in a `StepBatch`, at most until the end of the command.
+the player's pace. Legal steps wait in a `StepBatch`, at most until the end of the command, where
+they are checked against walls and other actors.
 """
 
 from collections.abc import Iterable, Sequence
@@ -143,14 +144,18 @@ class ActionProcessor:
         elif action.verb not in MOVES:
             self._act_on_the_spot(player, action, now_ms)
         elif not isinstance(step := validate_shape(player, action), tuple):
-            action.verdict = step
-            if step in OFFENCES:
-                self.accuse(player, action, now_ms)
-            self._roll_back(player, action, step, now_ms)
+            self._refuse_shape(player, action, step, now_ms)
         elif action.target in player.map.occupancy.portals:
             self._step_onto_portal(player, action, step, now_ms)
         else:
             self._add_step(player, action, step)
+
+    def _refuse_shape(self, player: Player, move: Action, verdict: Verdict, now_ms: int) -> None:
+        """The move is no step from the player's cell."""
+        move.verdict = verdict
+        if verdict in OFFENCES:
+            self.accuse(player, move, now_ms)
+        self._roll_back(player, move, verdict, now_ms)
 
     def _step_onto_portal(
         self, player: Player, move: Action, step: tuple[int, int], now_ms: int
@@ -158,7 +163,7 @@ class ActionProcessor:
         self._take_steps(now_ms)
         beyond, landing = player.map.occupancy.portal_at(move.target), None
         if beyond and StepBatch(player.map).passage(player, step) == ACCEPTED:
-            landing = self._placement.near(beyond, now_ms)
+            landing = self._placement.near(beyond)
             if landing is None:
                 self._roll_back(player, move, Verdict.BLOCKED, now_ms)
                 return
