@@ -6,6 +6,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+MAX_NAME_CHARACTERS = 32
+
 # GBK holds the Cyrillic and Greek alphabets. These look like Latin letters in one case or both.
 _LOOK_ALIKES = str.maketrans("авекмнорстухαβεζηικμνορτυχ", "abekmhopctyxabezhikmnoptyx")
 

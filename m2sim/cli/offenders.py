@@ -28,7 +28,7 @@ _OFFENCE = TypeAdapter(Offence)
 _SHOWN_ADDRESSES = 2
 
 
-class _Entry(NamedTuple):
+class _DatedOffence(NamedTuple):
     order: float
     time: str  # a date, or the seconds into a recording
     offence: Offence
@@ -75,7 +75,7 @@ def offenders(
         print("No offences.")
 
 
-def _read(file: Path, settings: Settings) -> Iterator[_Entry]:
+def _read(file: Path, settings: Settings) -> Iterator[_DatedOffence]:
     try:
         with file.open("rb") as raw:
             encoding = json.detect_encoding(raw.read(4))  # PowerShell redirects logs as UTF-16
@@ -89,17 +89,17 @@ def _read(file: Path, settings: Settings) -> Iterator[_Entry]:
         raise UserError(f"{file}: {error}") from None
 
 
-def _judge(file: Path, lines: Iterable[str], settings: Settings) -> list[_Entry]:
+def _judge(file: Path, lines: Iterable[str], settings: Settings) -> list[_DatedOffence]:
     logging.disable(logging.WARNING)  # the guard would log each offence
     try:
         offences, counts = judge_recording(read_recording(lines), settings)
     finally:
         logging.disable(logging.NOTSET)
     _note(f"{file}: judged {counts.moves} moves; game connections: {counts.judged_connections}.")
-    return [_Entry(time_s, f"{time_s:.1f} s", offence) for time_s, offence in offences]
+    return [_DatedOffence(time_s, f"{time_s:.1f} s", offence) for time_s, offence in offences]
 
 
-def _recorded(file: Path, lines: Iterable[str]) -> Iterator[_Entry]:
+def _recorded(file: Path, lines: Iterable[str]) -> Iterator[_DatedOffence]:
     damaged, sound = [], 0
     for number, line in enumerate(lines, 1):
         if not line.strip():
@@ -109,7 +109,7 @@ def _recorded(file: Path, lines: Iterable[str]) -> Iterator[_Entry]:
             if "outcome" in fields or "logger" not in fields:  # a log has other lines too
                 offence = _OFFENCE.validate_python([fields[name] for name in Offence._fields])
                 time = datetime.fromisoformat(fields["time"])
-                yield _Entry(time.timestamp(), f"{time:%Y-%m-%d %H:%M}", offence)
+                yield _DatedOffence(time.timestamp(), f"{time:%Y-%m-%d %H:%M}", offence)
             sound += 1
         except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
             damaged.append(number)
@@ -126,8 +126,8 @@ def _note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def _rank(entries: Iterable[_Entry]) -> list[Offender]:
-    groups: dict[tuple[str, str, bool], list[_Entry]] = defaultdict(list)
+def _rank(entries: Iterable[_DatedOffence]) -> list[Offender]:
+    groups: dict[tuple[str, str, bool], list[_DatedOffence]] = defaultdict(list)
     for entry in entries:
         offence = entry.offence
         groups[offence.character.lower(), offence.account.lower(), offence.confirmed].append(entry)
@@ -135,7 +135,7 @@ def _rank(entries: Iterable[_Entry]) -> list[Offender]:
     return sorted(ranked, key=lambda it: (not it.confirmed, -it.offences, -it.top_speed))
 
 
-def _sum_up(entries: list[_Entry]) -> Offender:
+def _sum_up(entries: list[_DatedOffence]) -> Offender:
     offences = [entry.offence for entry in entries]
     addresses = Counter(offence.address for offence in offences if offence.address)
     return Offender(

@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from m2sim.console.requests import Problem
+from m2sim.console.requests import RequestError
 from m2sim.errors import UserError
 from m2sim.settings.console import ConsoleSettings
 
@@ -50,7 +50,9 @@ class Access:
         if request.path == "/":
             page, challenge = self._sign_in_page, {"WWW-Authenticate": "Bearer"}
             return web.Response(text=page, content_type="text/html", status=401, headers=challenge)
-        raise Problem(401, "send console.token as `Authorization: Bearer TOKEN`", "Authorization")
+        raise RequestError(
+            401, "send console.token as `Authorization: Bearer TOKEN`", "Authorization"
+        )
 
     async def sign_in(self, request: web.Request) -> web.Response:
         form = parse_qs((await request.read()).decode(errors="replace"))
@@ -66,7 +68,7 @@ class Access:
             return  # a health check in HTTP/1.0; no browser leaves it out
         name, (our_address, *_) = _name_in(host), request.get_extra_info("sockname") or [None]
         if name not in self._names and name != our_address and not _is_loopback(name):
-            raise Problem(403, f"the Host {host!r} is not in console.allowed_hosts", "Host")
+            raise RequestError(403, f"the Host {host!r} is not in console.allowed_hosts", "Host")
 
     def _has_token(self, request: web.Request) -> bool:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -87,7 +89,7 @@ def operator_of(request: web.Request) -> str:
 def _check_origin(request: web.Request) -> None:
     origin, host = request.headers.get("Origin"), request.headers.get("Host", "").lower()
     if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
-        raise Problem(403, f"the Origin {origin!r} is not the console's own", "Origin")
+        raise RequestError(403, f"the Origin {origin!r} is not the console's own", "Origin")
 
 
 def _name_in(host: str) -> str:

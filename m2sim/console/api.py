@@ -13,7 +13,7 @@ from m2sim.console.feed import Feed
 from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.live import MAX_VIEWERS
 from m2sim.console.player_search import find_players
-from m2sim.console.requests import Problem
+from m2sim.console.requests import RequestError
 from m2sim.console.terrain import describe_map
 from m2sim.definitions import MapDef, step_times_ms
 from m2sim.errors import UserError
@@ -94,7 +94,7 @@ class WorldApi:
                     describe_map, world.definition, spec, world.settings.movement
                 )
         except UserError as error:
-            raise Problem(409, str(error), "map") from None
+            raise RequestError(409, str(error), "map") from None
         response = web.json_response(terrain)
         response.enable_compression()  # a large map has over a megabyte
         return response
@@ -109,7 +109,7 @@ class WorldApi:
         id = requests.ById.parse(request.match_info).id
         if actor := self._world.query.actor(id):
             return web.json_response(describe_actor(self._m2, actor))
-        raise Problem(404, f"there is no actor {id}", "id")
+        raise RequestError(404, f"there is no actor {id}", "id")
 
     async def _get_verdicts(self, request: web.Request) -> web.Response:
         asked = requests.VerdictQuery.parse(request.query)
@@ -142,7 +142,7 @@ class WorldApi:
     async def _remove_monster(self, request: web.Request) -> web.Response:
         id = requests.ById.parse(request.match_info).id
         if not (monster := self._world.query.actor(id)) or monster.group != "monsters":
-            raise Problem(404, f"there is no monster {id}", "id")
+            raise RequestError(404, f"there is no monster {id}", "id")
         self._submit(request, commands.RemoveMonster(id))
         return web.json_response(summarise(self._m2, monster))
 
@@ -185,9 +185,9 @@ class WorldApi:
         query = self._world.query
         if player := query.player(who) if isinstance(who, int) else query.player_named(who):
             return player
-        raise Problem(404, f"there is no player {who!r}", field)
+        raise RequestError(404, f"there is no player {who!r}", field)
 
     def _map(self, name: str) -> MapDef:
         if spec := self._world.definition.find_map(name):
             return spec
-        raise Problem(404, f"there is no map {name!r}", "map")
+        raise RequestError(404, f"there is no map {name!r}", "map")

@@ -7,7 +7,7 @@ from aiohttp import web
 from m2sim.console import requests
 from m2sim.console.access import operator_of
 from m2sim.console.details import describe_kick, summarise_kick
-from m2sim.console.requests import Problem
+from m2sim.console.requests import RequestError
 from m2sim.errors import UserError
 from m2sim.server.discipline import Discipline
 from m2sim.server.storage.file import StorageError
@@ -37,7 +37,7 @@ class DisciplineApi:
         id = requests.ById.parse(request.match_info).id
         if kick := await self._discipline.find_kick(id):
             return web.json_response(describe_kick(kick))
-        raise Problem(404, f"there is no kick {id} in the history", "id")
+        raise RequestError(404, f"there is no kick {id} in the history", "id")
 
     async def _get_bans(self, request: web.Request) -> web.Response:
         page = requests.Page.parse(request.query)
@@ -56,14 +56,14 @@ class DisciplineApi:
         except StorageError:
             raise
         except UserError as error:
-            raise Problem(400, str(error), kind) from None
+            raise RequestError(400, str(error), kind) from None
         return web.json_response(ban.to_json())
 
     async def _lift_ban(self, request: web.Request) -> web.Response:
         id = requests.ById.parse(request.match_info).id
         if ban := await self._discipline.lift_ban(id, by=operator_of(request)):
             return web.json_response(ban.to_json())
-        raise Problem(404, f"there is no ban {id} in force", "id")
+        raise RequestError(404, f"there is no ban {id} in force", "id")
 
     async def _reload(self, request: web.Request) -> web.Response:
         findings = await self._discipline.reload(by=operator_of(request))

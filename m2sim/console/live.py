@@ -17,7 +17,7 @@ from m2sim.console.details import describe_actor
 from m2sim.console.feed import Feed
 from m2sim.console.frames import MapFrame, take_frame
 from m2sim.console.gate_endpoint import GateEndpoint
-from m2sim.console.requests import MAX_REQUEST_BYTES, Json, Problem, ViewerMessage, require_gbk
+from m2sim.console.requests import MAX_REQUEST_BYTES, Json, RequestError, ViewerMessage, require_gbk
 from m2sim.server.m2 import M2
 from m2sim.world.commands import Refused
 
@@ -45,9 +45,9 @@ class Live:
         socket = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES, compress=False)
         transport = request.transport
         if not transport or not socket.can_prepare(request):
-            raise Problem(400, "this path takes a WebSocket", "Upgrade")
+            raise RequestError(400, "this path takes a WebSocket", "Upgrade")
         if len(self._transports) >= MAX_VIEWERS:
-            raise Problem(429, f"{MAX_VIEWERS} browsers are open already")
+            raise RequestError(429, f"{MAX_VIEWERS} browsers are open already")
         viewer = _Viewer(self._m2, self._feed, self._endpoint, self._map_frame)
         self._transports.add(transport)
         self._feed.viewer_count += 1
@@ -86,10 +86,10 @@ async def _converse(socket: web.WebSocketResponse, viewer: "_Viewer") -> None:
             await asyncio.sleep(MESSAGE_GAP_S)
             try:
                 reply = await viewer.handle(ViewerMessage.parse(message.data))
-            except Problem as problem:
+            except RequestError as problem:
                 reply = problem.to_json()
             except Refused as refusal:
-                reply = Problem(409, str(refusal)).to_json()
+                reply = RequestError(409, str(refusal)).to_json()
             if reply:
                 await socket.send_json(reply)
 
@@ -125,7 +125,7 @@ class _Viewer:
         if not message.watch:
             return None
         if message.watch not in self._m2.world.definition.maps:
-            raise Problem(404, f"there is no map {message.watch!r}", "watch")
+            raise RequestError(404, f"there is no map {message.watch!r}", "watch")
         await asyncio.sleep(FRAME_S - time.monotonic() % FRAME_S)
         return self._frame(message.watch, message.select, message.track)
 
@@ -140,7 +140,7 @@ class _Viewer:
         client_config = self._endpoint.client_config
         require_gbk(name, "the name", "join")
         if "/" in name:
-            raise Problem(400, "a name has no slash", "join")
+            raise RequestError(400, "a name has no slash", "join")
         if self._avatar:
             raise Refused("you are playing already")
         if self._m2.world.query.player_named(name):  # the login would throw that player out

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from m2sim.errors import UserError
+from m2sim.names import MAX_NAME_CHARACTERS
 from m2sim.protocol.text import to_gbk
 from m2sim.server.storage.bans import MAX_DURATION_S, MAX_REASON_CHARACTERS, BanKind
-from m2sim.server.visibility_encoder import MAX_NAME_CHARACTERS
 from m2sim.world.chat import MAX_SPEECH_CHARACTERS
 
 MAX_REQUEST_BYTES = 4096
@@ -24,7 +24,7 @@ SearchText = Annotated[str, Field(max_length=200)]
 Misbehaviour = Literal["wall", "speed", "teleport"]
 
 
-class Problem(Exception):
+class RequestError(Exception):
     """A request that cannot be met. `field` names the part of it that is at fault, if one is."""
 
     def __init__(self, status: int, message: str, field: str | None = None) -> None:
@@ -40,7 +40,7 @@ def require_gbk(text: str, what: str, field: str) -> None:
     try:
         to_gbk(text, what)
     except UserError as error:
-        raise Problem(400, str(error), field) from None
+        raise RequestError(400, str(error), field) from None
 
 
 class ApiRequest(BaseModel):
@@ -48,7 +48,7 @@ class ApiRequest(BaseModel):
 
     @classmethod
     def parse(cls, source: str | bytes | Mapping[str, str]) -> Self:
-        """From JSON, or from the texts of a path or query. Raises Problem."""
+        """From JSON, or from the texts of a path or query. Raises RequestError."""
         try:
             if isinstance(source, Mapping):
                 return cls.model_validate(dict(source))
@@ -56,7 +56,7 @@ class ApiRequest(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             field = ".".join(map(str, first["loc"][:1])) or "body"
-            raise Problem(400, f"{field}: {first['msg']}", field) from None
+            raise RequestError(400, f"{field}: {first['msg']}", field) from None
 
 
 class ById(ApiRequest):
@@ -96,12 +96,12 @@ class BanRequest(ApiRequest):
     seconds: float | None = Field(None, gt=0, le=MAX_DURATION_S)
 
     def target(self) -> tuple[BanKind, str]:
-        """Raises Problem."""
+        """Raises RequestError."""
         require_gbk(self.reason, "the reason", "reason")
         kinds: tuple[BanKind, ...] = "character", "account", "address"
         given = [(kind, value) for kind in kinds if (value := getattr(self, kind)) is not None]
         if len(given) != 1:
-            raise Problem(400, "give exactly one of character, account and address", "body")
+            raise RequestError(400, "give exactly one of character, account and address", "body")
         return given[0]
 
 

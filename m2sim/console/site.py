@@ -21,7 +21,7 @@ from m2sim.console.feed import Feed
 from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.health import Health
 from m2sim.console.live import Live
-from m2sim.console.requests import MAX_REQUEST_BYTES, Problem
+from m2sim.console.requests import MAX_REQUEST_BYTES, RequestError
 from m2sim.server.discipline import Discipline
 from m2sim.server.m2 import M2
 from m2sim.server.storage.file import StorageError
@@ -128,18 +128,20 @@ def _file(route: str, path: Path) -> web.RouteDef:
 async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except Problem as error:
+    except RequestError as error:
         problem = error
     except Refused as refusal:
-        problem = Problem(409, str(refusal))
+        problem = RequestError(409, str(refusal))
     except StorageError as error:
-        problem = Problem(503, str(error))
+        problem = RequestError(503, str(error))
     except web.RequestPayloadError:
-        problem = Problem(400, "the body is not encoded as its headers say", "body")
+        problem = RequestError(400, "the body is not encoded as its headers say", "body")
     except web.HTTPRequestEntityTooLarge:
-        problem = Problem(413, f"the body may have {MAX_REQUEST_BYTES} bytes at most", "body")
+        problem = RequestError(413, f"the body may have {MAX_REQUEST_BYTES} bytes at most", "body")
     except (web.HTTPNotFound, web.HTTPMethodNotAllowed) as error:
-        problem = Problem(error.status, f"there is no {request.method} {request.path:.200}", "path")
+        problem = RequestError(
+            error.status, f"there is no {request.method} {request.path:.200}", "path"
+        )
     challenge = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None
     return web.json_response(problem.to_json(), status=problem.status, headers=challenge)
 

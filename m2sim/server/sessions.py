@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from m2sim.definitions import Place
 from m2sim.language import Text
+from m2sim.names import MAX_NAME_CHARACTERS
 from m2sim.protocol import CM, Dialect, link
 from m2sim.protocol.link import GM, MAX_SLOTS, Packet
 from m2sim.protocol.records import LoginLine, wants_old_ability
@@ -21,7 +22,6 @@ from m2sim.server.event_log import log_login
 from m2sim.server.links import GateLink
 from m2sim.server.output import Output
 from m2sim.server.session import Session, SessionState
-from m2sim.server.visibility_encoder import MAX_NAME_CHARACTERS
 from m2sim.world.commands import Command, Join, Leave, Refused
 from m2sim.world.events import Accused, Answered, Crashed, Entered, Event, Left, Replaced
 

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from m2sim.definitions import NPC_RACE_IMAGE
+from m2sim.names import MAX_NAME_CHARACTERS
 from m2sim.protocol import SM, Dialect, records
 from m2sim.runtime.jit import Bytes, Ints, jit
 from m2sim.world.events import Look, UpdateKind
 
 WHITE = 255  # in the client's palette
-MAX_NAME_CHARACTERS = 32
 
 _NO_BODY, _LOOK, _LOOK_AND_NAME, _LONG_LOOK = range(4)
 _FORMS = {

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from m2sim.addresses import AddressRange, Network, client_address
 from m2sim.errors import UserError
 from m2sim.language import Text
-from m2sim.names import name_key
+from m2sim.names import MAX_NAME_CHARACTERS, name_key
 from m2sim.protocol.text import to_gbk
 from m2sim.server.dismissal import Dismissal
 from m2sim.server.storage.history import iso_date, readable_date
@@ -17,7 +17,6 @@ from m2sim.server.storage.history import iso_date, readable_date
 BanKind = Literal["character", "account", "address"]
 _Key = tuple[BanKind, str | Network]
 
-MAX_NAME_CHARACTERS = 32
 MAX_REASON_CHARACTERS = 200
 MAX_DURATION_S = 100 * 365 * 86_400
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
