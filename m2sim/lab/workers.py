@@ -57,8 +57,8 @@ def dask_cluster(address: str) -> Iterator[Workers]:
         packed = client.submit(bytes, _pack(experiment), pure=False)
         futures = client.map(_run_packed, [packed] * len(plans), plans, pure=False)
         indexes = {future.key: index for index, future in enumerate(futures)}
-        for future, outcome in distributed.as_completed(futures, with_results=True):
-            yield indexes[future.key], outcome
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield indexes[future.key], future.result()
 
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)

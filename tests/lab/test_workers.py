@@ -75,7 +75,8 @@ def test_one_job_two_jobs_and_a_cluster_that_loses_a_worker_give_the_same_bytes(
         workers[watcher.scheduler_info()["workers"][address]["name"]].kill()
 
     file = tmp_path / "elsewhere/scheduler.json"
-    with distributed.Client(scheduler_file=file) as watcher, ThreadPoolExecutor() as threads:
+    watcher = distributed.Client(scheduler_file=file, set_as_default=False)
+    with watcher, ThreadPoolExecutor() as threads:
         watcher.wait_for_workers(2, timeout=90)
         killing = threads.submit(kill_a_busy_worker, watcher)
         assert cli(*lab, "--scheduler", watcher.scheduler.address).out == alone
