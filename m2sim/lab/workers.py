@@ -51,6 +51,7 @@ def dask_cluster(address: str) -> Iterator[Workers]:
         import distributed
     except ImportError:
         raise UserError("--scheduler needs Dask: pip install 'm2sim[cluster]'.") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a lost link's traceback
 
     def run(experiment: Experiment, plans: Sequence[Plan]) -> Iterator[tuple[int, Outcome]]:
         # As a task's result, and not as scattered data, it outlives the workers that hold it.
