@@ -81,7 +81,7 @@ class StandInClient:
         for payload in self._reader.feed(data):
             if payload.startswith((b"+G", b"+FAIL")):
                 self._take_ack(CLASSIC.unpack(payload))
-            elif payload[:1] not in b"+=":
+            elif not payload.startswith(b"+") and payload != b"=DIG":
                 try:
                     self._take_message(CLASSIC.unpack(payload[:16]))
                 except ProtocolError as error:

@@ -169,7 +169,8 @@ class _Character:
     def _disconnect(self, path: "_Path") -> None:
         client, self._path = path.client, None
         self._first_move_ms = self._first_move_ms or client.first_move_ms
-        self.tally.played_ms += self._site.clock.now_ms - self._connected_ms
+        if client.moves:  # or it has put nothing to the test
+            self.tally.played_ms += self._site.clock.now_ms - self._connected_ms
         self.tally.moves += client.moves
         self.tally.refused += client.refused_by_guard
         path.hang_up()
