@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import socket
 import subprocess
 import sys
 from collections.abc import Iterator, Sized
@@ -56,6 +57,8 @@ class Gates:
 
 @contextlib.contextmanager
 def running_gates(settings: Settings, m2_address: str, count: int) -> Iterator[Gates]:
+    if count > 1 and not hasattr(socket, "SO_REUSEPORT"):
+        raise UserError("--gates: this system cannot share a port between processes. Use one gate.")
     # Binding once here names a busy port before anything starts, and settles a shared port 0.
     with bind(settings.gate.host, settings.gate.port, "gate.port") as probe:
         port = probe.getsockname()[1] if count > 1 else settings.gate.port
