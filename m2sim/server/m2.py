@@ -94,8 +94,10 @@ class _GateConnection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         m2 = self._m2
-        host, *_ = transport.get_extra_info("peername") or ("0.0.0.0", 0)
-        if m2.settings.m2.admits_gate(host):
+        host, *_ = transport.get_extra_info("peername") or [None]
+        if host is None:  # reset before it was accepted
+            transport.close()
+        elif m2.settings.m2.admits_gate(host):
             peer = cast(asyncio.Transport, transport)
             self._link = m2.game.connect(peer, host, m2.now_ms())
         else:
