@@ -33,8 +33,10 @@ class View:
         ident, actor_id, x, y, series, _ = message
         known, facing = self.actors.get(actor_id), series & 0xFF
         if known and ident in _STEPS:
-            moved = Actor(actor_id, known.name, (x, y), facing, known.race_image)
-            return events.Moved(self._keep(moved))
+            # Most messages end here, and tuple.__new__ is twice as fast as the constructors.
+            fields = actor_id, known.name, (x, y), facing, known.race_image, True
+            moved = self.actors[actor_id] = tuple.__new__(Actor, fields)
+            return tuple.__new__(events.Moved, (moved,))
         if known and known.race_image == GATE_RACE_IMAGE and ident in (SM.DIGUP, SM.DIGDOWN):
             self._keep(known._replace(facing=facing, blocks=ident == SM.DIGDOWN))
             return events.DoorChanged(known.cell, is_open=ident == SM.DIGUP)

@@ -146,9 +146,12 @@ class SimulatedClient:
 
     def _receive(self, data: bytes) -> None:
         if self.is_connected:
+            unanswered = len(self.state.unanswered)
             for event in self.state.receive(data):
                 self.on_event(event)
-            self.poll()
+            # Most reads hold only broadcasts, and those never make a bot act sooner.
+            if self._wake_ms == math.inf or len(self.state.unanswered) != unanswered:
+                self.poll()
 
     def poll(self) -> None:
         clock = self._cluster.clock
