@@ -67,7 +67,7 @@ class GameServer:
         if gate.is_up:
             # This comes first, because piled-up moves are ahead of the late echo.
             if late_ms := gate.hear(now_ms):
-                self._credit_freeze(f"gate {gate.name} or its link", late_ms, [gate])
+                self._credit_freeze(f"gate {gate.name}", late_ms, [gate])
             packets = gate.reader.feed(data)
             if gate.reader.skipped_bytes > MAX_NOISE_BYTES:
                 self._drop(gate, "link_noise", f"{MAX_NOISE_BYTES} bytes that are not packets")
@@ -181,7 +181,9 @@ class GameServer:
         for session in playing:
             self._fair_share.excuse(session, frozen_ms)
         if player_ids := tuple(session.player_id for session in playing):
-            log.warning("%s stood still for %d ms; piled-up moves are excused", who, frozen_ms)
+            log.warning(
+                "%s stood still or lagged for %d ms; piled-up moves are excused", who, frozen_ms
+            )
             self.dispatcher.run(CreditFreeze(frozen_ms, player_ids))
 
     def _drop(self, gate: GateLink, reason: str, limit: str) -> None:

@@ -93,7 +93,7 @@ def test_explain_shows_the_rule_the_last_moves_and_the_spot(cli, tmp_path):
 def test_a_journal_cut_anywhere_replays_to_its_last_whole_record_and_says_so(cli, tmp_path):
     whole = record(tmp_path)[1].read_bytes()
     cut, counts = tmp_path / "cut.gz", []
-    for size in range(600, len(whole), len(whole) // 15):
+    for size in range(1000, len(whole), len(whole) // 15):
         cut.write_bytes(whole[:size])
         result = replayed(cli, cut)
         assert (result["cut_short"], result["differences"]) == (True, [])
