@@ -37,7 +37,13 @@ def holds(result):
 
 def link():
     """M2 alone, journal on: 10,000 players and 50,000 monsters within 30 ms, broadcasts in time."""
-    for players, monsters in ((1000, 5000), (4000, 20_000), (7000, 0), (10_000, 50_000)):
+    for players, monsters in (
+        (1000, 5000),
+        (4000, 20_000),
+        (7000, 0),
+        (8000, 40_000),
+        (10_000, 50_000),
+    ):
         result = measure_at_link(Plots(players, monsters), 20)
         timing = result.timing
         print(

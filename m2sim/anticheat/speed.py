@@ -60,4 +60,5 @@ class SpeedCheck:
         return min(self._freezes)[0] if self._freezes else now_ms
 
     def _forget_freezes(self, now_ms: int) -> None:
-        self._freezes = [it for it in self._freezes if now_ms - it[1] <= FREEZE_CREDIT_LIFE_MS]
+        while self._freezes and now_ms - self._freezes[0][1] > FREEZE_CREDIT_LIFE_MS:
+            del self._freezes[0]

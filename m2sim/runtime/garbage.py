@@ -10,7 +10,7 @@ import gc
 import sys
 
 YOUNG_EVERY_S = 0.1
-STEPS_BETWEEN_CHECKS = 100
+STEPS_BETWEEN_CHECKS = 3000  # a full collection holds the loop for 0.4 s with 10,000 players
 GROWTH_FOR_FULL = 1.5
 
 
