@@ -9,7 +9,7 @@ from m2sim.bench.field import Field, Plots, side_for
 from m2sim.bench.measure import cpu_ratio, measure_at_link, measure_bare_proxy, measure_server
 
 P99_MS = 30
-BROADCAST_MS = 50  # the default of m2.broadcast_ms
+BROADCAST_MS = 150  # the longest that a send buffer waits under overload, by default
 
 
 def run(players, monsters, seconds, side=None, siege=False):
