@@ -8,7 +8,7 @@ import pytest
 from m2sim.settings.loading import FIELDS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_plugin_example_passes_in_a_project_of_its_own(tmp_path):
