@@ -7,8 +7,6 @@ import { aboutCell, aboutKick, aboutMonster, aboutPlayer } from "./findings.js";
 import { api } from "./server.js";
 import { at, MODES } from "./words.js";
 
-let monsterKind = null; // the last one chosen
-
 export function connectInspector(session) {
   const [subject, findings] = [byId("subject"), byId("findings")];
   session.on("change", () => {
@@ -114,12 +112,13 @@ function describeCell(session, cell) {
 
 function spawnButtons(session, place) {
   const kinds = session.world.monster_kinds;
-  const preferred = kinds.find(({ name }) => name === monsterKind);
+  const preferred = kinds.find(({ name }) => name === session.monsterKind);
   const kind = (preferred ?? kinds.find(({ chases }) => chases) ?? kinds[0])?.name ?? "Monster";
   const chooseKind = async () => {
     const items = kinds.map(({ name, chases }) => ({ id: name, label: name, chases }));
     const noteOf = ({ chases }) => (chases ? "chases" : "");
-    monsterKind = (await choose("Kind of monster", items, noteOf))?.id ?? monsterKind;
+    const chosen = await choose("Kind of monster", items, noteOf);
+    if (chosen) session.chooseMonsterKind(chosen.id);
   };
   const spawn = async () => {
     const { id } = await api("POST", "spawn", { kind, ...place });

@@ -24,6 +24,7 @@ export class Session extends EventTarget {
   followedId = 0;
   trackedId = 0; // frames describe this actor too, whatever is selected
   playerToMove = null;
+  monsterKind = null; // the last one chosen
   #link = null;
   #mapTitles = new Map();
   #wantedMap = null;
@@ -117,6 +118,10 @@ export class Session extends EventTarget {
 
   chooseWhereToMove(playerToMove) {
     this.#change({ playerToMove, followedId: 0 });
+  }
+
+  chooseMonsterKind(monsterKind) {
+    this.#change({ monsterKind });
   }
 
   walkTo([x, y]) {
