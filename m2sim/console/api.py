@@ -174,7 +174,7 @@ class WorldApi:
         self._discipline.note(operator_of(request), "stop bots", str(stopped))
         return web.json_response({"stopped": stopped})
 
-    def _submit(self, request: web.Request, command: commands.Command) -> list[Event]:
+    def _submit(self, request: web.Request, command: commands.OperatorCommand) -> list[Event]:
         return self._discipline.submit(command, by=operator_of(request))
 
     def _summary(self, actor_id: int) -> web.Response:

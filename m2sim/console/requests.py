@@ -60,7 +60,7 @@ class ApiRequest(BaseModel):
 
 
 class ById(ApiRequest):
-    id: int = Field(ge=0, lt=2**31)
+    id: int = Field(gt=-(2**31), lt=2**31)
 
 
 class Page(ApiRequest):

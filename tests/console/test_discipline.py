@@ -114,7 +114,7 @@ async def test_kicks_bans_and_who_did_them_outlast_a_restart(tmp_path):
         bans = (await console.get("/api/bans")).json["bans"]
         assert [ban["value"] for ban in bans] == ["leaps", "Eve"]
         actions = (await console.get("/api/actions")).json["actions"]
-        assert [it["action"] for it in actions] == ["reload", "setdoor", "ban", "kick"]
+        assert [it["action"] for it in actions] == ["reload", "set door", "ban", "kick"]
 
 
 async def test_a_failing_disk_fails_the_ban_and_the_health_check(in_process, monkeypatch):

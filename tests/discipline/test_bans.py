@@ -5,6 +5,7 @@ import pytest
 
 from m2sim.addresses import AddressRange
 from m2sim.errors import UserError
+from m2sim.server.discipline import enforcer
 from m2sim.server.storage.bans import BanList, new_ban
 from m2sim.server.storage.database import Database
 from tests.discipline.rig import disciplined, player, teleport
@@ -175,6 +176,18 @@ async def test_enough_kicks_ban_at_once_even_across_a_restart(
         (ban,) = await scene.store.call(Database.bans)
         assert (ban.kind, ban.by, round(ban.ends_s - ban.date_s)) == (banned, "automatic", 3600)
         assert bystander.is_connected == bystander_stays
+
+
+async def test_an_automatic_ban_that_cannot_be_stored_holds_and_can_be_lifted(monkeypatch):
+    monkeypatch.setattr(enforcer, "MAX_AUTOMATIC_BANS", 0)
+    async with disciplined("discipline.auto_ban_kicks=1") as scene:
+        teleport(scene, "Ann")
+        await scene.discipline.kicks()  # which saves what waits
+        assert "banned" in teleport(scene, "Ann")
+        (ban,) = scene.discipline.bans()
+        assert (ban.id, ban.until_restart) == (-1, True)
+        assert await scene.discipline.lift_ban(ban.id, by="test") == ban
+        assert scene.join("Ann").state.is_playing
 
 
 async def test_kicks_outside_the_period_do_not_add_up():

@@ -9,8 +9,10 @@ from contextlib import closing
 import pytest
 
 from m2sim.server.storage import file as file_module
-from m2sim.server.storage.database import Database, KickSearch
+from m2sim.server.storage.database import MAX_ACTIONS, Database, KickSearch
 from m2sim.server.storage.file import FILE_NAME, StorageError
+from m2sim.server.storage.history import OperatorAction
+from m2sim.world.commands import RemoveMonster, SpawnMonster
 from tests.discipline.rig import disciplined, player, teleport
 from tests.lab.test_journal import record
 from tests.login.rig import wait_until
@@ -72,6 +74,28 @@ async def test_at_its_bound_the_history_gives_up_the_noisiest_address_first():
         assert database.kicks(KickSearch(), 999)[::-1] == old + flood[-100:]
         database.add_kicks(later, max_kicks=150)
         assert database.kicks(KickSearch(), 999)[::-1] == old[10:] + flood[-100:] + later
+
+
+def test_a_gm_cannot_wash_a_ban_out_of_the_log_by_moving_about():
+    ban, move = (OperatorAction.now("GM Boss", action, "") for action in ("ban", "move"))
+    with closing(Database(None)) as database:
+        database.add_actions([ban])
+        database.add_actions([move] * (MAX_ACTIONS + 5))
+        assert database.actions(2 * MAX_ACTIONS) == [move] * (MAX_ACTIONS - 1) + [ban]
+
+
+async def test_the_log_names_the_monster_and_its_target():
+    async with disciplined() as scene:
+        ann = scene.join("Ann").state.id
+        for target in (0, ann):
+            wolf = SpawnMonster("Wolf", "a", 2, 2, target)
+            spawned = scene.discipline.submit(wolf, by="Zoë")
+        scene.discipline.submit(RemoveMonster(spawned[0].monster), by="Zoë")
+        assert list(map(str, await scene.discipline.actions())) == [
+            "Zoë: remove monster='Wolf'",
+            "Zoë: spawn kind='Wolf' map='a' x=2 y=2 target='Ann'",
+            "Zoë: spawn kind='Wolf' map='a' x=2 y=2",
+        ]
 
 
 async def test_kicks_wait_out_a_locked_database_and_a_ban_is_not_pretended(tmp_path, monkeypatch):

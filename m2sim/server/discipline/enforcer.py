@@ -1,6 +1,7 @@
 """Keeps the bans in memory in step with the database, and ends the sessions that they hit."""
 
 import asyncio
+import itertools
 import logging
 
 from m2sim.errors import UserError
@@ -27,6 +28,7 @@ class Enforcer:
         self._store = store
         self._bans = store.bans
         self._waiting: list[Ban] = []  # automatic ones that the database has yet to be offered
+        self._unsaved_ids = itertools.count(-1, -1)  # the database's are positive
 
     async def add(self, bans: list[Ban], max_bans: int = MAX_BANS) -> list[Ban]:
         """Returns them with their ids."""
@@ -50,7 +52,7 @@ class Enforcer:
             self._waiting.append(ban)
 
     async def save(self) -> None:
-        """An automatic ban that cannot be stored still holds until the server stops."""
+        """An automatic ban that cannot be stored still holds, but no longer than this run."""
         bans, self._waiting = self._waiting, []
         if not bans:
             return
@@ -58,15 +60,18 @@ class Enforcer:
             await self.add(bans, MAX_AUTOMATIC_BANS)
         except UserError as error:
             log.error("%d automatic bans will end with this run: %s", len(bans), error)
-        else:
             for ban in bans:
-                self._bans.unsaved.discard(ban)
+                self._bans.unsaved.add(ban._replace(id=next(self._unsaved_ids), until_restart=True))
+        for ban in bans:
+            self._bans.unsaved.discard(ban)
         if any(ban.kind != "character" for ban in bans):  # a character's one session has ended
             await self.end_banned_sessions()
 
     async def lift(self, id: int) -> Ban | None:
-        ban = next((ban for ban in self._bans.stored if ban.id == id), None)
-        if ban:
+        ban = next((ban for ban in self._bans if ban.id == id), None)
+        if ban and id < 0:
+            self._bans.unsaved.discard(ban)
+        elif ban:
             await self._store.call(lambda database: database.delete_ban(ban))
             self._bans.stored.discard(ban)
         return ban

@@ -21,7 +21,7 @@ from m2sim.server.game_server import GameServer
 from m2sim.server.session import Session, SessionState
 from m2sim.server.storage.bans import Ban, BanKind
 from m2sim.server.storage.characters import Characters
-from m2sim.world.commands import Command, Kick, Relocate
+from m2sim.world.commands import Kick, OperatorCommand, Relocate
 from m2sim.world.events import Event
 from m2sim.world.queries import ActorInfo
 
@@ -62,7 +62,7 @@ _BAN_LIST = Text("{count} banned: {values}", "共 {count} 条封禁：{values}")
 class _Operations(Protocol):
     """The part of `Discipline` that GMs use."""
 
-    def submit(self, command: Command, *, by: str) -> list[Event]: ...
+    def submit(self, command: OperatorCommand, *, by: str) -> list[Event]: ...
     async def ban(
         self, kind: BanKind, value: str, *, by: str, reason: str = ..., until_restart: bool = ...
     ) -> Ban: ...

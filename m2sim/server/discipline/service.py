@@ -26,13 +26,24 @@ from m2sim.server.storage.database import Database, KickSearch
 from m2sim.server.storage.file import StorageError
 from m2sim.server.storage.history import DELETE_ACCOUNT, KickRecord, OperatorAction
 from m2sim.server.storage.store import Store
-from m2sim.world.commands import Command, Kick
+from m2sim.world import commands
+from m2sim.world.commands import Command, Kick, OperatorCommand
 from m2sim.world.events import Accused, Event
 
 log = logging.getLogger(__name__)
 
 FOLLOW_S = 0.2  # between looks at what commands have done, and between writes of the history
 LOGGED_FINDINGS = 20
+
+_ACTIONS: dict[type[OperatorCommand], str] = {
+    commands.Kick: "kick",
+    commands.Relocate: "move",
+    commands.SpawnMonster: "spawn",
+    commands.RemoveMonster: "remove",
+    commands.SetDoor: "set door",
+    commands.SetCastleGate: "set castle gate",
+}
+_ACTOR_FIELDS = "player", "monster", "target"
 
 
 class Discipline:
@@ -85,18 +96,21 @@ class Discipline:
         _log_action(entry)
         self._recorder.actions.append(entry)
 
-    def submit(self, command: Command, *, by: str) -> list[Event]:
+    def submit(self, command: OperatorCommand, *, by: str) -> list[Event]:
         """Give the world an operator's command, and log it. Raises Refused."""
         fields = command._asdict()
-        if player := self._game.world.query.player(fields.get("player", 0)):
-            fields["player"] = player.name
+        for name in _ACTOR_FIELDS:  # an id means nothing a month later
+            if actor := self._game.world.query.actor(fields.get(name, 0)):
+                fields[name] = actor.name
+            else:
+                fields.pop(name, None)
         self._acting_operator = by
         try:
             events = self._game.submit(command, self._now_ms())
         finally:
             self._acting_operator = ""
         detail = " ".join(f"{name}={value!r}" for name, value in fields.items())
-        self.note(by, type(command).__name__.lower(), detail)
+        self.note(by, _ACTIONS[type(command)], detail)
         return events
 
     def kick(self, player_id: int, *, by: str) -> KickRecord:

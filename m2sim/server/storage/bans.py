@@ -36,7 +36,7 @@ _BECAUSE = Text(" Reason: {reason}", "原因：{reason}")
 
 
 class Ban(NamedTuple):
-    id: int | None  # None unless it is in the database
+    id: int | None  # negative if the database refused it. None in a file, or until it is stored
     kind: BanKind
     value: str
     reason: str

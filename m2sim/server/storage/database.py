@@ -15,8 +15,8 @@ from m2sim.server.storage.bans import Ban, BanList
 from m2sim.server.storage.history import KickRecord, OperatorAction, read_evidence
 
 MAX_BANS = 20_000
-MAX_ACTIONS = 10_000  # beyond this the oldest are dropped
-KICKS_PER_ADDRESS = 100  # when the history is full, those beyond an address's latest 100 go first
+MAX_ACTIONS = 10_000
+ROWS_PER_SOURCE = 100  # in a full history, those beyond a source's latest 100 go first
 
 
 class AccountRow(NamedTuple):
@@ -63,12 +63,11 @@ WHERE (:character IS NULL OR character_key = :character)
     OR :text GLOB '????-*' AND instr(datetime(date_s, 'unixepoch'), :date) = 1)
 ORDER BY id DESC LIMIT :limit
 """
-# So that one client cannot wash out everybody's history by being kicked all day.
-_PRUNE_KICKS = f"""
-DELETE FROM kicks WHERE id IN (
+_PRUNE = """
+DELETE FROM {table} WHERE id IN (
     SELECT id FROM (
-        SELECT id, row_number() OVER (PARTITION BY address ORDER BY id DESC) AS age FROM kicks
-    ) ORDER BY age > {KICKS_PER_ADDRESS} DESC, id LIMIT ?
+        SELECT id, row_number() OVER (PARTITION BY {source} ORDER BY id DESC) AS age FROM {table}
+    ) ORDER BY age > ? DESC, id LIMIT ?
 )
 """
 
@@ -205,8 +204,7 @@ class Database:
         ]
         with self.transaction() as sql:
             sql.execute(f"INSERT OR REPLACE INTO kicks {_from_json(11)}", [json.dumps(rows)])
-            if (surplus := sql.execute("SELECT count(*) FROM kicks").fetchone()[0] - max_kicks) > 0:
-                sql.execute(_PRUNE_KICKS, [surplus])
+            _prune(sql, "kicks", max_kicks, source="address")
 
     def kicks(self, search: KickSearch, limit: int) -> list[KickRecord]:
         """Newest first."""
@@ -234,8 +232,8 @@ class Database:
         """`from_shell`: done by a command beside the server, which must be told."""
         with self.transaction() as sql:
             rows = json.dumps([(None, *action, from_shell) for action in actions])
-            newest = sql.execute(f"INSERT INTO actions {_from_json(6)}", [rows]).lastrowid or 0
-            sql.execute("DELETE FROM actions WHERE id <= ?", [newest - MAX_ACTIONS])
+            sql.execute(f"INSERT INTO actions {_from_json(6)}", [rows])
+            _prune(sql, "actions", MAX_ACTIONS, source="operator, action")
 
     def actions(self, limit: int) -> list[OperatorAction]:
         """Newest first."""
@@ -275,3 +273,9 @@ def _from_json(columns: int) -> str:
     """Many rows go in one statement: executemany would queue for the GIL once for each."""
     cells = ", ".join(f"json_extract(value, '$[{i}]')" for i in range(columns))
     return f"SELECT {cells} FROM json_each(?)"
+
+
+def _prune(sql: sqlite3.Connection, table: str, most: int, *, source: str) -> None:
+    """The noisiest source goes first, so that nobody can wash out the history with a flood."""
+    if (surplus := sql.execute(f"SELECT count(*) FROM {table}").fetchone()[0] - most) > 0:
+        sql.execute(_PRUNE.format(table=table, source=source), [ROWS_PER_SOURCE, surplus])
