@@ -23,7 +23,7 @@ export function ignoreDoublePresses() {
   });
   listen("click", (event) => {
     if (!event.detail) return; // from the keyboard
-    const isButton = event.target.closest("button:not([data-repeats])");
+    const isButton = event.target.closest("button:not([data-repeats], [data-tab])");
     // The system may allow a slower double-click than we do.
     if (isSecond || (isButton && event.detail > 1)) drop(event);
     else last = isButton ? event : null;
