@@ -97,6 +97,18 @@ class Console:
         modules = "const { session, stage } = await import('/static/main.js')"
         return self.page.evaluate(f"async () => {{ {modules}; return {expression}; }}")
 
+    def record(self, id):
+        """Keep every text that it shows from now on, since a busy machine may miss a brief one."""
+        self[id].evaluate("""(element) => {
+            element.shown = "";
+            const keep = () => (element.shown += element.textContent);
+            new MutationObserver(keep).observe(element, { childList: true, subtree: true });
+        }""")
+
+    def wait_until_it_has_shown(self, id, pattern):
+        matches = "([id, pattern]) => RegExp(pattern, 's').test(document.getElementById(id).shown)"
+        self.page.wait_for_function(matches, arg=[id, pattern], polling=50)
+
     def pixel(self, x, y):
         return dict(zip("xy", self.evaluate(f"session.camera.toPixel([{x}, {y}])"), strict=True))
 
@@ -112,7 +124,7 @@ class Console:
         }})()""")
 
     def double_tap(self, x, y):
-        """Made in the page, because a busy machine could not send two touches in time."""
+        """Made in the page, because a busy machine could not send two presses in time."""
         self.evaluate(f"""(() => {{
             const [u, v] = session.camera.toPixel([{x}, {y}]);
             const box = map.getBoundingClientRect();
@@ -123,6 +135,3 @@ class Console:
 
     def click(self, x, y):
         self["map"].click(position=self.pixel(x, y))
-
-    def double_click(self, x, y):
-        self["map"].dblclick(position=self.pixel(x, y))

@@ -90,7 +90,7 @@ def test_a_kick_is_found_in_the_history_and_leads_to_a_ban_that_is_lifted(visito
     expect(console["status"]).to_have_text("Live")
     console.tab("Kicks")
     console["kicks"].get_by_role("searchbox").fill(console.name.lower())
-    expect(console["kicks"].get_by_role("button")).to_contain_text([console.name])
+    expect(console["kicks"].locator("b")).to_have_text([console.name])
     expect(console["kicks"]).to_contain_text("end with a restart")
     console["kicks"].get_by_role("button").first.click()
     expect(console["findings"]).to_contain_text("127.0.0.1")

@@ -19,7 +19,7 @@ def test_a_visitor_joins_and_walks_around_a_wall(console):
     console.press("Rambler")
     console.evaluate("""session.on("frame", () => (window.firstRoute ??= session.you.route[1] &&
         session.you.route))""")
-    console.double_click(15, 4)
+    console.double_tap(15, 4)
     expect(console["subject"]).to_contain_text("15,4 on test")
 
     route = console.page.evaluate("window.firstRoute")
@@ -92,19 +92,27 @@ def test_a_monster_shows_its_window_and_path_until_it_swings(new_console, serve,
     console.click(12, 4)
     console.evaluate("""session.on("frame", () => (window.firstChase ??=
         session.selection.details?.window && session.selection.details))""")
+    console.record("findings")
     console.press("Spawn here")
-    expect(console["findings"]).to_contain_text(re.compile(r"A\* chase.*Prey.*Path.*Window"))
+    console.wait_until_it_has_shown("findings", r"A\* chase.*Prey.*Path.*Window")
     chase = console.page.evaluate("window.firstChase")
     assert [y for x, y in chase["path"] if x == 11] in ([1], [8])
     expect(console["findings"]).to_contain_text("swinging")
 
+    console.record("findings")
     console.press("Monster chase")
     expect(console["census"]).to_contain_text("2 monsters")
-    expect(console["findings"]).to_contain_text("A* chase")
+    console.wait_until_it_has_shown("findings", r"A\* chase")
 
 
-def test_the_view_pans_zooms_and_follows_a_player_through_a_portal(new_console, serve):
-    console = new_console().open(serve("--set=movement.step_ms=40"))
+@pytest.fixture(scope="module")
+def default_server():
+    with running(["serve", "--port=0", "--set=movement.step_ms=40"]) as child:
+        yield child
+
+
+def test_the_view_pans_zooms_and_follows_a_player_through_a_portal(new_console, default_server):
+    console = new_console().open(default_server)
     mouse, before = console.page.mouse, console.pixel(70, 60)
     mouse.move(600, 400)
     mouse.down()
@@ -120,11 +128,28 @@ def test_the_view_pans_zooms_and_follows_a_player_through_a_portal(new_console, 
     console.join("Pilgrim")
     console.show_map("marsh")
     expect(console["banner"]).to_contain_text("Nobody has entered this map yet")
-    console.double_click(10, 45)
-    expect(console["map-picker"]).to_have_attribute("value", "town")
-    expect(console["map-picker"]).to_have_attribute("value", "marsh")
+    console.record("map-picker")
+    console.double_tap(10, 45)
+    console.wait_until_it_has_shown("map-picker", r"\(town\).*\(marsh\)")
     expect(console["play-hint"]).to_contain_text("Double-click")
     assert console.evaluate("[session.you.map, session.you.cell]") == ["marsh", [10, 45]]
+
+
+def test_a_map_that_is_asked_for_twice_keeps_its_actors(new_console, default_server):
+    console, held = new_console().open(default_server), []
+    console.join("Impatient")
+    console.show_map("castle")
+    console.page.route("**/api/maps/town", lambda request: held.append(request))
+    console.evaluate("(window.loads = [1, 2].map(() => session.showMap('town'))).length")
+    while len(held) < 2:
+        console.page.wait_for_timeout(20)
+    held[0].continue_()
+    expect(console["map-picker"]).to_have_attribute("value", "town")
+    held[1].continue_()
+    console.evaluate("Promise.all(window.loads)")
+    for _ in range(2):
+        console.evaluate("new Promise((go) => session.on('frame', go)).then(() => null)")
+    assert console.evaluate("session.actors.get(session.you.id)?.name") == "Impatient"
 
 
 def test_the_page_says_that_the_server_is_lost_and_comes_back_to_its_sign_in(new_console, yard):

@@ -77,16 +77,15 @@ export class Session extends EventTarget {
   /** With a point, the camera closes in on it. */
   async showMap(id, point) {
     this.#wantedMap = id;
-    if (id === this.terrain?.id) {
-      this.#arrival = null;
-      if (point) this.camera.closeIn(point);
-      return;
-    }
-    const terrain = await loadTerrain(id).catch((error) => {
+    const terrain = await this.terrainOf(id).catch((error) => {
       if (this.#wantedMap === id) [this.#wantedMap, this.followedId] = [this.terrain.id, 0];
       throw error;
     });
-    if (this.#wantedMap === id) this.#arrival = { terrain, point };
+    if (this.#wantedMap !== id) return;
+    // Frames hold only what has changed, so the map that is shown must not be entered afresh.
+    const isShown = id === this.terrain.id;
+    this.#arrival = isShown ? null : { terrain, point };
+    if (isShown && point) this.camera.closeIn(point);
   }
 
   select(selection, { reveal = true } = {}) {
