@@ -4,7 +4,8 @@ guard against a bare proxy and against no proxy.
 python -m benchmarks.relays gate|guard [PLAYERS [SECONDS [ROUNDS]]]
 
 Each client walks every 600 ms. A stand-in server acks each move, and for each sends 8 broadcasts,
-every one in a packet of its own. The contenders take turns, and each figure is the rounds' median.
+every one in a packet of its own. A machine's speed drifts, so the contenders take short turns, are
+compared within each round, and each figure is the rounds' median.
 """
 
 import asyncio
@@ -16,7 +17,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ from m2sim.runtime import process
 from m2sim.runtime.child import running
 
 HOST = "127.0.0.1"
-STEP_S, TICK_S, WARM_UP_S = 0.6, 0.01, 2
+STEP_S, TICK_S, WARM_UP_S = 0.6, 0.01, 0.6
 BROADCASTS_PER_MOVE = 8
 MAX_GATE_RATIO, MAX_GUARD_RATIO, MAX_ADDED_MS = 1.0, 1.25, 1.0
 
@@ -158,7 +158,9 @@ def contender(name, server, players):
             yield child.addresses["gate"], child.process.pid
 
 
-def measure(name, players, seconds):
+@contextlib.contextmanager
+def logged_in(name, players):
+    """A generator whose clients play through the contender, and that one's process id."""
     environ = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     with (
         running(["server"], "benchmarks.relays", environ) as server,
@@ -166,13 +168,20 @@ def measure(name, players, seconds):
         contextlib.closing(Generator(address, STEP_S)) as generator,
     ):
         generator.log_in(players)
-        generator.run(WARM_UP_S)
-        samples = generator.samples = Samples()
-        before_s = cpu_s(pid)
-        generator.run(seconds)
-        used_s = cpu_s(pid) - before_s
-    if generator.dropped or samples.refused:
-        sys.exit(f"{name}: {generator.dropped} clients dropped, {samples.refused} moves refused.")
+        yield generator, pid
+        if generator.dropped:
+            sys.exit(f"{name}: {generator.dropped} clients dropped.")
+
+
+def take_turn(generator, pid, seconds):
+    generator.resume()
+    generator.run(WARM_UP_S)
+    samples = generator.samples = Samples()
+    before_s = cpu_s(pid)
+    generator.run(seconds)
+    used_s = cpu_s(pid) - before_s
+    if samples.refused:
+        sys.exit(f"{samples.refused} moves were refused.")
     moves = len(samples.answer_times_s)
     centiles = statistics.quantiles(samples.answer_times_s, n=100)
     messages = moves + samples.messages
@@ -183,26 +192,30 @@ def cpu_s(pid):
     return sum(psutil.Process(pid).cpu_times()[:2]) if pid else 0
 
 
-def compare(names, players=1000, seconds=10, rounds=3):
-    process.raise_open_file_limit(2 * players + 200)
+def compare(names, players=1000, seconds=1, rounds=30):
+    """Each contender's runs, one for each round."""
+    process.raise_open_file_limit(len(names) * players + 200)
     runs = {name: [] for name in names}
-    for _ in range(rounds):
-        for name in names:
-            runs[name].append(measure(name, players, seconds))
-            time.sleep(0.5)
+    with contextlib.ExitStack() as stack:
+        loads = {name: stack.enter_context(logged_in(name, players)) for name in names}
+        for _ in range(rounds):
+            for name, load in loads.items():
+                runs[name].append(take_turn(*load, seconds))
     print(f"{'':14} CPU us/message  messages/move  p50 ms  p99 ms")
-    medians = {}
     for name, own in runs.items():
-        cpu, messages, p50, p99 = medians[name] = Run(
-            *map(statistics.median, zip(*own, strict=True))
-        )
+        cpu, messages, p50, p99 = map(statistics.median, zip(*own, strict=True))
         print(f"{name:14} {cpu:14.2f} {messages:14.2f} {p50:7.2f} {p99:7.2f}")
-    return medians
+    return runs
+
+
+def cpu_ratio(runs, others):
+    pairs = zip(runs, others, strict=True)
+    return statistics.median(own.us_per_message / other.us_per_message for own, other in pairs)
 
 
 def gate(*sizes):
     runs = compare(["HAProxy", "gate"], *sizes)
-    ratio = runs["gate"].us_per_message / runs["HAProxy"].us_per_message
+    ratio = cpu_ratio(runs["gate"], runs["HAProxy"])
     print(f"The gate takes {ratio:.2f} times HAProxy's CPU.")
     return ratio < MAX_GATE_RATIO
 
@@ -210,8 +223,9 @@ def gate(*sizes):
 def guard(*sizes):
     runs, holds = compare(["no proxy", "bare proxy", "guard, report", "guard, pace"], *sizes), True
     for name in "guard, report", "guard, pace":
-        ratio = runs[name].us_per_message / runs["bare proxy"].us_per_message
-        added_ms = runs[name].p50_ms - runs["no proxy"].p50_ms
+        ratio = cpu_ratio(runs[name], runs["bare proxy"])
+        pairs = zip(runs[name], runs["no proxy"], strict=True)
+        added_ms = statistics.median(own.p50_ms - direct.p50_ms for own, direct in pairs)
         print(f"{name}: {ratio:.2f} times the bare proxy's CPU, and {added_ms:.2f} ms added.")
         holds &= ratio <= MAX_GUARD_RATIO and added_ms <= MAX_ADDED_MS
     return holds

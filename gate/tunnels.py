@@ -6,6 +6,7 @@ have got without us, and no more than one read and the transport's 64 KiB waits 
 
 import asyncio
 import logging
+from collections.abc import Callable
 from typing import cast
 
 from gate.connections import ClientConnection, Connection, now_ms
@@ -26,6 +27,7 @@ class Tunnels:
         self.proxy = GuardProxy(guard, self._start_dial, Connection.pause_peer)
         self.clients: set[ClientConnection] = set()
         self.failed_dials = 0
+        self._is_broadcast = guard.is_broadcast
         self._upstream = upstream
         self._dead_peer_ms = guard.settings.gate.dead_peer_ms
         self._problem = ""
@@ -39,7 +41,7 @@ class Tunnels:
 
     async def _dial(self, tunnel: Tunnel, client: "_ProxiedClient") -> None:
         client.pause(True, "dial")
-        server = _ServerConnection(self.proxy, tunnel, client, self._dead_peer_ms)
+        server = _ServerConnection(self.proxy, tunnel, self._is_broadcast, self._dead_peer_ms)
         name = process.format_address(*self._upstream)
         try:
             async with asyncio.timeout(_DIAL_TIMEOUT_S):
@@ -85,12 +87,18 @@ class _ProxiedClient(ClientConnection):
 
 class _ServerConnection(Connection):
     def __init__(
-        self, proxy: GuardProxy, tunnel: Tunnel, client: _ProxiedClient, dead_peer_ms: int
+        self,
+        proxy: GuardProxy,
+        tunnel: Tunnel,
+        is_broadcast: Callable[[bytes], object],
+        dead_peer_ms: int,
     ) -> None:
         super().__init__(dead_peer_ms)
         self._proxy = proxy
         self._tunnel = tunnel
-        self._client = client
+        self._is_broadcast = is_broadcast
+        self._client = cast(_ProxiedClient, tunnel.client.peer)
+        self._to_client = self._client.write
         self._full_since_ms = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -99,7 +107,13 @@ class _ServerConnection(Connection):
         self._proxy.server_opened(self._tunnel, self, now_ms())
 
     def data_received(self, data: bytes) -> None:
-        self._proxy.server_data(self._tunnel, bytes(data), now_ms())
+        if self._closing or not self._is_broadcast(data):
+            self._proxy.server_data(self._tunnel, bytes(data), now_ms())
+            return
+        try:  # noqa: SIM105 (nine reads in ten come this way, and `suppress` is slow)
+            self._to_client(data)
+        except RuntimeError:  # lost already: the close is reported next
+            pass
 
     def eof_received(self) -> None:
         self._has_ended = True

@@ -87,6 +87,12 @@ class Generator:
             for descriptor, _ in self._poll.poll(max(next_s - clock(), 0) * 1000):
                 self._on_readable(self._waiting[descriptor])
 
+    def resume(self) -> None:
+        """Call it after a pause, or all the walkers would step at once."""
+        for _, _, walker in self._due:
+            walker.due_s = self._next_due_s(walker)
+        self._due = sorted((walker.due_s, number, walker) for _, number, walker in self._due)
+
     def close(self) -> None:
         for walker in self._walkers:
             walker.socket.close()
@@ -164,6 +170,9 @@ class Generator:
         else:
             self.samples.refused += 1
             walker.heading = self._random.randrange(8)
+        return self._next_due_s(walker)
+
+    def _next_due_s(self, walker: _Walker) -> float:
         # Each walker keeps a fixed schedule, and skips the steps that it missed. If it counted from
         # its last send, one pause of this process would synchronise all walkers for good.
         missed = (time.perf_counter() - walker.due_s) // self._step_s

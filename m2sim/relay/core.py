@@ -170,15 +170,15 @@ class Relay:
             uplink.silent_ms, uplink.has_answered = 0, True
         self._totals.bytes_down += len(data)
         self._totals.packets_down += len(packets)
-        find, send, guarded = uplink.clients.get, self._downlink.send, self._guarded
+        find, send, guard = uplink.clients.get, self._downlink.send, self._guard
         for packet in packets:
             ident, socket, _, _, payload, is_text = packet
             if ident != _DATA:
                 self._control_packet(uplink, packet)
             elif (client := find(socket)) and (is_text or (payload := self._encoded(payload))):
                 frames = b"#%b!" % payload
-                if guarded:
-                    guarded[client].from_server(frames, now_ms)
+                if guard and not guard.is_broadcast(frames):
+                    self._guarded[client].from_server(frames, now_ms)
                 send(client, frames)
         self._downlink.drain_soon()
 

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from m2sim.protocol import CM, SM
+from m2sim.protocol import CM, DIALECTS, SM, frame
 from m2sim.protocol.recording import read_recording
 from m2sim.relay import CLOSE_MS
+from m2sim.relay.guard.streams import ServerStream, broadcast_filter
 from tests.gate.rig import Wire
 from tests.gate.wire import login, reasons
 from tests.guard.rig import FAIL, GOOD, OWN_ID, Rig, said
@@ -210,3 +211,21 @@ def test_the_gates_limits_and_proxy_headers_apply():
     silent = rig.connect()
     rig.wait(30_100)
     assert (reasons(silent.client.written), silent.server.closed) == (["login_timeout"], True)
+
+
+@pytest.mark.parametrize("with_answers", [False, True])
+@pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+def test_skipping_the_reads_of_broadcasts_hides_nothing_from_the_guard(dialect, with_answers):
+    random, is_broadcast = Random(1), broadcast_filter(with_answers=with_answers)
+    headers = [dialect.header(ident, random.getrandbits(31), 1, 2, 3) for ident in [*SM] * 20]
+    frames = [*map(frame, headers), *[GOOD, FAIL, b"*"] * 50]
+    random.shuffle(frames)
+    fed, spared = (ServerStream(dialect, with_answers=with_answers) for _ in range(2))
+    skipped = 0
+    for whole in frames:
+        cut = random.choice([0, random.randrange(len(whole))])
+        for read in filter(None, (whole[:cut], whole[cut:])):
+            skipped += (is_skipped := bool(is_broadcast(read)))
+            assert fed.feed(read) == ([] if is_skipped else spared.feed(read))
+            assert fed.unfinished == spared.unfinished
+    assert skipped > len(frames) / 3

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from m2sim.relay.guard.budgets import Budgets
 from m2sim.relay.guard.offences import Offence
 from m2sim.relay.guard.session import GuardCounts, GuardSession
+from m2sim.relay.guard.streams import broadcast_filter
 from m2sim.relay.refusals import LINES_PER_PERIOD, LOG_PERIOD_MS, log
 from m2sim.settings import Settings
 
@@ -18,6 +19,8 @@ class Guard:
     ) -> None:
         self.settings = settings
         self.counts = GuardCounts()
+        # No session needs to hear of a read from the server that passes this.
+        self.is_broadcast = broadcast_filter(with_answers=settings.guard.mode != "report")
         self.budgets = Budgets(settings.anticheat)
         self.unconfirmed_budgets = Budgets(settings.anticheat)
         self.busy: dict[GuardSession, None] = {}  # ordered sets, so that runs are repeatable

@@ -187,7 +187,7 @@ class GuardSession:
     # What the server sends
 
     def from_server(self, data: bytes, now_ms: int) -> None:
-        if self._server is None or self._server.can_skip(data):
+        if self._server is None:
             return
         for found in self._server.feed(data):
             if found[0] != _PLUS:

@@ -35,11 +35,19 @@ def _actions(dialect: Dialect) -> dict[bytes, int]:
 
 
 @cache
-def _patterns(dialect: Dialect, with_answers: bool) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
-    """One finds the frames of interest. The other matches whole frames of no interest."""
+def _watched(dialect: Dialect, with_answers: bool) -> bytes:
+    """A regular expression for the start of a server's frame of interest, after its `#`."""
     idents = (*_WATCHED, SM.MOVEFAIL) if with_answers and not dialect.acks_refusals else _WATCHED
-    start = frame_start(dialect, idents).removeprefix(b"#") + rb"|\+G|\+FAIL" * with_answers
-    return re.compile(b"#(%b)" % start), re.compile(b"(?:#(?!%b)[^!*]*+!)++" % start)
+    return frame_start(dialect, idents).removeprefix(b"#") + rb"|\+G|\+FAIL" * with_answers
+
+
+def broadcast_filter(*, with_answers: bool) -> Callable[[bytes], object]:
+    """A test for a server's read that holds only whole frames of no interest, in either dialect.
+
+    Most reads do. The test touches no connection's state, which has left the CPU's cache by then.
+    """
+    watched = b"|".join(_watched(dialect, with_answers) for dialect in DIALECTS.values())
+    return re.compile(b"(?:#(?!%b)[^!*]*+!)++" % watched).fullmatch
 
 
 class Login(NamedTuple):
@@ -104,14 +112,12 @@ class ClientStream:
 
 
 class ServerStream:
-    """Most reads hold only broadcasts. `can_skip(data)` says so in one call, and saves `feed`."""
+    """It need not be fed the reads that pass `broadcast_filter`."""
 
-    __slots__ = ("_find", "_is_dull", "can_skip", "unfinished")
+    __slots__ = ("_find", "unfinished")
 
     def __init__(self, dialect: Dialect, *, with_answers: bool) -> None:
-        watched, dull = _patterns(dialect, with_answers)
-        self._find, self._is_dull = watched.findall, dull.fullmatch
-        self.can_skip: Callable[[bytes], object] = self._is_dull
+        self._find = re.compile(b"#(%b)" % _watched(dialect, with_answers)).findall
         self.unfinished = b""  # the start of a frame whose end is still to come
 
     def feed(self, data: bytes) -> list[bytes]:
@@ -119,9 +125,4 @@ class ServerStream:
         if self.unfinished or data[-1] != _END or _STAR in data:
             data, _, rest = (self.unfinished + data.replace(PROBE, b"")).rpartition(b"!")
             self.unfinished = rest[: 1 + ENCODED_HEADER_BYTES]
-            self.can_skip = _never if rest else self._is_dull
         return self._find(data)
-
-
-def _never(data: bytes) -> bool:
-    return False
