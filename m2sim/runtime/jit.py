@@ -18,6 +18,7 @@ from typing import Any, TypeVar, cast, overload
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.core.runtime.nrt import rtsys
 from numba.cpython.unsafe import numbers
 from numba.extending import register_jitable
 from numpy.typing import NDArray
@@ -84,8 +85,11 @@ class _KernelCache(NullCache):
         return disk
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba's `load_overload` first imports its whole compiler, a fifth of our start-up time.
+        # Compiled code needs only the runtime.
+        rtsys.initialize(target_context)
         try:
-            compiled = self._disk and self._disk.load_overload(sig, target_context)
+            compiled = self._disk and self._disk._load_overload(sig, target_context)
         except OSError:
             compiled = None
         if compiled is None:

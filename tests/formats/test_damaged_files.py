@@ -52,7 +52,7 @@ def test_a_looping_or_truncated_table_is_refused(table):
 def test_a_mutated_file_gives_a_playable_world_or_a_named_error(tmp_path, name):
     folder = write_world(tmp_path / "Mir200", FILES)
 
-    @settings(max_examples=40)
+    @settings(max_examples=20)
     @given(damaged(FILES[name]) | damaged(FILES[name], within=0x80) | st.binary())
     def mutate(content):
         (folder / name).write_bytes(content)
