@@ -97,6 +97,9 @@ class LinkReader:
         self._unfinished = data[at:]
         return packets
 
+    def count_as_noise(self, packet: Packet) -> None:
+        self.skipped_bytes += _HEAD_BYTES + len(packet.payload)
+
     def _skip_noise(self, data: bytes, at: int) -> int:
         found = _VALID_HEAD.search(data, at + 1)
         resume = found.start() if found else len(data) - _HEAD_BYTES + 1

@@ -70,7 +70,7 @@ class GameServer:
                 self._credit_freeze(f"gate {gate.name}", late_ms, [gate])
             packets = gate.reader.feed(data)
             if gate.reader.skipped_bytes > MAX_NOISE_BYTES:
-                self._drop(gate, "link_noise", f"{MAX_NOISE_BYTES} bytes that are not packets")
+                self._drop(gate, "link_noise", f"{MAX_NOISE_BYTES} bytes of noise")
             else:
                 sessions = self.sessions.by_gate[gate]
                 self._on_packets(gate, self._fair_share.take_in(sessions, packets, now_ms))
@@ -150,6 +150,10 @@ class GameServer:
                 gate.echo()
             case GM.TEST:
                 gate.stats = GateStats.from_bytes(packet.payload)
+            case GM.DATA | GM.CLOSE:
+                pass  # it was on its way when we closed the session
+            case _:
+                gate.reader.count_as_noise(packet)
 
     def _on_data(self, session: Session, payload: bytes) -> None:
         try:

@@ -147,6 +147,16 @@ def test_a_link_that_carries_noise_is_closed_and_the_other_gates_play_on(noise):
     assert [verdict.reason for verdict in gate.verdicts("ann")] == ["accepted"]
 
 
+@pytest.mark.parametrize(("ident", "is_noise"), [(99, True), (link.GM.DATA, False)])
+def test_unknown_packets_are_noise_but_those_of_a_closed_client_are_not(ident, is_noise):
+    gate = StockGate()
+    stranger = StockGate()
+    noisy = gate.game.connect(stranger, "stranger", gate.now_ms)
+    for _ in range(2):
+        gate.game.receive(noisy, link.pack(ident, socket=7) * 4000, gate.now_ms)
+    assert stranger.is_aborted == is_noise
+
+
 @pytest.mark.parametrize("size", [1982, 1983, 32_746, 32_747])
 def test_a_message_of_any_size_costs_at_most_itself(size):
     gate = StockGate()
