@@ -217,3 +217,22 @@ def test_a_patrol_goes_to_a_walled_off_waypoint_once_a_door_opens():
     sim._handle(SetDoor("a", 5, 0, True))
     sim.advance(12_000)
     assert (8, 0) in patrol_cells(sim)
+
+
+@pytest.mark.parametrize("screen", [set(), {(26, y) for y in range(28, 33)}])  # round Ann
+def test_more_decoys_than_it_can_ignore_do_not_keep_it_from_someone_it_can_reach(screen):
+    sim = simulate(field_with({(30, y) for y in range(60)} | screen), QUICK)
+    for y in range(27, 33):
+        sim.join(f"decoy{y}", at=(31, y))
+    ann, wolf = sim.join("ann", at=(22, 30)), sim.spawn_monster(29, 30)
+    sim.advance(60_000 if screen else 12_000)
+    assert chebyshev(sim.monster(wolf).cell, ann.cell) == 1
+
+
+def test_nor_does_a_decoy_who_logs_in_again_before_it_gives_up():
+    sim = simulate(FENCE, QUICK)
+    ann, wolf = sim.join("ann", at=(22, 30)), sim.spawn_monster(29, 30)
+    for _ in range(4):
+        sim.join("decoy", at=(31, 30))
+        sim.advance(2500)
+    assert chebyshev(sim.monster(wolf).cell, ann.cell) == 1

@@ -10,10 +10,14 @@ enough to see that, and otherwise dozes. With a target it
 Two clocks keep it from holding on to a bad target. When it has not gained on its target for some
 time, and has no path to walk, it turns to a player who is much nearer. When it has made no progress
 for as long, it is stuck, and ignores that player for a while. Sliding along a fence is no progress.
+It can ignore only a few, so after several chases in vain it no longer goes by nearness alone.
 """
 
+import numpy as np
+
 from m2sim.definitions import VIEW
-from m2sim.paths.window import REACH
+from m2sim.paths.kernel import DX, DY
+from m2sim.paths.window import REACH, TOWARDS
 from m2sim.runtime.jit import Bytes, jit, trailing_zeros
 from m2sim.world.maps.aoi import BITS_PER_READ, Row, players_in_row
 from m2sim.world.monsters.homing import go_home
@@ -42,6 +46,8 @@ IGNORE_MS = 10_000
 LOOK_MS = 400  # up to twice this between the looks of a monster that only stands
 WAKE_RANGE = VIEW + 4
 MAX_GOAL_DRIFT = 4  # how far a target may stray from the end of a long path that is still good
+MAX_VAIN_CHASES = 2
+LAST_RANK = 2**31 - 1  # a prime
 
 
 @jit(inline=True)
@@ -62,16 +68,20 @@ def decide(arrays: MapArrays, row: int, now_ms: int, sight: int, give_up: int) -
 
 @jit(inline=True)
 def _idle(arrays: MapArrays, state: Row, body: Row, path: Bytes, now_ms: int, sight: int) -> int:
-    row = _nearest_player(arrays, state, body, now_ms, max(sight, WAKE_RANGE))
+    row = _choose_player(arrays, state, body, now_ms, max(sight, WAKE_RANGE), False)
     if row:
         player, reach = arrays.bodies[row], sight if state.mobile else min(sight, 1)
         state.is_stranded = False  # a player may have been what was in the way
         if state.hostile and distance(body, player.x, player.y) <= reach:
-            take_target(state, body, player, row, now_ms)
+            if state.vain_chases == MAX_VAIN_CHASES:
+                row = _choose_player(arrays, state, body, now_ms, reach, True)
+            take_target(state, body, arrays.bodies[row], row, now_ms)
             # A random reaction time keeps a pack that notices together from stepping together.
             state.due_ms = now_ms + 1 + random_below(state, state.step_ms)
             return WAIT
     is_stuck = now_ms < state.forgive_ms[0]  # it still ignores the last one that it gave up on
+    if not is_stuck:
+        state.vain_chases = 0
     if _heads_home(state, body, now_ms, sight, is_stuck):
         decision = go_home(arrays, state, body, path, now_ms)
         if is_stuck:  # or it would turn back to the same fence, again and again
@@ -122,7 +132,7 @@ def _chase(
         reach = gap // 2
         if state.path_length:  # its target can be reached, unless it stands in a queue
             reach = 1 if now_ms - state.stepped_ms > patience_ms // 2 else 0
-        row = _nearest_player(arrays, state, body, now_ms, min(reach, sight))
+        row = _choose_player(arrays, state, body, now_ms, min(reach, sight), False)
         if row:
             take_target(state, body, arrays.bodies[row], row, now_ms)
             return WAIT  # and it is still due
@@ -147,7 +157,7 @@ def _close_in(
 ) -> int:
     gap = distance(body, target.x, target.y)
     if gap <= 1:
-        state.mode, state.path_length = Mode.SWINGING.value, 0
+        state.mode, state.path_length, state.vain_chases = Mode.SWINGING.value, 0, 0
         return SWING if now_ms >= state.swing_ms else WAIT
     may_search = gap <= REACH and now_ms >= state.search_ms
     if _path_is_good(arrays, state, body, target, path):
@@ -179,6 +189,7 @@ def take_target(state: Row, body: Row, player: Row, player_row: int, now_ms: int
     state.target_row, state.target_id = player_row, player.id
     state.least_square = square_distance(body, player.x, player.y)
     state.progress_ms = state.gained_ms = state.search_ms = now_ms
+    state.vain_chases = min(state.vain_chases + 1, MAX_VAIN_CHASES)
 
 
 @jit(inline=True)
@@ -198,10 +209,15 @@ def _give_up(state: Row, now_ms: int) -> None:
 
 
 @jit(inline=True)
-def _nearest_player(arrays: MapArrays, state: Row, body: Row, now_ms: int, reach: int) -> int:
-    """Their row, or 0. One who is adjacent is never ignored."""
+def _choose_player(
+    arrays: MapArrays, state: Row, body: Row, now_ms: int, reach: int, minds_walls: bool
+) -> int:
+    """The row of the nearest, or 0. One who is adjacent is never ignored.
+
+    With `minds_walls`, those behind a wall come last and in random order, so each gets a turn.
+    """
     height, width = arrays.standing.shape
-    nearest, least, right = 0, reach + 1, min(body.x + reach + 1, width)
+    nearest, least, right = 0, 2 * LAST_RANK, min(body.x + reach + 1, width)
     for y in range(max(body.y - reach, 0), min(body.y + reach + 1, height)):
         for left in range(max(body.x - reach, 0), right, BITS_PER_READ):
             bits = players_in_row(arrays.layers, y, left, min(left + BITS_PER_READ, right))
@@ -211,8 +227,24 @@ def _nearest_player(arrays: MapArrays, state: Row, body: Row, now_ms: int, reach
                 if gap < least:
                     row = arrays.standing[y, x]
                     if gap == 1 or not _ignores(state, arrays.bodies[row].id, now_ms):
-                        nearest, least = row, gap
+                        if minds_walls and gap > 1 and not _is_in_the_open(arrays, body, x, y):
+                            lot = state.seed * (y * width + x + 1) % LAST_RANK
+                            gap = reach + 1 + lot * lot % LAST_RANK
+                        if gap < least:
+                            nearest, least = row, gap
     return nearest
+
+
+@jit(inline=True)
+def _is_in_the_open(arrays: MapArrays, body: Row, to_x: int, to_y: int) -> bool:
+    """Whether the terrain lets straight steps lead there."""
+    x, y = np.int64(body.x), np.int64(body.y)
+    while x != to_x or y != to_y:
+        direction = TOWARDS[1 + (to_y > y) - (to_y < y), 1 + (to_x > x) - (to_x < x)]
+        if not arrays.exits[y, x] >> direction & 1:
+            break
+        x, y = x + DX[direction], y + DY[direction]
+    return bool(x == to_x and y == to_y)
 
 
 @jit(inline=True)

@@ -49,6 +49,7 @@ AI_STATE = np.dtype(
         *((name, np.int16) for name in ("searched_x", "searched_y", "home_x", "home_y")),
         ("mode", np.int8),
         ("awaited", np.int8),  # the search that it has asked for, or 0
+        ("vain_chases", np.int8),  # in a row, in which it has not reached its target
         ("hostile", np.bool_),
         ("mobile", np.bool_),
         ("is_set_on", np.bool_),  # an operator chose its target
