@@ -236,3 +236,14 @@ def test_nor_does_a_decoy_who_logs_in_again_before_it_gives_up():
         sim.join("decoy", at=(31, 30))
         sim.advance(2500)
     assert chebyshev(sim.monster(wolf).cell, ann.cell) == 1
+
+
+def test_a_pack_that_stood_in_each_others_way_comes_home_on_an_empty_map():
+    sim = simulate("." * 40)
+    ann = sim.join("ann", at=(8, 0))
+    pack = [sim.spawn_monster(x, 0) for x in range(4)]
+    lead(sim, ann, [2] * 25)
+    sim.advance(10_000)
+    ann.leave()
+    sim.advance(60_000)
+    assert max(sim.monster(wolf).cell[0] for wolf in pack) < 8

@@ -214,12 +214,16 @@ class MonsterAI:
         """The monster may be lured, pushed or killed at any point of this."""
         occupancy = self._occupancy
         start, revision, cells = monster.cell, occupancy.grid.revision, None
+        is_walled_off = True
         if self._awaits_route(monster):
             home = (
                 self._states["home_x"].item(monster.row),
                 self._states["home_y"].item(monster.row),
             )
-            cells = yield from self._routes.find(start, home, self._obstacles_near(start))
+            obstacles = self._obstacles_near(start)
+            cells = yield from self._routes.find(start, home, obstacles)
+            if obstacles and not cells:  # they may move on, and nothing would tell it so
+                is_walled_off = not (yield from self._routes.find(start, home, ()))
         monster.is_in_route_queue = False
         if not self._awaits_route(monster):
             return
@@ -231,7 +235,7 @@ class MonsterAI:
             state["path_length"], state["path_at"] = len(cells), 0
         elif not cells:
             state["home_ms"] = state["due_ms"] + HOME_RETRY_MS
-            state["is_stranded"] = revision == occupancy.grid.revision
+            state["is_stranded"] = is_walled_off and revision == occupancy.grid.revision
             self._stranded.add(monster.row)
 
     def _awaits_route(self, monster: Monster) -> bool:

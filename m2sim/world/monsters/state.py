@@ -56,7 +56,7 @@ AI_STATE = np.dtype(
         ("took_a_blow", np.bool_),  # from someone else, and kept to its target
         ("is_away", np.bool_),  # a chase has led it from home
         ("goes_by_route", np.bool_),  # straight steps did not bring it home
-        ("is_stranded", np.bool_),  # no route did either, and nothing has changed since
+        ("is_stranded", np.bool_),  # walls leave it no route, and nothing has changed since
         ("home_ms", np.int64),  # it does not try again before this
         ("ignored_ids", np.int32, MAX_IGNORED),  # latest first
         ("forgive_ms", np.int64, MAX_IGNORED),  # when it stops ignoring each
