@@ -26,7 +26,7 @@ from m2sim.names import name_key
 from m2sim.server.verdict_log import VerdictLog, VerdictRecord, record_of
 from m2sim.settings.loading import settings_from_values
 from m2sim.terrain import Cell
-from m2sim.terrain.directions import ahead
+from m2sim.terrain.directions import ahead, as_cell
 from m2sim.world import commands, events
 from m2sim.world.commands import MOVES, Command, Refused, Verb
 from m2sim.world.events import Event, UpdateKind
@@ -83,12 +83,12 @@ class WorldControls:
 
     def move_player(self, player: str, x: int, y: int, map: str | None = None) -> None:
         """To that cell, or the nearest free one."""
-        where = map or self._first_map, x, y
+        where = map or self._first_map, *as_cell((x, y))
         self._call(lambda: self._submit(commands.Relocate(self._player(player).id, *where)))
 
     def spawn_monster(self, x: int, y: int, kind: str = MONSTER, map: str | None = None) -> int:
         """On that cell, or the nearest free one. Returns the id that clients know it by."""
-        command = commands.SpawnMonster(kind, map or self._first_map, x, y)
+        command = commands.SpawnMonster(kind, map or self._first_map, *as_cell((x, y)))
         happened = self._call(lambda: self._submit(command))
         return next(event.monster for event in happened if isinstance(event, events.Spawned))
 
@@ -126,7 +126,7 @@ class Simulation(WorldControls):
 
     def advance(self, ms: int) -> None:
         """Let time pass, with a tick at each multiple of `m2.tick_ms`, as on a server."""
-        if ms < 0 or ms != int(ms):
+        if ms < 0 or ms % 1:
             raise UserError(f"time advances by whole milliseconds, 0 or more, and not by {ms!r}")
         tick, tick_ms = commands.Tick(), self._world.settings.m2.tick_ms
         end_ms = self._now_ms + int(ms)
@@ -138,13 +138,13 @@ class Simulation(WorldControls):
     def join(self, name: str, at: Cell | None = None, map: str | None = None) -> "PlayerHandle":
         """Log in near `at`; without it, where that name left off or at a start point."""
         spec = self._world.definition.find_map(map or self._first_map)
-        if spec is None or (map and not at):
+        if spec is None or (map and at is None):
             raise UserError("`map` needs `at` too" if spec else f"there is no map {map!r}")
-        place = Place(spec.id, at) if at else self._saved.get(name_key(name))
+        place = self._saved.get(name_key(name)) if at is None else Place(spec.id, as_cell(at))
         map_id, (x, y) = place or ("", (0, 0))
         player = PlayerHandle(next(self._ids), name, self._handle)
         self._handles[player.id] = player
-        self._handle(commands.Join(player.id, name, map=map_id, x=int(x), y=int(y)))
+        self._handle(commands.Join(player.id, name, map=map_id, x=x, y=y))
         return player
 
     @property
@@ -217,7 +217,7 @@ class PlayerHandle:
 
     def send_move(self, x: int, y: int, run: bool = False) -> VerdictRecord | None:
         """Ask for any cell, legal or not."""
-        return self._act(Verb.RUN if run else Verb.WALK, (int(x), int(y)))
+        return self._act(Verb.RUN if run else Verb.WALK, as_cell((x, y)))
 
     def turn(self, direction: int) -> VerdictRecord | None:
         return self._act(Verb.TURN, self._predicted, _checked(direction))
@@ -226,7 +226,7 @@ class PlayerHandle:
         return self._act(Verb.HIT, self._predicted, _checked(direction))
 
     def open_door(self, x: int, y: int) -> None:
-        self._submit(commands.OpenDoor(self.id, int(x), int(y)))
+        self._submit(commands.OpenDoor(self.id, *as_cell((x, y))))
 
     def say(self, text: str) -> None:
         self._submit(commands.Say(self.id, text))

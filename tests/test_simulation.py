@@ -91,6 +91,11 @@ def test_a_refused_order_leaves_no_events_behind():
     [
         (lambda sim: sim.advance(-1), "whole milliseconds"),
         (lambda sim: sim.advance(0.5), "whole milliseconds"),
+        (lambda sim: sim.advance(float("inf")), "whole milliseconds"),
+        (lambda sim: sim.join("Bob", (1.5, 0)), "two whole numbers"),
+        (lambda sim: sim.join("Bob").send_move(1.9, 0), "two whole numbers"),
+        (lambda sim: sim.move_player(sim.join("Bob").name, 1.5, 0), "two whole numbers"),
+        (lambda sim: sim.spawn_monster("1", "0"), "two whole numbers"),
         (lambda sim: sim.cell_of("Bob"), "'Bob' is not in the world"),
         (lambda sim: sim.join("Bob").walk(8), "0 to 7"),
         (lambda sim: sim.join("Bob", (0, 0), "cave"), "no map 'cave'"),
