@@ -28,14 +28,18 @@ def decode_lines(raw: bytes, chosen_encoding: str) -> Iterator[DecodedLine]:
     encoding = encoding_of(raw, chosen_encoding)
     is_guess = not chosen_encoding
     could_be_gbk = is_guess and encoding == "utf-8" and "\ufffd" not in decode(raw, "gb2312")
-    raw_lines = raw.splitlines() if is_guess and encoding == GBK else []
+    raw_lines = [] if encoding.startswith("utf") else raw.splitlines()
     for index, text in enumerate(split_lines(decode(raw, encoding))):
         data = text.partition(";")[0]
         if data.isascii():
             yield DecodedLine(text)
         elif index < len(raw_lines) and _is_chinese_utf8(raw_lines[index].partition(b";")[0]):
-            message = f"This line is UTF-8, but others are not. {_ENCODING_ADVICE}"
-            yield DecodedLine(decode(raw_lines[index], "utf-8"), "encoding_doubtful", message)
+            if is_guess:
+                message = f"This line is UTF-8, but others are not. {_ENCODING_ADVICE}"
+                yield DecodedLine(decode(raw_lines[index], "utf-8"), "encoding_doubtful", message)
+            else:
+                message = f"This line looks like UTF-8, but world.encoding says {encoding}."
+                yield DecodedLine(text, "encoding_doubtful", f"{message} Save the file as that.")
         elif "\ufffd" in data:
             message = f"Part of this line is not {encoding} text. {_ENCODING_ADVICE}"
             yield DecodedLine(text, "line_undecodable", message)

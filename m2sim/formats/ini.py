@@ -3,6 +3,7 @@
 configparser will not do: real files repeat keys and hold stray lines, and findings need lines.
 """
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -41,6 +42,8 @@ class _Section:
     def __init__(self, reader: Reader, path: Path | None, name: str) -> None:
         self._reader = reader
         self.entries: dict[str, Entry[str]] = {}
+        self._name = name
+        self._misplaced: dict[str, Line] = {}  # by first word: with no `=`, or in another section
         inside = False
         for line in reader.lines_of(path) if path else ():
             key, equals, value = (part.strip(' \t"') for part in _retyped(line).partition("="))
@@ -48,13 +51,22 @@ class _Section:
                 inside = key[1:].partition("]")[0].strip().lower() == name.lower()
             elif inside and equals and value:
                 self.entries.setdefault(key.lower(), Entry(line, value))
+            elif value or not equals:
+                self._misplaced.setdefault(re.split(r"[ \t:]", key.lower())[0], line)
+
+    def _entry(self, key: str) -> Entry[str] | None:
+        entry = self.entries.get(key.lower())
+        if not entry and (line := self._misplaced.pop(key.lower(), None)):
+            message = f"This line is ignored. Write it as {key}=VALUE, under [{self._name}]."
+            self._reader.note(line, "setting_invalid", message)
+        return entry
 
     def text(self, key: str, default: str) -> str:
-        entry = self.entries.get(key.lower())
+        entry = self._entry(key)
         return entry.item if entry else default
 
     def number(self, key: str, low: int = 0, high: int = MAX_NUMBER) -> int | None:
-        if not (entry := self.entries.get(key.lower())):
+        if not (entry := self._entry(key)):
             return None
         try:
             if low <= (value := whole(entry.item)) <= high:
@@ -65,6 +77,12 @@ class _Section:
         message = f"{key} cannot be {excerpt(entry.item)}, so it is ignored. {advice}"
         self._reader.note(entry.line, "setting_invalid", message)
         return None
+
+    def need_both(self, first: str, second: str) -> None:
+        for key, other in (first, second), (second, first):
+            if (entry := self.entries.get(key.lower())) and other.lower() not in self.entries:
+                message = f"{key} is ignored without {other}. Add that."
+                self._reader.note(entry.line, "setting_invalid", message)
 
     def flag(self, key: str) -> bool:
         word = self.text(key, "false").lower()
@@ -91,6 +109,7 @@ def read_castle(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[
         for prefix, usual in _CASTLE_PARTS.items():
             x, y, hp = (defense.number(prefix + key) for key in ("X", "Y", "HP"))
             if x is None or y is None:
+                defense.need_both(f"{prefix}X", f"{prefix}Y")
                 continue
             name = defense.text(f"{prefix}Name", prefix)
             kind = kinds.get(name.lower(), usual)

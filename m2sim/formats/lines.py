@@ -116,6 +116,19 @@ class Reader:
             self.note(line, f"{kind}_malformed", f"Cannot read {shown}. Write it as: {form}")
         return []
 
+    def last_of_each(
+        self, entries: list[Entry[_Item]], name: Callable[[_Item], str]
+    ) -> list[Entry[_Item]]:
+        """Of entries with one name, in any letter case. Each that is dropped gets a finding."""
+        kept: dict[str, Entry[_Item]] = {}
+        for entry in entries:
+            key = name(entry.item).lower()
+            if key in kept:
+                message = f"This line is skipped: {entry.line.where} has {name(entry.item)} too."
+                self.note(kept[key].line, "stray_line", f"{message} Remove one of the two.")
+            kept[key] = entry
+        return list(kept.values())
+
     def entries(
         self,
         name: str,
@@ -145,18 +158,27 @@ class _Includes:
     def expand(self, path: Path, label: str = "", depth: int = 0) -> Iterator[Line]:
         self._seen.add((path.resolve(), label))
         for line in self._sections_of(path)[label] if label else self._reader.lines_of(path):
-            word = line.text.replace("\t", " ").partition(" ")[0]
-            if word.lower() == self._keyword:
-                wanted = f"{Path(self._name).stem}/" + line.text[len(word) :].strip(' \t"')
-                yield from self._include(line, wanted, "", depth)
-            elif call := _CALL.fullmatch(line.text):
-                wanted = posixpath.normpath("QuestDiary/" + call[1].strip().replace("\\", "/"))
-                yield from self._include(line, wanted, call[2].lower(), depth)
-            elif word.lower().startswith("#call"):
+            retyped = to_ascii(line.text).partition(";")[0].strip(" \t")
+            if wanted := self._wanted_by(line.text):
+                yield from self._include(line, *wanted, depth)
+            elif retyped != line.text and (wanted := self._wanted_by(retyped)):
+                self._reader.note(line, "wide_punctuation", describe_look_alikes(line.text))
+                yield from self._include(line, *wanted, depth)
+            elif retyped.lower().startswith("#call"):
                 message = f"Cannot read {excerpt(line.text)}. Write it as: #CALL [file] @label"
                 self._reader.note(line, "include_failed", message)
             else:
                 yield line
+
+    def _wanted_by(self, text: str) -> tuple[str, str] | None:
+        """The file and the label, if this is an include."""
+        word = text.replace("\t", " ").partition(" ")[0]
+        if word.lower() == self._keyword:
+            return f"{Path(self._name).stem}/" + text[len(word) :].strip(' \t"'), ""
+        if call := _CALL.fullmatch(text):
+            name = posixpath.normpath("QuestDiary/" + call[1].strip().replace("\\", "/"))
+            return name, call[2].lower()
+        return None
 
     def _include(self, line: Line, wanted: str, label: str, depth: int) -> Iterator[Line]:
         if not (path := find_file(self._reader.envir, wanted)):

@@ -54,11 +54,13 @@ def read_npcs(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[Np
 
 
 def read_patrols(reader: Reader) -> list[Entry[PatrolLine]]:
-    return reader.entries("Patrols.txt", _patrol, "patrol", "npc map x,y x,y ...")
+    entries = reader.entries("Patrols.txt", _patrol, "patrol", "npc map x,y x,y ...")
+    return reader.last_of_each(entries, lambda patrol: f"{patrol.npc} on {patrol.map}")
 
 
 def read_landmarks(reader: Reader) -> list[Entry[Landmark]]:
-    return reader.entries("Landmarks.txt", _landmark, "landmark", "name map x y")
+    entries = reader.entries("Landmarks.txt", _landmark, "landmark", "name map x y")
+    return reader.last_of_each(entries, lambda landmark: landmark.name)
 
 
 def read_minimaps(reader: Reader) -> list[Entry[tuple[str, int]]]:

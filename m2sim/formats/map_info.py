@@ -10,15 +10,17 @@ from m2sim.formats.garbling import describe_look_alikes, to_ascii
 from m2sim.formats.lines import Entry, Line, Reader, excerpt
 
 # The flags that m2sim acts on. Engines have dozens of others, so those are kept unquestioned.
-FLAGS = ("RUNHUMAN", "RUNMON", "NORECONNECT", "SAFE", "DARK")
+FLAGS = ("RUNHUMAN", "RUNMON", "NORECONNECT", "SAFE", "DARK", "NOCHAT", "QUIZ")
 _SIMILAR_FLAGS = ("NORUNHUMAN", "NORUNMON", "RUNNPC", "RUNGUARD")  # real ones, not misspellings
 _LIKENESS = 0.75  # one wrong letter in four
 
 _MAP = re.compile(r"\[[ \t]*([^ \t,\]]+)([^\]]*)\](.*)")
 _SERVER_NUMBER = re.compile(r"(?<=[^ \t,])[ \t,]+[0-9]+$")
 _FLAG = re.compile(r"([^ \t,()]+)(?:\(([^)]*)\)?)?")
-# "Dark" and "safe" are words too, so in a title they are flags only after the server's number.
-_FLAG_IN_TITLE = re.compile(r"\b(RUNHUMAN|RUNMON|NORECONNECT|(?<=\b0 )(?:SAFE|DARK))\b", re.I)
+# Those that are words too are flags in a title only after the server's number.
+_FLAG_IN_TITLE = re.compile(
+    r"\b(RUNHUMAN|RUNMON|NORECONNECT|NOCHAT|(?<=\b0 )(?:SAFE|DARK|QUIZ))\b", re.IGNORECASE
+)
 _PLACE = r"([^ \t,>]+)[ \t,]+([0-9]{1,9})[ \t,]+([0-9]{1,9})"
 _PORTAL = re.compile(rf"{_PLACE}[ \t,]*-?>[ \t]*{_PLACE}")
 

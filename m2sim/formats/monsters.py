@@ -77,7 +77,8 @@ def read_monster_kinds(reader: Reader) -> dict[str, MonsterKind]:
                 kind = _kind_from_numbers(name, _numbers(reader, whole_file, name, row))
                 kinds.setdefault(name.lower(), kind)
     form = f"name {'|'.join(_BEHAVIOURS)} hp [step_ms [race_image appearance]]"
-    for line, (kind, row) in reader.entries("Monsters.txt", _kind_from_line, "monster", form):
+    entries = reader.entries("Monsters.txt", _kind_from_line, "monster", form)
+    for line, (kind, row) in reader.last_of_each(entries, lambda item: item[0].name):
         numbers = _numbers(reader, line, kind.name, row)
         given: dict[str, Any] = {_FIELDS[column]: numbers[column] for column in row}
         kinds[kind.name.lower()] = replace(kind, **given)

@@ -5,6 +5,7 @@ file is absent stays, because a portal from there still shows where players can 
 """
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,7 +26,7 @@ from m2sim.formats.drawing import MAP_ID, MAP_TITLE, MONSTER, Drawing
 from m2sim.formats.files import FormatError, decode, find, find_file, listing, naming, read_bounded
 from m2sim.formats.findings import Finding
 from m2sim.formats.ini import read_castle, read_rules
-from m2sim.formats.lines import Entry, Line, Reader
+from m2sim.formats.lines import Entry, Line, Reader, excerpt
 from m2sim.formats.map_headers import MAX_SIDE
 from m2sim.formats.map_info import read_map_info
 from m2sim.formats.monsters import describe_missing_table, read_monster_kinds
@@ -136,12 +137,16 @@ class _Resolver:
 
     def _check_refuges(self) -> None:
         for line, spec in self.maps.values():
-            name = spec.flags.get("NORECONNECT", spec.id).partition(",")[0].strip()
+            name, _, cell = spec.flags.get("NORECONNECT", spec.id).partition(",")
+            name = name.strip()
             if name.lower() not in self.maps:
                 message = (
                     f"NORECONNECT({name}) names no declared map, so it leads to a start point."
                 )
                 self._note(line, "map_flag_ignored", f"{message} Correct the id.")
+            elif cell and not re.fullmatch(r"\s*\d{1,5}\s*,\s*\d{1,5}\s*", cell):
+                message = f"{excerpt(cell)} is no cell, so NORECONNECT leads anywhere on {name}."
+                self._note(line, "map_flag_ignored", f"{message} Write it as: ({name},x,y)")
 
     def _place(self, line: Line, place: Place, what: str) -> Place | None:
         if declared := self.maps.get(place.map.lower()):

@@ -75,6 +75,9 @@ def test_a_call_that_fails_says_why(world, call, complaint):
         ("[b Field 0] NORECONECT(a)", "map_flag_ignored", "Did you mean NORECONNECT?"),
         ("[b Field 0] NORECONNECT(inn)", "map_flag_ignored", "names no declared map"),
         ("[b Field 0 SAFE]", "map_flag_ignored", "part of the title"),
+        ("[b Field 0] NORECONNECT(a,1)", "map_flag_ignored", "'1' is no cell"),
+        ("[b Field 0] NOCHATT", "map_flag_ignored", "Did you mean NOCHAT?"),
+        ("[b Field 0 QUIZ]", "map_flag_ignored", "part of the title"),
         ("[b Field 0] [c]", "map_flag_ignored", "Only flags follow"),
         ("[b Field 0] DAY b 3,1 -> a 2,2", "portal_malformed", "a line of its own"),
         ("[b Dark Safe 0] NORUNHUMAN NORECALL EXPRATE(200) FB(9,洞（一）)", None, None),
@@ -111,6 +114,42 @@ def test_look_alike_punctuation_is_read_as_meant_and_named(world, file, typed, m
     assert finding.kind == "wide_punctuation" and culprit in finding.message
 
 
+@pytest.mark.parametrize(
+    "include", ["＃CALL [x.txt] @cave", "#CALL 【x.txt】 ＠cave", "loadmapinfo\u3000x.txt"]
+)
+def test_an_include_with_look_alikes_is_followed_and_named(world, include):
+    portal = "a 1,2 -> b 3,0"
+    files = {"Envir/QuestDiary/x.txt": f"[@cave]\n{{\n{portal}\n}}", "Envir/MapInfo/x.txt": portal}
+    loaded = world(files, MapInfo=MAPS + include)
+    assert (loaded.definition.portals, kinds(loaded)) == ([A_TO_B], ["wide_punctuation"])
+
+
+@pytest.mark.parametrize(
+    ("file", "lines"),
+    [
+        ("Monsters", "Rat hostile 5\nrat passive 9"),
+        ("Landmarks", "pond a 1 1\nPond b 2 2"),
+        ("Patrols", "Ann a 1,1 2,2\nann A 3,1 4,2"),
+    ],
+)
+def test_a_line_that_a_later_one_overrides_is_named(world, file, lines):
+    loaded = world(Npcs="Ann 0 a 1 1 2 8", **{file: lines})
+    assert places(loaded.findings) == [("stray_line", f"{file}.txt", 1)]
+
+
+@pytest.mark.parametrize(
+    ("file", "lines"),
+    [
+        ("!Setup.txt", "[Setup]\nWalkIntervalTime 800"),
+        ("!Setup.txt", "[Setup]\nRunHuman: 1"),
+        ("!Setup.txt", "[Server]\nWalkIntervalTime=800"),
+        ("Castle/SabukW.txt", "[Defense]\nMainDoorX=2"),
+    ],
+)
+def test_a_setting_that_cannot_take_effect_is_named(world, file, lines):
+    assert places(world({file: lines}).findings) == [("setting_invalid", f"../{file}", 2)]
+
+
 def titles(loaded):
     return [spec.title for spec in loaded.definition.maps.values()]
 
@@ -138,6 +177,10 @@ def test_gbk_that_passes_for_utf8_is_named_and_the_setting_puts_it_right(world):
     assert "If '鹿' is meant, set world.encoding=gbk" in finding.message
     loaded = world(encoding="gbk", **envir)
     assert (titles(loaded), loaded.findings) == (["鹿"], [])
+
+
+def test_the_setting_does_not_garble_a_utf8_file_in_silence(world):
+    assert kinds(world(encoding="gbk", MapInfo="[a 沃玛森林 0]")) == ["encoding_doubtful"]
 
 
 def test_the_setting_reads_an_encoding_that_is_never_guessed(world):
