@@ -80,6 +80,7 @@ class MapInstance:
         )
         self.castle: list[CastleStructure] = []
         self._patrols: list[Patrol] = []
+        self._patrol_ids: set[int] = set()
         self._add_castle_and_npcs(world)
         # A start map is whole from the first login. `MapRegistry.prepare` sees to a large one.
         self.spawner.populate(spawns, None if start_points else FIRST_VISIT_SPAWNS)
@@ -102,7 +103,8 @@ class MapInstance:
             actor = Actor(self._new_id(), npc.name, look, "guards" if npc.is_guard else "npcs")
             occupancy.add(actor, cell, npc.facing % 8)
             if npc.waypoints:
-                self._patrols.append(Patrol(actor, npc.waypoints, self._routes))
+                self._patrol_ids.add(actor.id)
+                self._patrols.append(Patrol(actor, npc.waypoints, self._routes, self._patrol_ids))
             elif actor.group not in self.run_through:
                 self.room.mark_fixed(cell)
 

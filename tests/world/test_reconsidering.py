@@ -247,3 +247,14 @@ def test_a_pack_that_stood_in_each_others_way_comes_home_on_an_empty_map():
     ann.leave()
     sim.advance(60_000)
     assert max(sim.monster(wolf).cell[0] for wolf in pack) < 8
+
+
+def test_two_patrols_that_meet_in_a_lane_both_get_through():
+    side, ends = "....######....", ((0, 1), (13, 1))
+    npcs = [Npc("Watchman", Place("a", way[1]), waypoints=way) for way in (ends, ends[::-1])]
+    sim = simulate(f"{side}\n{'.' * len(side)}\n{side}", start=(3, 0), npcs=npcs)
+    sim.join("ann")
+    sim.advance(90_000)
+    steps = [update for update in happened(sim, VisibilityUpdate) if update.kind == "walk"]
+    for columns in range(4), range(10, 14):
+        assert len({step.actor for step in steps if step.cell[0] in columns}) == 2

@@ -1,7 +1,7 @@
 """An NPC that walks from waypoint to waypoint by A*."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from m2sim.paths.window import MAX_STEPS
 from m2sim.terrain import Cell, direction_towards
@@ -15,17 +15,21 @@ PAUSE_MS = 2000  # at each waypoint, and before skipping one that it cannot reac
 TURNS_PER_STEP = 10  # what a step costs of the budget, since it is not compiled
 LONG_DETOUR = 4  # steps
 MAX_SHORTCUTS = 3  # on the way to one waypoint, or someone who paces could turn it for ever
+MAX_WAITS = 10  # steps in a row, for another patrol to turn back
 
 
 class Patrol:
-    def __init__(self, npc: Actor, waypoints: Sequence[Cell], routes: RouteQueue) -> None:
+    def __init__(
+        self, npc: Actor, waypoints: Sequence[Cell], routes: RouteQueue, patrol_ids: Container[int]
+    ) -> None:
         self._npc = npc
+        self._patrol_ids = patrol_ids  # of all on this map
         self._waypoints = deque(filter(npc.occupancy.grid.contains, waypoints))
         self._routes = routes
         self._path: deque[Cell] = deque()
         self._reaches_waypoint = True  # False if the path is only the first part of a long route
         self._in_the_way: list[Cell] = []  # the taken cells that the path makes a long detour for
-        self._shortcuts = 0
+        self._shortcuts = self._waits = 0
         self._walled_off: set[Cell] = set()  # waypoints that nothing leads to
         self._is_planning = False
         self._now_ms = self._due_ms = 0
@@ -46,7 +50,7 @@ class Patrol:
         self._reconsider()
 
     def _go_on(self) -> None:
-        npc = self._npc
+        npc, self._waits = self._npc, 0
         if self._path:
             cell = self._path.popleft()
             npc.occupancy.move(npc, cell, direction_towards(npc.cell, cell), UpdateKind.WALK)
@@ -70,14 +74,23 @@ class Patrol:
             self._shortcuts += 1
             self._path.clear()
 
+    def _has_right_of_way(self, route: list[Cell]) -> bool:
+        """If two patrols that meet in a lane both turned back, they would meet there for ever."""
+        ids = [actor.id for actor in map(self._npc.occupancy.occupant, route) if actor]
+        are_juniors = all(id > self._npc.id and id in self._patrol_ids for id in ids)
+        return are_juniors and self._waits < MAX_WAITS
+
     def _plan(self) -> Iterator[int]:
         occupancy, here, goal = self._npc.occupancy, self._npc.cell, self._waypoints[0]
         revision = occupancy.grid.revision
         others = {actor.cell for actor in occupancy.in_view_of(here)}
         others = set(filter(occupancy.occupant, others)) - {here}
         cells = direct = yield from self._routes.find(here, goal, ())
+        presses_on = False
         if direct and others.intersection(direct):
             cells = yield from self._routes.find(here, goal, others)
+            if presses_on := cells is None and self._has_right_of_way(direct):
+                cells = direct
         if direct is None and revision == occupancy.grid.revision:
             self._walled_off.add(goal)
         self._path, direct = deque(cells or ()), direct or []
@@ -87,3 +100,5 @@ class Patrol:
         self._is_planning = False
         if not self._path or self._path_is_good():  # the search may have taken many ticks
             self._go_on()
+        elif presses_on:
+            self._due_ms, self._waits = self._now_ms + STEP_MS, self._waits + 1
