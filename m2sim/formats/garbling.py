@@ -8,6 +8,7 @@ from m2sim.formats.files import GBK, decode, encoding_of, split_lines
 
 _CHINESE = re.compile("[\u3000-\u9fff\uff00-\uffef]")
 _TWO_BYTE_UTF8 = re.compile("[\x80-\u07ff]")
+_IN_LATIN_WORD = re.compile("(?<=[A-Za-z])[\xc0-\xff]|[\xc0-\xff](?=[A-Za-z])")
 _ENCODING_ADVICE = "Save the whole file in one encoding, or set world.encoding."
 
 # What a Chinese input method, a word processor or a web page gives in place of ASCII.
@@ -43,7 +44,7 @@ def decode_lines(raw: bytes, chosen_encoding: str) -> Iterator[DecodedLine]:
         elif "\ufffd" in data:
             message = f"Part of this line is not {encoding} text. {_ENCODING_ADVICE}"
             yield DecodedLine(text, "line_undecodable", message)
-        elif could_be_gbk and (odd := _lacking_in_gbk(data)):
+        elif could_be_gbk and (odd := _unlikely_utf8(data)):
             # Some GBK is valid UTF-8 too: a file whose only Chinese is 鹿 reads as "¹".
             meant = odd.encode().decode(GBK)
             message = f"{odd!r} is read as UTF-8. If {meant!r} is meant, set world.encoding=gbk."
@@ -57,8 +58,10 @@ def _is_chinese_utf8(raw: bytes) -> bool:
     return "\ufffd" not in text and bool(_CHINESE.search(text))
 
 
-def _lacking_in_gbk(text: str) -> str:
-    return next((c for c in _TWO_BYTE_UTF8.findall(text) if not c.encode("gbk", "ignore")), "")
+def _unlikely_utf8(text: str) -> str:
+    """A character of two bytes, unless it is a usual one inside a Latin word, as in Café."""
+    usual = {c for c in _IN_LATIN_WORD.findall(text) if c.encode("gbk", "ignore")}
+    return next((c for c in _TWO_BYTE_UTF8.findall(text) if c not in usual), "")
 
 
 def to_ascii(text: str) -> str:

@@ -126,6 +126,7 @@ def write_journals(folder, *contents):
 def test_explain_reads_every_journal_and_passes_over_empty_ones(cli, tmp_path, journal_lines):
     whole = b"".join(journal_lines)
     write_journals(tmp_path, whole, whole.replace(b"tele", b"Other"), journal_lines[0], b"")
+    (tmp_path / "journal/9.jsonl.gz").symlink_to("nowhere")
     assert [kick["player"] for kick in explained(cli, tmp_path)] == ["tele", "Other"]
     outcome = cli("explain", tmp_path, "Ｔele")
     assert (outcome.out.count("was kicked"), outcome.err) == (1, "")

@@ -179,6 +179,17 @@ def test_gbk_that_passes_for_utf8_is_named_and_the_setting_puts_it_right(world):
     assert (titles(loaded), loaded.findings) == (["鹿"], [])
 
 
+@pytest.mark.parametrize("title", ["违", "路", "茅"])  # as UTF-8: Greek, a dot and an accent
+def test_it_is_named_whichever_character_it_passes_for(world, title):
+    (finding,) = world(MapInfo=f"[a {title}]".encode("gbk")).findings
+    assert f"If {title!r} is meant" in finding.message
+
+
+def test_an_accent_inside_a_word_is_not_doubted(world):
+    loaded = world(MapInfo="[a Café]".encode())
+    assert (titles(loaded), loaded.findings) == (["Café"], [])
+
+
 def test_the_setting_does_not_garble_a_utf8_file_in_silence(world):
     assert kinds(world(encoding="gbk", MapInfo="[a 沃玛森林 0]")) == ["encoding_doubtful"]
 

@@ -69,7 +69,7 @@ def path_for(data_folder: Path, started: datetime) -> Path:
 
 def journals_in(folder: Path) -> list[Path]:
     """Oldest first."""
-    return sorted(folder.glob(f"[0-9]*{SUFFIX}"))
+    return sorted(filter(Path.is_file, folder.glob(f"[0-9]*{SUFFIX}")))
 
 
 # Writing
