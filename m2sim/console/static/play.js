@@ -81,8 +81,14 @@ function hint(you) {
 
 async function startBots(session, kind) {
   const isCrowd = kind === "honest";
-  const { first } = await api("POST", "bots", { kind, count: isCrowd ? CROWD : 1 });
+  // A cheat may be kicked before the answer tells us who it is.
+  const kicks = [];
+  const noteKicks = () => kicks.push(...session.frame.feed.filter(({ type }) => type === "kick"));
+  session.on("frame", noteKicks);
+  const request = api("POST", "bots", { kind, count: isCrowd ? CROWD : 1 });
+  const { first } = await request.finally(() => session.removeEventListener("frame", noteKicks));
   if (!first) return;
-  if (!isCrowd) await session.watch(first);
+  const kick = kicks.find(({ player_id }) => player_id === first.id);
+  if (!isCrowd) await (kick ? session.explain(kick.id) : session.watch(first));
   else if (!session.you) await session.showMap(first.map, first.cell);
 }

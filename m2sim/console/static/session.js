@@ -28,6 +28,7 @@ export class Session extends EventTarget {
   #link = null;
   #mapTitles = new Map();
   #wantedMap = null;
+  #wantedKick = null; // until something else is chosen
   #arrival = null; // a map that has loaded, and is shown from the next frame on
 
   get you() {
@@ -89,6 +90,7 @@ export class Session extends EventTarget {
   }
 
   select(selection, { reveal = true } = {}) {
+    this.#wantedKick = null;
     this.#change({ selection, playerToMove: null });
     if (reveal) this.revealSelection();
   }
@@ -109,7 +111,9 @@ export class Session extends EventTarget {
   }
 
   async explain(kickId) {
+    this.#wantedKick = kickId;
     const kick = await api("GET", `kicks/${kickId}`);
+    if (this.#wantedKick !== kickId) return;
     this.select({ kick });
     this.follow(0);
     await this.showMap(kick.map, kick.cell);
