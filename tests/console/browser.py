@@ -30,6 +30,20 @@ def chromium():
         browser.close()
 
 
+class HeldAnswer:
+    """The server acts on the next such request at once, but the page hears only on `release`."""
+
+    def __init__(self, page, url):
+        self.page, self.held = page, []
+        page.route(url, lambda route: self.held.append((route, route.fetch())), times=1)
+
+    def release(self):
+        while not self.held:
+            self.page.wait_for_timeout(20)
+        [(route, response)] = self.held
+        route.fulfill(response=response)
+
+
 class Console:
     def __init__(self, page):
         self.page = page
@@ -96,6 +110,14 @@ class Console:
         """JavaScript in which `session` and `stage` are the page's own."""
         modules = "const { session, stage } = await import('/static/main.js')"
         return self.page.evaluate(f"async () => {{ {modules}; return {expression}; }}")
+
+    def wait_until(self, condition):
+        """JavaScript, as for `evaluate`."""
+        self.evaluate("void (window.session = session)")
+        self.page.wait_for_function(f"() => {condition}", polling=50)
+
+    def hold(self, path):
+        return HeldAnswer(self.page, f"**/api/{path}")
 
     def record(self, id):
         """Keep every text that it shows from now on, since a busy machine may miss a brief one."""

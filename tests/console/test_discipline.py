@@ -1,7 +1,5 @@
 """An operator's routes: search, bans, history, the log, and verdicts for tests in any language."""
 
-import asyncio
-
 import pytest
 
 from m2sim.client import Client, Disconnected, events
@@ -132,10 +130,10 @@ async def test_a_failing_disk_fails_the_ban_and_the_health_check(in_process, mon
 
 
 async def test_verdicts_come_in_order_and_each_once(server, console):
-    start = (await console.get("/api/verdicts")).json["next"]
     async with await enter(server, "Tester") as client:
         await console.post("/api/move", player="Tester", map="test", x=9, y=4)
-        await asyncio.sleep(0.1)
+        await client.turn(2)  # its answer follows the news of the move
+        start = (await console.get("/api/verdicts")).json["next"]
         await client.walk(2)
         await client.walk(2)
         first = (await console.get(f"/api/verdicts?after={start}")).json

@@ -115,15 +115,17 @@ def test_a_kick_is_found_in_the_history_and_leads_to_a_ban_that_is_lifted(visito
     assert console.call("GET", "actions")["actions"][0]["by"] == "console 127.0.0.1 as Zoë"
 
 
-def test_the_chase_is_for_you_in_a_crowd_and_its_end_is_told(visitor):
-    console = visitor()
-    console.call("POST", "bots", kind="honest", count=3)
+def test_the_chase_is_for_you_though_another_is_nearer_and_its_end_is_told(visitor):
+    console, bystander = visitor(), visitor()  # not bots, who strike monsters and open doors
+    console.call("POST", "move", player=bystander.name, map="test", x=14, y=5)  # by the ambush
     for _ in range(2):
-        with console.page.expect_response("**/api/spawn"):
+        with console.page.expect_response("**/api/spawn") as spawn:
             console["chase"].press("Enter")
+        console.wait_until(f"session.selection.details?.id === {spawn.value.json()['id']}")
         expect(console["findings"]).to_contain_text(f"Target{console.name}")
     expect(console["census"]).to_contain_text("1 monster here")
-    console.call("DELETE", "bots")
+    bystander.page.close()
+    expect(console["census"]).to_contain_text("1 player online")
     console.call("POST", "move", player=console.name, map="test", x=20, y=4)  # into the shed
     expect(console["chat"]).to_contain_text(f"has given up on {console.name}")
     expect(console["findings"]).to_contain_text(f"Gave up on{console.name}")

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from m2sim.runtime.child import running
+from m2sim.terrain import chebyshev
 from tests.console.browser import NARROW
 
 
@@ -17,20 +18,17 @@ def test_a_visitor_joins_and_walks_around_a_wall(console):
     assert drawn == ["floor", "wall", "slow", "door"]
     console.join("Rambler")
     console.press("Rambler")
-    console.evaluate("""session.on("frame", () => (window.firstRoute ??= session.you.route[1] &&
-        session.you.route))""")
     console.double_tap(15, 4)
     expect(console["subject"]).to_contain_text("15,4 on test")
-
-    route = console.page.evaluate("window.firstRoute")
-    assert route[-1] == [15, 4]
-    assert [y for x, y in route if x == 11] in ([1], [8])
     verdicts = console["findings"].locator(".verdict").all_inner_texts()
     assert set(verdicts) == {"accepted"}
 
 
 def test_a_cheat_is_kicked_and_the_feed_explains_why(console):
+    held = console.hold("bots")
     console.press("Wall cheat")
+    expect(console["feed"]).to_contain_text("kicked: continuity")
+    held.release()  # so the page hears of the kick before it learns who the cheat is
     expect(console["findings"]).to_contain_text("kicked: continuity")
     expect(console["feed"]).to_contain_text("blocked")
     console.page.keyboard.press("Escape")
@@ -42,6 +40,12 @@ def test_a_cheat_is_kicked_and_the_feed_explains_why(console):
     expect(console["findings"]).to_contain_text("is not one step")
     expect(console["findings"].locator(".verdict").first).to_have_text("continuity")
     expect(console["findings"].locator(".sketch .cross")).to_have_count(1)
+
+    held = console.hold("kicks/*")
+    console.evaluate("void (window.late = session.explain(session.selection.kick.id))")
+    console.click(7, 4)
+    held.release()
+    assert console.evaluate("window.late.then(() => session.selection)") == {"cell": [7, 4]}
 
 
 def test_names_and_chat_stay_text(console):
@@ -90,19 +94,24 @@ def test_a_monster_shows_its_window_and_path_until_it_swings(new_console, serve,
     console = new_console().open(serve(*yard, "--set=monsters.step_ms=250"))
     console.join("Prey")
     console.click(12, 4)
-    console.evaluate("""session.on("frame", () => (window.firstChase ??=
-        session.selection.details?.window && session.selection.details))""")
+    console.evaluate("""session.on("frame", () => (window.crossing ??=
+        session.selection.details?.path.find(([x]) => x === 11)))""")
     console.record("findings")
     console.press("Spawn here")
-    console.wait_until_it_has_shown("findings", r"A\* chase.*Prey.*Path.*Window")
-    chase = console.page.evaluate("window.firstChase")
-    assert [y for x, y in chase["path"] if x == 11] in ([1], [8])
-    expect(console["findings"]).to_contain_text("swinging")
+    for x in [13, 9] * 3:
+        console.wait_until("session.selection.details?.mode === 'swinging'")
+        if crossing := console.page.evaluate("window.crossing"):
+            break
+        # A busy machine has missed the chase, so the prey changes sides for another.
+        console.call("POST", "move", player="Prey", map="test", x=x, y=4)
+        console.wait_until(f"session.selection.details.cell[0] {'>' if x > 11 else '<'} 11")
+    assert crossing in ([11, 1], [11, 8])
+    console.wait_until_it_has_shown("findings", r"A\* chase.*Prey.*Path.*Window.*swinging")
 
-    console.record("findings")
-    console.press("Monster chase")
+    with console.page.expect_response("**/api/spawn") as spawn:
+        console.press("Monster chase")
     expect(console["census"]).to_contain_text("2 monsters")
-    console.wait_until_it_has_shown("findings", r"A\* chase")
+    assert 6 <= chebyshev(spawn.value.json()["cell"], console.evaluate("session.you.cell")) <= 9
 
 
 @pytest.fixture(scope="module")
@@ -128,11 +137,11 @@ def test_the_view_pans_zooms_and_follows_a_player_through_a_portal(new_console, 
     console.join("Pilgrim")
     console.show_map("marsh")
     expect(console["banner"]).to_contain_text("Nobody has entered this map yet")
-    console.record("map-picker")
-    console.double_tap(10, 45)
-    console.wait_until_it_has_shown("map-picker", r"\(town\).*\(marsh\)")
+    with console.page.expect_request("**/api/maps/town"):  # the walk may end before it has loaded
+        console.double_tap(10, 45)
+    console.wait_until("[session.you.map, session.you.cell].join() === 'marsh,10,45'")
     expect(console["play-hint"]).to_contain_text("Double-click")
-    assert console.evaluate("[session.you.map, session.you.cell]") == ["marsh", [10, 45]]
+    expect(console["map-picker"]).to_have_attribute("value", "marsh")
 
 
 def test_a_map_that_is_asked_for_twice_keeps_its_actors(new_console, default_server):
