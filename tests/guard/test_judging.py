@@ -87,6 +87,16 @@ def test_kick_tells_the_cheat_why_and_closes_only_them(place):
     assert not rig.guard.busy
 
 
+def test_a_cheat_who_dials_again_at_once_is_kicked_each_time_but_cannot_flood_the_record():
+    rig = Rig("kick")
+    for _ in range(150):
+        cheat = rig.enter()
+        cheat.go(10, gap_ms=10)
+        assert cheat.client.closed
+        cheat.leave()
+    assert (rig.guard.counts.kicks, len(rig.offences)) == (150, 2)  # in 15 s
+
+
 def test_each_connection_is_judged_and_told_in_its_own_dialect():
     rig = Rig("kick")
     for dialect in CLASSIC, OPENMIR2:

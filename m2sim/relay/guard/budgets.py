@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 from m2sim.anticheat.pacing import Pace
 from m2sim.anticheat.speed import SpeedCheck
+from m2sim.relay.guard.offences import Outcome, Reason
 from m2sim.settings.rules import AnticheatSettings
 
 MAX_BUDGETS = 20_000  # in a table. Beyond it, the one whose login is oldest is forgotten
@@ -14,13 +15,13 @@ MEASURED_MOVES = 100
 class Budget:
     """Walks, runs and horse runs all draw on it alike."""
 
-    __slots__ = ("arrivals_ms", "pace", "reported_ms", "speed")
+    __slots__ = ("arrivals_ms", "covered_until_ms", "pace", "speed")
 
     def __init__(self, rules: AnticheatSettings, now_ms: int) -> None:
         self.speed = SpeedCheck(rules, now_ms)
         self.pace = Pace()
         self.arrivals_ms: deque[int] = deque(maxlen=MEASURED_MOVES)
-        self.reported_ms: dict[str, int] = {}  # the last offence of each kind
+        self.covered_until_ms: dict[tuple[Reason, Outcome], int] = {}  # by the last such offence
 
     def fastest_stretch(self, step_ms: int) -> tuple[int, int]:
         """The latest moves, as many as gained the most on the clock: (steps, in how many ms)."""

@@ -23,6 +23,7 @@ from m2sim.relay.refusals import Refusal
 from m2sim.settings import Settings
 
 OFFENCE_MS = 60_000  # an offence covers this long, so that one cheat cannot fill the log
+KICK_OFFENCE_MS = 10_000  # likewise for one who is kicked and dials again at once
 MAP_CHANGE_MS = 100  # by which a change of map can cut the stock client's step short
 MAX_PROBES = 64  # that await their echo
 
@@ -173,15 +174,18 @@ class GuardSession:
 
     def _accuse(self, reason: Reason, outcome: Outcome, now_ms: int) -> None:
         budget, step_ms = self._budget, self._settings.step_ms
-        is_repeat = now_ms - budget.reported_ms.get(reason, now_ms - OFFENCE_MS) < OFFENCE_MS
-        if self._farewell or (is_repeat and outcome != "kicked"):
+        is_kick = outcome == "kicked"
+        is_repeat = now_ms < budget.covered_until_ms.get((reason, outcome), now_ms)
+        if self._farewell or (is_repeat and not is_kick):
             return
-        budget.reported_ms[reason] = now_ms
         steps, took_ms = budget.fastest_stretch(step_ms)
         speed = round(steps * step_ms / max(took_ms, _SHORTEST_STRETCH_MS), 2)
-        player = self._login.character, self._login.account, self._address, self._is_confirmed
-        self._guard.report(Offence(reason, *player, speed, steps, took_ms / 1000, outcome))
-        if outcome == "kicked":
+        if not is_repeat:
+            covered_ms = KICK_OFFENCE_MS if is_kick else OFFENCE_MS
+            budget.covered_until_ms[reason, outcome] = now_ms + covered_ms
+            player = self._login.character, self._login.account, self._address, self._is_confirmed
+            self._guard.report(Offence(reason, *player, speed, steps, took_ms / 1000, outcome))
+        if is_kick:
             self._kick(_KICKED[reason](self._guard.settings.protocol.language, speed=speed), now_ms)
 
     # What the server sends
