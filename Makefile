@@ -9,9 +9,9 @@ run: .venv/.run
 demo: .venv/.run
 	@$(BIN)/m2sim demo
 
-# Tests start many processes, which need the bytecode cache. Those of one file share their servers.
+# Tests start many processes, which need the bytecode cache.
 test: .venv/.dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -15,6 +15,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a server or the image run on one worker, which then makes it only once."""
+    for item in items:
+        group = "image" if "image" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{group}"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of other people's data: real packs, benchmark maps and protocol vectors."""

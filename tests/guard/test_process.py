@@ -10,7 +10,7 @@ import pytest
 
 from m2sim.cli import main
 from m2sim.client import Client
-from m2sim.protocol import SM
+from m2sim.protocol import CM, SM
 from m2sim.protocol.link import GM
 from m2sim.protocol.recording import Segment
 from tests.gate.conftest import m2, start_gate
@@ -145,18 +145,20 @@ async def test_a_kick_is_logged_counted_recorded_and_listed(
         cheat.writer.write(login(name))
         (await upstream.accept()).writer.write(said(SM.LOGON))
         await cheat.frame()
-        cheat.writer.write(walk() * 20)
+        cheat.writer.write(said(CM.HORSERUN) * (name != "Bob") + walk() * 20)
         assert reasons(await cheat.rest()) == ["speed"]
     await guard.logged("offence, speed: character='Bob' account='Bob' address=127.0.0.9 speed=")
-    assert (await metrics(guard))['offences_total{reason="speed"}'] == 3
+    counts = await metrics(guard)
+    assert (counts["kicks_total"], counts['offences_total{reason="speed"}']) == (3, 2)
 
     with pytest.raises(SystemExit, match="0"):
         main(["offenders", str(record)])
     rows = [line.split() for line in capsys.readouterr().out.splitlines()[1:3]]
     assert [[*row[:3], row[-1]] for row in rows] == [
-        ["[b]快腿", "[b]快腿", "2", "127.0.0.9"],
+        ["[b]快腿", "[b]快腿", "1", "127.0.0.9"],
         ["Bob", "Bob", "1", "127.0.0.9"],
     ]
+    assert rows[0][3] == "1"  # for the horse, which puts it first
 
 
 async def test_our_client_plays_through_the_guard(m2sim_server, start_guard):
