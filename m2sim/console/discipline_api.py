@@ -60,7 +60,7 @@ class DisciplineApi:
         return web.json_response(ban.to_json())
 
     async def _lift_ban(self, request: web.Request) -> web.Response:
-        id = requests.ById.parse(request.match_info).id
+        id = requests.ByBanId.parse(request.match_info).id
         if ban := await self._discipline.lift_ban(id, by=operator_of(request)):
             return web.json_response(ban.to_json())
         raise RequestError(404, f"there is no ban {id} in force", "id")

@@ -60,7 +60,11 @@ class ApiRequest(BaseModel):
 
 
 class ById(ApiRequest):
-    id: int = Field(gt=-(2**31), lt=2**31)
+    id: int = Field(ge=0, lt=2**31)
+
+
+class ByBanId(ApiRequest):
+    id: int = Field(gt=-(2**31), lt=2**31)  # negative for a ban that the database refused
 
 
 class Page(ApiRequest):

@@ -129,6 +129,11 @@ async def test_a_failing_disk_fails_the_ban_and_the_health_check(in_process, mon
     await in_process.until("/healthz", lambda health: "problems" not in health)
 
 
+async def test_only_a_bans_id_may_be_negative(console):
+    assert (await console.get("/api/actors/-1")).status == 400
+    assert (await console.request("DELETE", "/api/bans/-1")).status == 404
+
+
 async def test_verdicts_come_in_order_and_each_once(server, console):
     async with await enter(server, "Tester") as client:
         await console.post("/api/move", player="Tester", map="test", x=9, y=4)
