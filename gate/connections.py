@@ -6,8 +6,8 @@ import socket
 import time
 from typing import cast
 
+from m2sim.guard import GuardProxy
 from m2sim.relay import Peer, Relay
-from m2sim.relay.guard import GuardProxy
 
 _MAX_DISCARDED_BYTES = 1 << 20
 _KEEPALIVE_PROBES = 3

@@ -11,8 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from m2sim.errors import UserError
+from m2sim.guard import Guard, Offence
 from m2sim.relay.connections import ClientConnections
-from m2sim.relay.guard import Guard, Offence
 from m2sim.runtime import process
 
 log = logging.getLogger("gate")

@@ -14,9 +14,9 @@ from gate.dialler import Dialler
 from gate.reporting import Record, serve_metrics
 from gate.tunnels import Tunnels
 from m2sim.errors import UserError
+from m2sim.guard import Guard
 from m2sim.protocol import DIALECTS
 from m2sim.relay import CLOSE_MS, SPARE_SOCKETS, TICK_MS, Relay
-from m2sim.relay.guard import Guard
 from m2sim.runtime import process
 from m2sim.settings import Settings
 

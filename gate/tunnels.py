@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import cast
 
 from gate.connections import ClientConnection, Connection, now_ms
+from m2sim.guard import Guard, GuardProxy, Tunnel
 from m2sim.relay import CLOSE_MS
-from m2sim.relay.guard import Guard, GuardProxy, Tunnel
 from m2sim.runtime import process
 from m2sim.runtime.process import cause_of
 

@@ -9,17 +9,17 @@ from pathlib import Path
 from m2sim import console
 from m2sim.app.gates import Gates
 from m2sim.definitions import pace_notice
+from m2sim.discipline import Discipline
 from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
 from m2sim.runtime import process
 from m2sim.runtime.garbage import collect_in_steps
-from m2sim.server.discipline import Discipline
 from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
 from m2sim.server.login.ports import LoginPorts
 from m2sim.server.m2 import M2
-from m2sim.server.storage.store import open_store
 from m2sim.settings import Settings
+from m2sim.storage.store import open_store
 from m2sim.world.world import World
 
 log = logging.getLogger(__name__)

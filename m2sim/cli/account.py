@@ -11,8 +11,8 @@ from m2sim.errors import UserError
 from m2sim.names import name_key
 from m2sim.server.login import fields
 from m2sim.server.login.passwords import hash_password
-from m2sim.server.storage.database import AccountRow, Database
-from m2sim.server.storage.history import DELETE_ACCOUNT
+from m2sim.storage.database import AccountRow, Database
+from m2sim.storage.history import DELETE_ACCOUNT
 
 app = options.new_app()
 app.info.help = "Add, list and delete accounts, and set passwords. A running server follows."

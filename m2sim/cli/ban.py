@@ -6,8 +6,8 @@ import typer
 from m2sim.cli import options
 from m2sim.cli.database import changing, data_folder, note, operator, reading
 from m2sim.errors import UserError
-from m2sim.server.storage.bans import BanKind, new_ban, parse_duration_s
-from m2sim.server.storage.history import readable_date
+from m2sim.storage.bans import BanKind, new_ban, parse_duration_s
+from m2sim.storage.history import readable_date
 
 app = options.new_app()
 app.info.help = "Add, list and lift bans. A running server follows within a second."

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from m2sim.cli import options
 from m2sim.errors import UserError
-from m2sim.server.storage.database import Database
-from m2sim.server.storage.file import FILE_NAME
-from m2sim.server.storage.history import OperatorAction
+from m2sim.storage.database import Database
+from m2sim.storage.file import FILE_NAME
+from m2sim.storage.history import OperatorAction
 
 
 def data_folder(data: Path | None, config: Path | None, *, must_exist: bool = True) -> Path:

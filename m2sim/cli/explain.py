@@ -7,16 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
+from m2sim.anticheat.evidence import SKETCH_LEGEND, Evidence
 from m2sim.cli import options
 from m2sim.cli.database import reading
 from m2sim.errors import UserError
 from m2sim.names import name_key
 from m2sim.server.journal.kicks import JournalKick, kicks_in
 from m2sim.server.journal.records import JournalError, journals_in
-from m2sim.server.storage.database import KickSearch
-from m2sim.server.storage.file import FILE_NAME, StorageError
-from m2sim.server.storage.history import KickRecord, iso_date, readable_date
-from m2sim.world.evidence import SKETCH_LEGEND, Evidence
+from m2sim.storage.database import KickSearch
+from m2sim.storage.file import FILE_NAME, StorageError
+from m2sim.storage.history import KickRecord, iso_date, readable_date
 
 app = options.new_app()
 

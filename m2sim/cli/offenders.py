@@ -16,10 +16,10 @@ from rich.text import Text
 
 from m2sim.cli import options
 from m2sim.errors import UserError
+from m2sim.guard import Offence
+from m2sim.guard.recordings import judge_recording
 from m2sim.protocol import ProtocolError
 from m2sim.protocol.recording import read_recording
-from m2sim.relay.guard import Offence
-from m2sim.relay.guard.recordings import judge_recording
 from m2sim.settings import Settings
 
 app = options.new_app()

@@ -16,8 +16,8 @@ from m2sim.console.player_search import find_players
 from m2sim.console.requests import RequestError
 from m2sim.console.terrain import describe_map
 from m2sim.definitions import MapDef, step_times_ms
+from m2sim.discipline import Discipline
 from m2sim.errors import UserError
-from m2sim.server.discipline import Discipline
 from m2sim.server.m2 import M2
 from m2sim.server.verdict_log import VerdictLog
 from m2sim.world import commands

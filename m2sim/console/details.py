@@ -3,7 +3,7 @@
 from m2sim.console.requests import Json
 from m2sim.paths.window import WINDOW
 from m2sim.server.m2 import M2
-from m2sim.server.storage.history import KickRecord
+from m2sim.storage.history import KickRecord
 from m2sim.world.queries import ActorInfo
 
 

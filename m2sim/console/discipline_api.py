@@ -8,9 +8,9 @@ from m2sim.console import requests
 from m2sim.console.access import operator_of
 from m2sim.console.details import describe_kick, summarise_kick
 from m2sim.console.requests import RequestError
+from m2sim.discipline import Discipline
 from m2sim.errors import UserError
-from m2sim.server.discipline import Discipline
-from m2sim.server.storage.file import StorageError
+from m2sim.storage.file import StorageError
 
 
 class DisciplineApi:

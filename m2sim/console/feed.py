@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from m2sim.console.details import summarise_kick
 from m2sim.console.requests import Json
-from m2sim.server.storage.history import KickRecord
+from m2sim.storage.history import KickRecord
 from m2sim.world.commands import Command
 from m2sim.world.events import OFFENCES, Answered, Event, Spoke, Verdict
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from aiohttp import web
 
 from m2sim.console.requests import Json
-from m2sim.server.discipline import Discipline
+from m2sim.discipline import Discipline
 from m2sim.server.m2 import M2
 from m2sim.world.commands import Command
 from m2sim.world.events import Event, MapFailed, MapOpened

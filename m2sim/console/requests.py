@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from m2sim.errors import UserError
 from m2sim.names import MAX_NAME_CHARACTERS
 from m2sim.protocol.text import to_gbk
-from m2sim.server.storage.bans import MAX_DURATION_S, MAX_REASON_CHARACTERS, BanKind
+from m2sim.storage.bans import MAX_DURATION_S, MAX_REASON_CHARACTERS, BanKind
 from m2sim.world.chat import MAX_SPEECH_CHARACTERS
 
 MAX_REQUEST_BYTES = 4096

@@ -22,9 +22,9 @@ from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.health import Health
 from m2sim.console.live import Live
 from m2sim.console.requests import MAX_REQUEST_BYTES, RequestError
-from m2sim.server.discipline import Discipline
+from m2sim.discipline import Discipline
 from m2sim.server.m2 import M2
-from m2sim.server.storage.file import StorageError
+from m2sim.storage.file import StorageError
 from m2sim.world.commands import Refused
 
 STATIC = Path(__file__).with_name("static")

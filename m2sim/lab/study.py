@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from m2sim.anticheat.evidence import Evidence
 from m2sim.lab.profiles import outside_promise
 from m2sim.lab.tally import Tally
 from m2sim.lab.trial import ROUND_MS, Experiment, Plan
 from m2sim.lab.workers import Workers, in_this_process
 from m2sim.settings.lab import Profile
-from m2sim.world.evidence import Evidence
 
 HOUR_MS = 3_600_000
 ROUNDS_PER_TRIAL = 4

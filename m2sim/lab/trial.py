@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from m2sim.anticheat.evidence import Evidence
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.client.bots.behaviours import BotFactory
 from m2sim.definitions import Place, WorldDef, step_times_ms
@@ -26,7 +27,6 @@ from m2sim.settings import Settings
 from m2sim.settings.lab import Profile
 from m2sim.world.commands import MOVES, Command, Refused, Relocate
 from m2sim.world.events import Accused, Answered, Event, Verdict
-from m2sim.world.evidence import Evidence
 
 ROUND_MS = 150_000  # each round has one cheat of each kind, who stays until caught or it ends
 M2_TURN_MS = 100  # it reads its link and ticks so often, so that moves come in batches

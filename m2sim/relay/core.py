@@ -9,6 +9,7 @@ What it guarantees:
 from collections.abc import Callable
 from dataclasses import replace
 
+from m2sim.guard import Guard, GuardSession
 from m2sim.language import Language
 from m2sim.protocol import link
 from m2sim.protocol.dialects import Dialect
@@ -20,7 +21,6 @@ from m2sim.relay.clock import LATE_MS, AwakeClock
 from m2sim.relay.connections import ClientConnections
 from m2sim.relay.decoder import FrameDecoder
 from m2sim.relay.frame_limit import FrameLimit
-from m2sim.relay.guard import Guard, GuardSession
 from m2sim.relay.peers import Defer, Pause, Peer
 from m2sim.relay.read_queue import ReadQueue
 from m2sim.relay.refusals import Refusal, log

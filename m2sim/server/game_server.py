@@ -10,13 +10,13 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 
+from m2sim.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.protocol import DIALECTS, ProtocolError, link
 from m2sim.protocol.link import GM, Packet
 from m2sim.protocol.stats import GateStats
 from m2sim.relay import Peer
 from m2sim.server.decoder import decode_act
 from m2sim.server.directory import CharacterDirectory
-from m2sim.server.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
 from m2sim.server.fair_share import FairShare

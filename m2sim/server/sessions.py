@@ -9,13 +9,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from m2sim.definitions import Place
+from m2sim.dismissal import Dismissal
 from m2sim.language import Text
 from m2sim.names import MAX_NAME_CHARACTERS
 from m2sim.protocol import CM, Dialect, link
 from m2sim.protocol.link import GM, MAX_SLOTS, Packet
 from m2sim.protocol.records import LoginLine, wants_old_ability
 from m2sim.server.directory import Character, CharacterDirectory
-from m2sim.server.dismissal import Dismissal
 from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
 from m2sim.server.event_log import log_login

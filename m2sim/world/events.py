@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from m2sim.anticheat.evidence import Evidence
 from m2sim.definitions import Place
 from m2sim.terrain import Cell
 from m2sim.world.commands import Verb
-from m2sim.world.evidence import Evidence
 
 FIRST_WORLD_ID = 1 << 30  # players' ids lie below, everyone else's from here up
 

@@ -6,8 +6,8 @@ from m2sim.client import Client, Disconnected, events
 from m2sim.formats.drawing import write_world
 from m2sim.runtime.child import running
 from m2sim.server import verdict_log
-from m2sim.server.storage.database import Database
-from m2sim.server.storage.file import StorageError
+from m2sim.storage.database import Database
+from m2sim.storage.file import StorageError
 from m2sim.world.commands import Act, ActBatch, Join, Verb
 from tests.console.caller import Caller
 from tests.console.conftest import YARD

@@ -2,9 +2,9 @@
 
 import contextlib
 
-from m2sim.server.discipline import Discipline
+from m2sim.discipline import Discipline
 from m2sim.server.login.admission import Certs, StoredDirectory
-from m2sim.server.storage.store import open_store
+from m2sim.storage.store import open_store
 from tests.login.stock import Account
 from tests.world.drawn import FIELD
 from tests.world.scene import Scene

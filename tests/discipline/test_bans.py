@@ -4,10 +4,10 @@ import time
 import pytest
 
 from m2sim.addresses import AddressRange
+from m2sim.discipline import enforcer
 from m2sim.errors import UserError
-from m2sim.server.discipline import enforcer
-from m2sim.server.storage.bans import BanList, new_ban
-from m2sim.server.storage.database import Database
+from m2sim.storage.bans import BanList, new_ban
+from m2sim.storage.database import Database
 from tests.discipline.rig import disciplined, player, teleport
 from tests.login.rig import wait_until
 from tests.login.stock import Account, Game, Line

@@ -8,10 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from m2sim.server.storage import file as file_module
-from m2sim.server.storage.database import MAX_ACTIONS, Database, KickSearch
-from m2sim.server.storage.file import FILE_NAME, StorageError
-from m2sim.server.storage.history import OperatorAction
+from m2sim.storage import file as file_module
+from m2sim.storage.database import MAX_ACTIONS, Database, KickSearch
+from m2sim.storage.file import FILE_NAME, StorageError
+from m2sim.storage.history import OperatorAction
 from m2sim.world.commands import RemoveMonster, SpawnMonster
 from tests.discipline.rig import disciplined, player, teleport
 from tests.lab.test_journal import record

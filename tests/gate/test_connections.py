@@ -5,9 +5,9 @@ import struct
 import pytest
 
 from gate.connections import ClientConnection, LinkConnection, now_ms
+from m2sim.guard import Guard
 from m2sim.protocol import CLASSIC, link
 from m2sim.relay import Relay
-from m2sim.relay.guard import Guard
 from m2sim.runtime import process
 from m2sim.settings import Settings
 from m2sim.settings.gate import GateSettings

@@ -2,10 +2,10 @@
 
 import re
 
+from m2sim.guard import Guard, GuardProxy
 from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
 from m2sim.protocol.link import GM, LinkReader
 from m2sim.relay import TICK_MS, Relay
-from m2sim.relay.guard import Guard, GuardProxy
 from m2sim.settings import load_settings
 from tests.gate.rig import Wire
 from tests.gate.wire import login

@@ -2,8 +2,8 @@
 
 import pytest
 
+from m2sim.guard.pacer import ACK_WAIT_MS, MAX_HOLD_MS
 from m2sim.protocol import CLASSIC, CM, OPENMIR2, SM
-from m2sim.relay.guard.pacer import ACK_WAIT_MS, MAX_HOLD_MS
 from tests.gate.wire import login, reasons
 from tests.guard.rig import FAIL, GOOD, OWN_ID, LinkRig, Rig, said, steps_ahead
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from m2sim.guard.streams import ServerStream, broadcast_filter
 from m2sim.protocol import CM, DIALECTS, SM, frame
 from m2sim.protocol.recording import read_recording
 from m2sim.relay import CLOSE_MS
-from m2sim.relay.guard.streams import ServerStream, broadcast_filter
 from tests.gate.rig import Wire
 from tests.gate.wire import login, reasons
 from tests.guard.rig import FAIL, GOOD, OWN_ID, Rig, said

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 from m2sim.runtime import process
 from m2sim.server.login.ports import LoginPorts
-from m2sim.server.storage.store import open_store
 from m2sim.settings import load_settings
+from m2sim.storage.store import open_store
 
 GATE_PORT = 7201
 

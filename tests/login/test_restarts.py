@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from m2sim.runtime.child import running
-from m2sim.server.storage.database import CharacterRow, Database
-from m2sim.server.storage.file import FILE_NAME
+from m2sim.storage.database import CharacterRow, Database
+from m2sim.storage.file import FILE_NAME
 from tests.login.rig import wait_until
 from tests.login.stock import Account, Game, try_password
 

@@ -11,13 +11,13 @@ from m2sim.definitions import Place
 from m2sim.server.login.accounts import AccountService
 from m2sim.server.login.admission import Certs, StoredDirectory
 from m2sim.server.login.requests import CheckPassword, CreateCharacter, LoginFailure
-from m2sim.server.storage import characters as characters_module
-from m2sim.server.storage import file as file_module
-from m2sim.server.storage.characters import Characters
-from m2sim.server.storage.database import CharacterRow, Database
-from m2sim.server.storage.file import FILE_NAME, StorageError
-from m2sim.server.storage.store import open_store
 from m2sim.settings.login import LoginSettings, StorageSettings
+from m2sim.storage import characters as characters_module
+from m2sim.storage import file as file_module
+from m2sim.storage.characters import Characters
+from m2sim.storage.database import CharacterRow, Database
+from m2sim.storage.file import FILE_NAME, StorageError
+from m2sim.storage.store import open_store
 
 HERE = Place("town", (3, 4))
 

@@ -9,10 +9,10 @@ import pytest
 
 from m2sim.names import name_key
 from m2sim.server.login.passwords import hash_password
-from m2sim.server.storage import schema
-from m2sim.server.storage.database import Database, KickSearch
-from m2sim.server.storage.file import FILE_NAME, StorageError
 from m2sim.simulation import Simulation
+from m2sim.storage import schema
+from m2sim.storage.database import Database, KickSearch
+from m2sim.storage.file import FILE_NAME, StorageError
 from tests.login.stock import Account, Game, try_password
 from tests.login.test_restarts import VERSION_1, query
 

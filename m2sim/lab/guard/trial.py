@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import NamedTuple
 
+from m2sim.guard import Guard, GuardProxy, Offence, Tunnel
 from m2sim.lab.clock import Clock, Process
 from m2sim.lab.guard.clients import STYLES, StandInClient
 from m2sim.lab.guard.server import MOVES, StandInServer
@@ -15,7 +16,6 @@ from m2sim.lab.invariants import FAST_CLOCK, MAX_STEPS_AHEAD, Odometer
 from m2sim.lab.network import Lag, Pipe
 from m2sim.protocol import CLASSIC
 from m2sim.relay import TICK_MS, GateClient
-from m2sim.relay.guard import Guard, GuardProxy, Offence, Tunnel
 from m2sim.settings import Settings
 from m2sim.settings.lab import Profile
 

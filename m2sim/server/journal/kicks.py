@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from m2sim.anticheat.evidence import Evidence
 from m2sim.server.journal.records import JournalError, JournalReader
-from m2sim.server.storage.history import read_evidence
-from m2sim.world.evidence import Evidence
+from m2sim.storage.history import read_evidence
 
 
 class JournalKick(NamedTuple):

@@ -21,10 +21,10 @@ from m2sim.server.login.requests import (
     Request,
 )
 from m2sim.server.login.throttle import RegistrationLimit, Throttle
-from m2sim.server.storage.database import AccountRow, CharacterRow
-from m2sim.server.storage.file import StorageError
-from m2sim.server.storage.store import Store
 from m2sim.settings.login import LoginSettings
+from m2sim.storage.database import AccountRow, CharacterRow
+from m2sim.storage.file import StorageError
+from m2sim.storage.store import Store
 
 log = logging.getLogger(__name__)
 

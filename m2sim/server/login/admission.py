@@ -11,12 +11,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from m2sim.definitions import Place
+from m2sim.dismissal import Dismissal
 from m2sim.language import Text
 from m2sim.names import keys_of, name_key
 from m2sim.protocol.records import LoginLine
 from m2sim.server.directory import Character
-from m2sim.server.dismissal import Dismissal
-from m2sim.server.storage.store import Store
+from m2sim.storage.store import Store
 
 CERTS_PER_ACCOUNT = 4  # a further login ends the one that was used longest ago
 _NUMBERS = range(2, 1 << 31)

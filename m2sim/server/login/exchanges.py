@@ -23,9 +23,9 @@ from m2sim.server.login.requests import (
     Outcome,
     Request,
 )
-from m2sim.server.storage.bans import Bans
-from m2sim.server.storage.characters import Characters
-from m2sim.server.storage.database import CharacterRow
+from m2sim.storage.bans import Bans
+from m2sim.storage.characters import Characters
+from m2sim.storage.database import CharacterRow
 
 SERVER_NAME = "m2sim"
 _JOBS, _SEXES, _HAIRS = range(3), range(2), range(128)

@@ -10,15 +10,15 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from functools import partial
 from ipaddress import ip_address
 
+from m2sim.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.language import Text
 from m2sim.protocol import DIALECTS, Dialect, FrameReader, Message, ProtocolError, frame
 from m2sim.protocol.records import dialect_of
 from m2sim.runtime import process
-from m2sim.server.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.server.login.accounts import AccountService
 from m2sim.server.login.admission import Certs, StoredDirectory
 from m2sim.server.login.exchanges import Exchange, LoginExchange, Reply, SelectExchange
-from m2sim.server.storage.store import Store
+from m2sim.storage.store import Store
 from m2sim.world.world import World
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum
 
-from m2sim.server.storage.database import CharacterRow
+from m2sim.storage.database import CharacterRow
 
 
 class LoginFailure(Enum):

@@ -1,5 +1,6 @@
 """Writes down the evidence for a kick: the rule in words, the last actions and the surroundings."""
 
+from m2sim.anticheat.evidence import Evidence, PastAction
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.language import Language, Text
 from m2sim.settings import Settings
@@ -7,7 +8,6 @@ from m2sim.settings.rules import AnticheatSettings
 from m2sim.terrain import Cell, manhattan
 from m2sim.world.commands import Verb
 from m2sim.world.events import Accused, Verdict
-from m2sim.world.evidence import Evidence, PastAction
 from m2sim.world.movement.action_queue import Action
 from m2sim.world.movement.players import Player
 from m2sim.world.movement.validation import MAX_DISTANCE

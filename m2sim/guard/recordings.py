@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from m2sim.guard.core import Guard
+from m2sim.guard.offences import Offence
+from m2sim.guard.session import GuardCounts, GuardSession
 from m2sim.protocol.recording import Segment
-from m2sim.relay.guard.core import Guard
-from m2sim.relay.guard.offences import Offence
-from m2sim.relay.guard.session import GuardCounts, GuardSession
 from m2sim.settings import Settings
 
 

@@ -19,8 +19,8 @@ from m2sim.language import Text
 from m2sim.names import name_key
 from m2sim.server.game_server import GameServer
 from m2sim.server.session import Session, SessionState
-from m2sim.server.storage.bans import Ban, BanKind
-from m2sim.server.storage.characters import Characters
+from m2sim.storage.bans import Ban, BanKind
+from m2sim.storage.characters import Characters
 from m2sim.world.commands import Kick, OperatorCommand, Relocate
 from m2sim.world.events import Event
 from m2sim.world.queries import ActorInfo

@@ -12,13 +12,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from m2sim.guard.budgets import Budget, Budgets
+from m2sim.guard.offences import Offence, Outcome, Reason
+from m2sim.guard.pacer import ACK_WAIT_MS, FRAMES_PER_RELEASE, REFUSED, Pacer, PacerCounts
+from m2sim.guard.streams import MOVES, PROBE, ClientStream, Login, ServerStream
 from m2sim.language import Text
 from m2sim.protocol import CM, SM, frame
 from m2sim.protocol.messages import HEADER
-from m2sim.relay.guard.budgets import Budget, Budgets
-from m2sim.relay.guard.offences import Offence, Outcome, Reason
-from m2sim.relay.guard.pacer import ACK_WAIT_MS, FRAMES_PER_RELEASE, REFUSED, Pacer, PacerCounts
-from m2sim.relay.guard.streams import MOVES, PROBE, ClientStream, Login, ServerStream
 from m2sim.relay.refusals import Refusal
 from m2sim.settings import Settings
 

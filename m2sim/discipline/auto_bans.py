@@ -5,9 +5,9 @@ from collections import OrderedDict
 from m2sim.addresses import client_address
 from m2sim.language import Language, Text
 from m2sim.names import name_key
-from m2sim.server.storage.bans import Ban, BanKind
-from m2sim.server.storage.history import KickRecord
 from m2sim.settings.login import DisciplineSettings
+from m2sim.storage.bans import Ban, BanKind
+from m2sim.storage.history import KickRecord
 from m2sim.world.events import Verdict
 
 MAX_COUNTED = 50_000  # beyond this, whoever was kicked longest ago is forgotten

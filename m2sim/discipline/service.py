@@ -12,20 +12,20 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from m2sim.discipline.auto_bans import MAX_COUNTED, AutoBans
+from m2sim.discipline.enforcer import Enforcer
+from m2sim.discipline.recorder import HistoryRecorder
 from m2sim.formats.access_lists import AccessLists, read_access_lists
 from m2sim.formats.findings import Finding
 from m2sim.formats.lines import Reader
 from m2sim.names import name_key
-from m2sim.server.discipline.auto_bans import MAX_COUNTED, AutoBans
-from m2sim.server.discipline.enforcer import Enforcer
-from m2sim.server.discipline.gm_commands import GmCommands
-from m2sim.server.discipline.recorder import HistoryRecorder
 from m2sim.server.game_server import GameServer
-from m2sim.server.storage.bans import Ban, BanKind, BanList, new_ban
-from m2sim.server.storage.database import Database, KickSearch
-from m2sim.server.storage.file import StorageError
-from m2sim.server.storage.history import DELETE_ACCOUNT, KickRecord, OperatorAction
-from m2sim.server.storage.store import Store
+from m2sim.server.gm_commands import GmCommands
+from m2sim.storage.bans import Ban, BanKind, BanList, new_ban
+from m2sim.storage.database import Database, KickSearch
+from m2sim.storage.file import StorageError
+from m2sim.storage.history import DELETE_ACCOUNT, KickRecord, OperatorAction
+from m2sim.storage.store import Store
 from m2sim.world import commands
 from m2sim.world.commands import Command, Kick, OperatorCommand
 from m2sim.world.events import Accused, Event

@@ -9,11 +9,11 @@ from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
 from typing import TypeVar
 
-from m2sim.server.storage.bans import Bans
-from m2sim.server.storage.characters import Characters
-from m2sim.server.storage.database import Database
-from m2sim.server.storage.file import StorageError, sole_server
 from m2sim.settings.login import StorageSettings
+from m2sim.storage.bans import Bans
+from m2sim.storage.characters import Characters
+from m2sim.storage.database import Database
+from m2sim.storage.file import StorageError, sole_server
 from m2sim.world.queries import ActorInfo
 
 log = logging.getLogger(__name__)

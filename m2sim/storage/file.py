@@ -13,7 +13,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from m2sim.errors import UserError
-from m2sim.server.storage.schema import APPLICATION_ID, PROBES, SCHEMA_VERSION, migrate
+from m2sim.storage.schema import APPLICATION_ID, PROBES, SCHEMA_VERSION, migrate
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import asyncio
 import logging
 from collections import deque
 
-from m2sim.server.storage.database import Database
-from m2sim.server.storage.file import StorageError
-from m2sim.server.storage.history import KickRecord, OperatorAction
-from m2sim.server.storage.store import Store
+from m2sim.storage.database import Database
+from m2sim.storage.file import StorageError
+from m2sim.storage.history import KickRecord, OperatorAction
+from m2sim.storage.store import Store
 
 log = logging.getLogger(__name__)
 

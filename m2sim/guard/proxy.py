@@ -7,12 +7,12 @@ connection, to stop reading or to hang up, happens to the client, with no word o
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from m2sim.guard.core import Guard
+from m2sim.guard.session import GuardSession
 from m2sim.protocol import DIALECTS
 from m2sim.relay.client import ClientPhase, GateClient
 from m2sim.relay.clock import LATE_MS, AwakeClock
 from m2sim.relay.connections import CLOSE_MS, ClientConnections
-from m2sim.relay.guard.core import Guard
-from m2sim.relay.guard.session import GuardSession
 from m2sim.relay.peers import Pause, Peer
 from m2sim.relay.read_queue import ReadQueue
 

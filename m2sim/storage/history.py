@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import TypeAdapter
 
-from m2sim.world.evidence import Evidence
+from m2sim.anticheat.evidence import Evidence
 
 DELETE_ACCOUNT = "delete account"  # the action whose detail is an account's key
 

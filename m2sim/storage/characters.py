@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterable
 from m2sim.anticheat.pacing import Bucket
 from m2sim.definitions import Place
 from m2sim.names import find_named, keys_of, name_key
-from m2sim.server.storage.database import CharacterRow
 from m2sim.settings.login import StorageSettings
+from m2sim.storage.database import CharacterRow
 
 MAX_UNSAVED_KEYS = 100_000
 RESERVATIONS_AT_ONCE = 1000

@@ -13,9 +13,9 @@ proxy.py       `m2gate --guard`: a connection to the real gate for each client
 recordings.py  the same judgement of recorded traffic
 """
 
-from m2sim.relay.guard.core import Guard
-from m2sim.relay.guard.offences import Offence
-from m2sim.relay.guard.proxy import GuardProxy, Tunnel
-from m2sim.relay.guard.session import GuardSession
+from m2sim.guard.core import Guard
+from m2sim.guard.offences import Offence
+from m2sim.guard.proxy import GuardProxy, Tunnel
+from m2sim.guard.session import GuardSession
 
 __all__ = ["Guard", "GuardProxy", "GuardSession", "Offence", "Tunnel"]

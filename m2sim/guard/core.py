@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 
-from m2sim.relay.guard.budgets import Budgets
-from m2sim.relay.guard.offences import Offence
-from m2sim.relay.guard.session import GuardCounts, GuardSession
-from m2sim.relay.guard.streams import broadcast_filter
+from m2sim.guard.budgets import Budgets
+from m2sim.guard.offences import Offence
+from m2sim.guard.session import GuardCounts, GuardSession
+from m2sim.guard.streams import broadcast_filter
 from m2sim.relay.refusals import LINES_PER_PERIOD, LOG_PERIOD_MS, log
 from m2sim.settings import Settings
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from m2sim.errors import UserError
 from m2sim.names import keys_of, name_key
-from m2sim.server.storage import file
-from m2sim.server.storage.bans import Ban, BanList
-from m2sim.server.storage.history import KickRecord, OperatorAction, read_evidence
+from m2sim.storage import file
+from m2sim.storage.bans import Ban, BanList
+from m2sim.storage.history import KickRecord, OperatorAction, read_evidence
 
 MAX_BANS = 20_000
 MAX_ACTIONS = 10_000

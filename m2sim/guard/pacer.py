@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from m2sim.relay.guard.streams import MOVES, PROBE
+from m2sim.guard.streams import MOVES, PROBE
 
 MAX_HOLD_MS = 8000  # enough to work off the moves of a 10 s stall
 ACK_WAIT_MS = 1000

@@ -3,8 +3,6 @@
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from m2sim.terrain import Cell
-
 SKETCH_LEGEND = "P player  X asked for  # wall  D closed door  ~ slow  o someone else  > portal"
 
 
@@ -27,8 +25,8 @@ class Evidence:
     reason: str
     kicked: bool
     map: str
-    cell: Cell
-    target: Cell
+    cell: tuple[int, int]
+    target: tuple[int, int]
     rule: str  # one sentence, with the figures in it
     figures: dict[str, int]
     recent: list[PastAction]

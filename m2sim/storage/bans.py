@@ -7,12 +7,12 @@ from ipaddress import ip_network
 from typing import Any, Literal, NamedTuple
 
 from m2sim.addresses import AddressRange, Network, client_address
+from m2sim.dismissal import Dismissal
 from m2sim.errors import UserError
 from m2sim.language import Text
 from m2sim.names import MAX_NAME_CHARACTERS, name_key
 from m2sim.protocol.text import to_gbk
-from m2sim.server.dismissal import Dismissal
-from m2sim.server.storage.history import iso_date, readable_date
+from m2sim.storage.history import iso_date, readable_date
 
 BanKind = Literal["character", "account", "address"]
 _Key = tuple[BanKind, str | Network]

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from m2sim.anticheat.pacing import Pace
 from m2sim.anticheat.speed import SpeedCheck
-from m2sim.relay.guard.offences import Outcome, Reason
+from m2sim.guard.offences import Outcome, Reason
 from m2sim.settings.rules import AnticheatSettings
 
 MAX_BUDGETS = 20_000  # in a table. Beyond it, the one whose login is oldest is forgotten

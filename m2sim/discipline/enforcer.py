@@ -4,14 +4,14 @@ import asyncio
 import itertools
 import logging
 
+from m2sim.dismissal import Dismissal
 from m2sim.errors import UserError
 from m2sim.language import Text
-from m2sim.server.dismissal import Dismissal
 from m2sim.server.session import Session, SessionState
 from m2sim.server.sessions import Sessions
-from m2sim.server.storage.bans import Ban
-from m2sim.server.storage.database import MAX_BANS, Database
-from m2sim.server.storage.store import Store
+from m2sim.storage.bans import Ban
+from m2sim.storage.database import MAX_BANS, Database
+from m2sim.storage.store import Store
 
 log = logging.getLogger(__name__)
 
