@@ -8,8 +8,8 @@ What it guarantees:
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from m2sim.guard import Guard, GuardSession
 from m2sim.language import Language
 from m2sim.protocol import link
 from m2sim.protocol.dialects import Dialect
@@ -26,6 +26,9 @@ from m2sim.relay.read_queue import ReadQueue
 from m2sim.relay.refusals import Refusal, log
 from m2sim.relay.uplink import Uplink
 from m2sim.settings.gate import GateSettings
+
+if TYPE_CHECKING:
+    from m2sim.guard import Guard, GuardSession
 
 DRAIN_MS = 1000  # how long a stopping gate waits for what M2 has sent already
 FRAMES_PER_TICK = 500  # of large reads: few enough that M2 keeps up with the link
@@ -54,7 +57,7 @@ class Relay:
         pause: Pause = lambda peer, paused: None,
         cpu_seconds: Callable[[], float] = lambda: 0.0,
         language: Language = "en",
-        guard: Guard | None = None,
+        guard: "Guard | None" = None,
     ) -> None:
         self._settings = settings
         self._dialect = dialect
@@ -106,7 +109,7 @@ class Relay:
             assert self._link  # losing the link ends every client that was admitted
             self._decoder.feed(client, data, self._link, now_ms)
 
-    def _open_at_guard(self, guard: Guard, client: GateClient) -> None:
+    def _open_at_guard(self, guard: "Guard", client: GateClient) -> None:
         def to_server(data: bytes) -> None:
             if self._link and client.phase in ADMITTED:
                 self._decoder.feed(client, data, self._link, self._now_ms)
