@@ -1,4 +1,8 @@
-"""Clients' IP addresses, and ranges of them as operators write them."""
+"""Clients' IP addresses, and ranges of them as operators write them.
+
+Store, show and compare an address by its `spelling`. Count a client's connections, failures and
+offences by its `limit_key`. What an operator typed is an `AddressRange`, which never widens.
+"""
 
 from ipaddress import (
     IPv4Address,
@@ -17,6 +21,9 @@ from m2sim.language import Text
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
 
+# One IPv6 subscriber gets a whole network of this size, and may use any address in it.
+_SUBSCRIBER_PREFIX = 64
+
 RANGE_FORMS = "192.0.2.7, 192.0.2.*, 192.0.2.0/24 or 192.0.2.7-192.0.2.99"
 _NO_RANGE = Text(
     "{text!r} is not an IP address or range. Write it as {forms}.",
@@ -30,6 +37,28 @@ def client_address(text: str) -> Address | None:
         return _address(text)
     except ValueError:
         return None
+
+
+def spelling(text: str) -> str:
+    """The one way to write an address. A text that is no address stays as it is."""
+    address = client_address(text)
+    return text if address is None else str(address)
+
+
+def limit_key(text: str) -> str:
+    """What limits and automatic bans go by: an IPv4 address, or the /64 of an IPv6 one.
+
+    `AddressRange.parse` reads the result. Loopback, and a text that is no address, stay single.
+    """
+    address = client_address(text)
+    if isinstance(address, IPv6Address) and not address.is_loopback:
+        return str(IPv6Network((address, _SUBSCRIBER_PREFIX), strict=False))
+    return text if address is None else str(address)
+
+
+def is_loopback(text: str) -> bool:
+    address = client_address(text)
+    return address is not None and address.is_loopback
 
 
 class AddressRange(NamedTuple):
@@ -55,7 +84,7 @@ class AddressRange(NamedTuple):
 
 
 def _address(text: str) -> Address:
-    address = ip_address(text.partition("%")[0])
+    address = ip_address(_without_scope(text))
     # A listener on `::` sees IPv4 clients in this form.
     return (isinstance(address, IPv6Address) and address.ipv4_mapped) or address
 
@@ -67,4 +96,15 @@ def _network(text: str) -> Network:
         if rest != "*" or octets[: len(known)] != known or len(octets) > 3:
             raise ValueError(text)
         return ip_network((".".join([*known, "0", "0", "0", "0"][:4]), 8 * len(known)))
-    return ip_network(text, strict=False) if "/" in text else ip_network(_address(text))
+    if "/" not in text:
+        return ip_network(_address(text))
+    base, _, prefix = text.partition("/")
+    network = ip_network(f"{_without_scope(base)}/{prefix}", strict=False)
+    if isinstance(network, IPv6Network) and (mapped := network.network_address.ipv4_mapped):
+        return IPv4Network((mapped, network.prefixlen - 96))
+    return network
+
+
+def _without_scope(text: str) -> str:
+    """`fe80::1%eth0` and `[fe80::1]` are both `fe80::1`."""
+    return text.strip().removeprefix("[").removesuffix("]").partition("%")[0]
