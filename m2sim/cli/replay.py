@@ -3,14 +3,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
 from m2sim.cli import options
 from m2sim.formats.world import load_world_with
-from m2sim.server.journal.records import JournalError, JournalReader
+from m2sim.server.journal.header import recorded_settings
+from m2sim.server.journal.records import JournalReader
 from m2sim.server.journal.replay import Comparison
 from m2sim.server.journal.replay import replay as run_replay
-from m2sim.settings import Settings, load_settings
+from m2sim.settings import load_settings
 
 app = options.new_app()
 
@@ -30,13 +30,8 @@ def replay(
     It exits with 1 if any verdict differs.
     """
     reader = JournalReader(journal)
-    try:
-        recorded = Settings.model_validate(reader.header.get("settings"))
-    except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise JournalError(f"{reader.path} has a setting that cannot be used: {where}.") from None
     changes = [*(overrides or ()), *([f"world.folder={world}"] if world else ())]
-    settings = load_settings(config, changes, environ={}, base=recorded)
+    settings = load_settings(config, changes, environ={}, base=recorded_settings(reader))
     loaded = load_world_with(options.world_folder(settings), settings.world)
     result = run_replay(reader, loaded.definition, settings)
     if as_json:

@@ -31,7 +31,7 @@ class WorldSettings(Section):
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str) -> str:
-        if name.lower() in ("", "auto"):
+        if not name:
             return ""
         try:
             b"\xff".decode(name, "replace")

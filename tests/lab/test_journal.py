@@ -168,6 +168,17 @@ def test_a_journal_of_each_version_still_opens_whole(cli, tmp_path, version, ver
     assert "'tele' was kicked for distance" in cli("explain", copy).out
 
 
+def test_a_journal_that_names_retired_settings_still_replays(cli, tmp_path):
+    path = record(tmp_path, seconds=2)[1]
+    header, *lines = gzip.decompress(path.read_bytes()).splitlines(keepends=True)
+    header = json.loads(header)
+    header["settings"]["world"]["encoding"] = "auto"
+    header["settings"]["anticheat"] |= {"credit_life_ms": 10_000, "retired_later": 1}
+    header["settings"]["retired_section"] = {"size": 1}
+    path.write_bytes(gzip.compress(b"".join([json.dumps(header).encode(), b"\n", *lines])))
+    assert "verdicts are identical" in cli("replay", path).out
+
+
 def test_a_replay_that_gives_the_same_verdict_on_another_cell_is_a_difference(cli, tmp_path):
     path = record(tmp_path, seconds=5)[1]
     lines = list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines()))
