@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests start many processes, which need the bytecode cache.
+pytest = PYTHONDONTWRITEBYTECODE= $(1)/bin/python -m pytest -q -n 2 --dist loadgroup $(ARGS)
 
-.PHONY: run demo test lint config docs
+.PHONY: run demo test test-slow test-newest test-floors lint config docs
 
 run: .venv/.run
 	@$(BIN)/m2sim serve $(ARGS)
@@ -9,9 +11,24 @@ run: .venv/.run
 demo: .venv/.run
 	@$(BIN)/m2sim demo
 
-# Tests start many processes, which need the bytecode cache.
 test: .venv/.dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 2 --dist loadgroup $(ARGS)
+	$(call pytest,.venv) -m 'not slow'
+
+test-slow: .venv/.dev
+	$(call pytest,.venv) -m slow
+
+# Both suites on the newest Python that conda-forge has.
+test-newest:
+	micromamba create -q -y -p $(CURDIR)/build/newest -c conda-forge --override-channels python pip
+	build/newest/bin/python -m pip install -q -e '.[dev]'
+	$(call pytest,build/newest)
+
+# Both suites with each dependency at the lowest version that pyproject.toml allows.
+test-floors:
+	$(PYTHON) -m venv --clear build/floors
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml >build/floors/pins.txt
+	build/floors/bin/python -m pip install -q -r build/floors/pins.txt -e '.[dev]'
+	$(call pytest,build/floors)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -34,8 +34,9 @@ services:
         umask 077
         test -s console-token || python -c 'import secrets; print(secrets.token_hex())' >console-token
         export M2SIM_CONSOLE_TOKEN="$${M2SIM_CONSOLE_TOKEN:-$$(cat console-token)}"
-        exec m2sim m2 --data .
+        exec m2sim m2
     environment:
+      M2SIM_STORAGE_FOLDER: /data # for `exec m2 m2sim account ...` too
       M2SIM_M2_HOST: 0.0.0.0
       M2SIM_M2_GATE_NETWORKS: &subnet ${MIR_SUBNET:-10.72.72.0/24}
       M2SIM_LOGIN_HOST: 0.0.0.0

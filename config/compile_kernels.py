@@ -2,5 +2,5 @@
 
 from m2sim.runtime.child import running
 
-with running(["serve", "--port=0"]):
+with running(["serve", "--port=0", "--no-data"]):
     pass

@@ -19,6 +19,7 @@ from m2sim.server.journal.writer import recording
 from m2sim.server.login.ports import LoginPorts
 from m2sim.server.m2 import M2
 from m2sim.settings import Settings
+from m2sim.storage.file import log_folder
 from m2sim.storage.store import open_store
 from m2sim.world.world import World
 
@@ -47,6 +48,7 @@ async def serve(
         if records and (journal := parts.enter_context(recording(m2.world))):
             m2.game.observers.append(journal.observe)
         loaded.log_summary()
+        log_folder(settings.storage.folder)
         if notice := pace_notice(settings.movement, loaded.definition.rules):
             log.warning("%s", notice)
         m2.world.prepare()

@@ -90,7 +90,9 @@ def measure_server(
     with contextlib.ExitStack() as stack:
         world = field.write(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         arguments = ["serve", "--port=0", f"--world={world}", f"--gates={gates}"]
-        server = stack.enter_context(running([*arguments, *(f"--set={o}" for o in overrides)]))
+        # A data folder named in the environment is a real server's, and no place for our players.
+        arguments += (f"--set={override}" for override in ("storage.folder=", *overrides))
+        server = stack.enter_context(running(arguments))
         generator = stack.enter_context(_load(server, field.players + field.siege))
         m2 = psutil.Process(server.process.pid)
         before = _scrape(server)

@@ -24,6 +24,8 @@ COMMANDS = {
     "bench": "Measure answer time and CPU under load.",
     "account": "Add, list and delete accounts.",
     "ban": "Add, list and lift bans, and show what operators did.",
+    "backup": "Copy the database to a file, even while the server runs.",
+    "restore": "Put a backup in the database's place.",
     "decode": "Read captured frames of either link.",
     "config": "Print a settings file with every default explained.",
 }

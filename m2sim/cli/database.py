@@ -1,6 +1,8 @@
 """What the commands that work on a server's database share."""
 
 import getpass
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,12 +15,13 @@ from m2sim.storage.history import OperatorAction
 
 
 def data_folder(data: Path | None, config: Path | None, *, must_exist: bool = True) -> Path:
-    folder = options.settings_from(config, None, data=data).storage.folder
-    if not folder:
-        raise UserError("name the server's data folder with --data DIR.")
-    if must_exist and not Path(folder, FILE_NAME).exists():
-        raise UserError(f"there is no {Path(folder, FILE_NAME)}. Check --data.")
-    return Path(folder)
+    named = options.settings_from(config, None, data=data).storage.folder
+    folder = Path(named or options.DEFAULT_DATA)
+    if must_exist and not os.path.lexists(folder / FILE_NAME):
+        raise UserError(
+            f"there is no {folder.absolute() / FILE_NAME}. Name the server's folder with --data."
+        )
+    return folder
 
 
 def reading(folder: Path) -> closing[Database]:
@@ -28,8 +31,11 @@ def reading(folder: Path) -> closing[Database]:
 @contextmanager
 def changing(folder: Path) -> Iterator[Database]:
     """One transaction, which keeps a running server waiting: ask the user nothing inside it."""
+    is_new = not os.path.lexists(folder / FILE_NAME)
     with closing(Database(folder)) as database, database.transaction():
         yield database
+    if is_new:  # which tells someone who is in the wrong directory
+        print(f"note: made a new database in {folder.absolute()}", file=sys.stderr)
 
 
 def operator() -> str:

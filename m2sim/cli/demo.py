@@ -149,7 +149,8 @@ def demo() -> None:
     rows = [row for panel in panels for row in (*panel, *["#" * WIDTH] * GAP)]
     with tempfile.TemporaryDirectory(prefix="m2sim-demo-") as folder:
         world = write_world("\n".join(rows), Path(folder))
-        arguments = ["serve", "--port=0", f"--world={world}", *(f"--set={s}" for s in SETTINGS)]
+        arguments = ["serve", "--port=0", "--no-data", f"--world={world}"]
+        arguments += (f"--set={setting}" for setting in SETTINGS)
         console.print("Starting a server. The first start compiles its kernels.", style="dim")
         with running(arguments) as server:
             console.print(server.ready_line.strip(), style="dim", soft_wrap=True)

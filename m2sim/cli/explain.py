@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from collections import deque
 from collections.abc import Callable
@@ -9,7 +10,7 @@ import typer
 
 from m2sim.anticheat.evidence import SKETCH_LEGEND, Evidence
 from m2sim.cli import options
-from m2sim.cli.database import reading
+from m2sim.cli.database import data_folder, reading
 from m2sim.errors import UserError
 from m2sim.names import name_key
 from m2sim.server.journal.kicks import JournalKick, kicks_in
@@ -25,7 +26,10 @@ _Found = KickRecord | JournalKick
 
 @app.command()
 def explain(
-    journal: Annotated[Path, typer.Argument(help="A --data folder, or one journal.")],
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="[JOURNAL]", help="A data folder or one journal. Left out: --data."),
+    ] = None,
     player: Annotated[
         str | None, typer.Argument(help="Only the kicks of this character, account or address.")
     ] = None,
@@ -34,9 +38,17 @@ def explain(
         str,
         typer.Option(metavar="TEXT", help="Part of a character, account, address, reason or date."),
     ] = "",
+    data: options.DataOption = None,
+    config: options.ConfigOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Show why the latest kicks happened: the rule, the moves before, and the spot."""
+    if source and not player and (data or not os.path.lexists(source)):
+        # A lone argument that is no file names a player, if there is a folder to look in.
+        folder = data_folder(data, config, must_exist=False)
+        if data or folder.is_dir():
+            source, player = str(folder), source
+    journal = Path(source) if source else data_folder(data, config)
     wanted, damage = KickSearch(search, character=player), list[UserError]()
     if journal.is_dir():
         kicks = _from_folder(journal, wanted, last, damage.append)
@@ -75,7 +87,9 @@ def _from_folder(
                 raise
             on_damage(error)
     elif not journals:
-        raise JournalError(f"{folder} holds no journal. `m2sim serve --data` records one.")
+        raise JournalError(
+            f"{folder} holds no journal. `m2sim serve` records one in its data folder."
+        )
     stored = [kick.evidence for kick in kicks]
     for path in reversed(journals):
         if len(kicks) >= last:

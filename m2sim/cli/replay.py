@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from m2sim.cli import options
+from m2sim.cli.database import data_folder
 from m2sim.formats.world import load_world_with
 from m2sim.server.journal.header import recorded_settings
 from m2sim.server.journal.records import JournalReader
@@ -19,8 +20,12 @@ SHOWN_DIFFERENCES = 15
 
 @app.command()
 def replay(
-    journal: Annotated[Path, typer.Argument(help="A journal, or a --data folder for its newest.")],
+    journal: Annotated[
+        Path | None,
+        typer.Argument(help="A journal, or a data folder for its newest. Left out: --data."),
+    ] = None,
     world: options.WorldOption = None,
+    data: options.DataOption = None,
     config: options.ConfigOption = None,
     overrides: options.SetOption = None,
     as_json: options.JsonOption = False,
@@ -29,7 +34,7 @@ def replay(
 
     It exits with 1 if any verdict differs.
     """
-    reader = JournalReader(journal)
+    reader = JournalReader(journal or data_folder(data, config))
     changes = [*(overrides or ()), *([f"world.folder={world}"] if world else ())]
     settings = load_settings(config, changes, environ={}, base=recorded_settings(reader))
     loaded = load_world_with(options.world_folder(settings), settings.world)

@@ -7,6 +7,8 @@ from m2sim.cli import options
 
 app = options.new_app()
 
+THROWAWAY = "0 picks a free port for every listener, and stores nothing without --data."
+
 
 def port_overrides(setting: str, port: int | None) -> list[str]:
     if port == 0:
@@ -17,10 +19,9 @@ def port_overrides(setting: str, port: int | None) -> list[str]:
 @app.command()
 def serve(
     world: options.WorldOption = None,
-    port: Annotated[
-        int | None, options.port_option("The game port. 0 picks a free port for every listener.")
-    ] = None,
+    port: Annotated[int | None, options.port_option(f"The game port. {THROWAWAY}")] = None,
     data: options.DataOption = None,
+    no_data: options.NoDataOption = False,
     gates: Annotated[
         int, typer.Option(min=1, max=64, metavar="N", help="Gate processes that share the port.")
     ] = 1,
@@ -30,4 +31,5 @@ def serve(
     """Run the gate, M2, the login ports and the console."""
     overrides = port_overrides("gate.port", port) + (overrides or [])
     settings = options.settings_from(config, overrides, world=world, data=data)
+    settings = options.with_data_folder(settings, data, no_data=no_data, port=port)
     launch(settings, options.world_folder(settings), gates, spare_ports=port is not None)

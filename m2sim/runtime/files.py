@@ -4,12 +4,24 @@ Windows ignores these modes: there a file is as private as the folder that holds
 """
 
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 
 def private(path: str, flags: int) -> int:
-    """An `opener` for `open`. A file that exists already keeps its mode."""
-    return os.open(path, flags, 0o600)
+    """An `opener` for `open`."""
+    descriptor = os.open(path, flags, 0o600)
+    make_private(Path(path))
+    return descriptor
+
+
+def make_private(path: Path) -> None:
+    """For what an earlier release left open to all. Access given to a group alone is kept."""
+    with suppress(OSError):  # it may be missing, or somebody else's
+        mode = path.stat().st_mode
+        if mode & stat.S_IRWXO and (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+            path.chmod(mode & stat.S_IRWXU)
 
 
 def make_private_folder(folder: Path) -> None:

@@ -71,7 +71,7 @@ class LoginSettings(Section):
 class StorageSettings(Section):
     """What is kept on disk."""
 
-    folder: str = Field("", description="Holds characters and journals. Empty: store nothing.")
+    folder: str = Field("", description="Holds the database and journals. Empty: ./m2sim-data.")
     save_ms: int = Field(3000, ge=50, description="Time between saves of players' positions.")
     max_guests: int = Field(20_000, ge=0, description="Guests whose place is kept.")
     guest_days: int = Field(

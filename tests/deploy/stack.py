@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 
-from tests.deploy.image import ROOT
+from tests.deploy.image import ROOT, run
 
 SUBNET = "127.0.0.0/8"
 _BLOCK = f"127.{os.getpid() % 200 + 20}.{os.getpid() // 200 % 256}"  # apart from other test runs
@@ -25,6 +25,7 @@ class Container:
     def _mapped(self, text):
         text = re.sub(r"^(m2|haproxy):(?=\d)", lambda name: f"{HOSTS[name[1]]}:", text)
         text = re.sub(r"^/config/", "config/", text)
+        text = str(self.folder) if text == "/data" else text
         return self.host if text == "0.0.0.0" else text.replace("$$", "$")
 
     def _dialled(self, text):
@@ -35,6 +36,10 @@ class Container:
         command = map(self._mapped, self._service["command"])
         self.program = launch(*command, env=self.environment, cwd=self.folder)
         return self.program
+
+    def execute(self, *command, **options):
+        """`docker compose exec`."""
+        return run(*command, env=self.environment, cwd=self.folder, **options)
 
     async def is_healthy(self):
         form, *command = (

@@ -111,6 +111,7 @@ async def bring_up(launch, m2, haproxy, gates):
         await eventually(container.is_healthy)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs many loopback addresses")
 @pytest.mark.skipif(not test_haproxy.HAPROXY, reason="haproxy is not installed")
 async def test_the_services_come_up_serve_players_and_keep_their_data(containers, launch):
@@ -124,6 +125,8 @@ async def test_the_services_come_up_serve_players_and_keep_their_data(containers
     assert (await http_get(console, "/metrics", signed_in[0]))[0] == 401
     assert (await http_get(console, "/metrics", *signed_in))[0] == 200
 
+    m2.execute("m2sim", "account", "add", "ann", input="secret\n")
+    await m2.program.logged("account add")
     async with await log_in(m2.host, 7000, "hero", account="ann", password="secret") as client:
         start = client.cell
         assert (await client.walk(2)).accepted

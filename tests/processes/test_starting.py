@@ -53,6 +53,7 @@ async def test_stdout_holds_the_ready_line_alone_and_nothing_is_stored(launch, w
         "ready" + "".join(rf" {n}=127\.0\.0\.1:\d+" for n in names) + "\n", server.out
     )
     assert len(set(server.addresses.values())) == len(names)
+    assert "nothing is stored" in server.log
     assert "rollback player='ann'" in server.log
     assert "kick player='ann'" in server.log
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
