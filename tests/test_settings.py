@@ -92,3 +92,9 @@ def test_a_bad_file_is_named(tmp_path, content, words):
     file.write_bytes(content)
     with pytest.raises(SettingsError, match=f"s.toml: .*{words}"):
         load_settings(file, environ={})
+
+
+def test_a_copied_file_with_a_retired_setting_is_told_to_delete_the_line(tmp_path):
+    (file := tmp_path / "m2sim.toml").write_text("[anticheat]\nretired_ms = 30000\n")
+    with pytest.raises(SettingsError, match=r"'anticheat\.retired_ms'.*delete the line"):
+        load_settings(file, environ={})
