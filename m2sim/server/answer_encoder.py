@@ -1,6 +1,6 @@
 """The answer to an action, as the frames that a client expects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from m2sim.protocol import SM, Dialect
 from m2sim.server.output import Output
@@ -14,12 +14,13 @@ _WITHOUT_ROLLBACK = {Verdict.ACCEPTED, Verdict.UNSUPPORTED}
 
 
 class AnswerEncoder:
-    def __init__(self, dialect: Dialect, output: Output) -> None:
+    def __init__(self, dialect: Dialect, output: Output, sessions: Mapping[int, Session]) -> None:
+        self._sessions = sessions
         self._dialect = dialect
         self._output = output
 
     def send(self, answers: Iterable[Answered], now_ms: int) -> None:
-        dialect, sessions = self._dialect, self._output.sessions
+        dialect, sessions = self._dialect, self._sessions
         frames: list[tuple[Session, bytes]] = []
         for player, _, _, _, verdict, _, (x, y), facing, _, _ in answers:
             session, rolled_back = sessions[player], verdict not in _WITHOUT_ROLLBACK

@@ -1,18 +1,21 @@
-"""Gives a command to the world, and its events to the encoder and then to the observers."""
+"""Gives a command to the world, and its events to the encoder, the observers and the sessions.
+
+The sessions come last. So every observer, in any order, still finds the session of a player whom
+the command removed, and hears of the command before any that follows from it.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
+from m2sim.runtime.log_limit import LogLimit
 from m2sim.server.encoder import Encoder
 from m2sim.world.commands import Command, Refused
 from m2sim.world.events import Answered, CommandRefused, Event, VisibilityUpdates
 from m2sim.world.world import World
 
 log = logging.getLogger(__name__)
-
-MAX_LOGGED_FAULTS = 100  # one that recurs with every move must not fill the disk
 
 # Hears of every command, with its time and all of its events but the visibility updates.
 Observer = Callable[[int, Command, Sequence[Event]], None]
@@ -24,9 +27,11 @@ class Dispatcher:
     def __init__(self, world: World, encoder: Encoder) -> None:
         self.world = world
         self.observers: list[Observer] = []
+        self.update_sessions: Callable[[Sequence[Event]], None] = lambda events: None
         self.now_ms = 0
         self.fault_count = 0
         self._encoder = encoder
+        self._log_limit = LogLimit(log, logging.ERROR, lines=5, period_ms=60_000)
 
     def run(self, command: Command) -> list[Event]:
         """Returns the events that the observers were given."""
@@ -37,15 +42,13 @@ class Dispatcher:
             if kind is not VisibilityUpdates:
                 observed += alike
             if kind is Answered:
-                self._send(self._encoder.send_answers, alike, now_ms)
+                self.call(self._encoder.send_answers, alike, now_ms)
             else:
                 for event in alike:
-                    self._send(self._encoder.send, event)
+                    self.call(self._encoder.send, event)
         for observer in self.observers:
-            try:
-                observer(now_ms, command, observed)
-            except Exception:
-                self._note_fault(f"observing {type(command).__name__}")
+            self.call(observer, now_ms, command, observed)
+        self.call(self.update_sessions, observed)
         return observed
 
     def submit(self, command: Command) -> list[Event]:
@@ -55,13 +58,12 @@ class Dispatcher:
             raise Refused(events[-1].cause)
         return events
 
-    def _send(self, send: Callable[..., None], *arguments: object) -> None:
+    def call(self, function: Callable[..., None], *arguments: object) -> None:
+        """Whatever it raises is logged and counted."""
         try:
-            send(*arguments)
+            function(*arguments)
         except Exception:
-            self._note_fault("encoding")
-
-    def _note_fault(self, doing: str) -> None:
-        self.fault_count += 1
-        if self.fault_count <= MAX_LOGGED_FAULTS:
-            log.exception("failed while %s; the rest goes on", doing)
+            self.fault_count += 1
+            name = getattr(function, "__qualname__", "an observer")
+            if self._log_limit.allows(f"failures in {name}", self.now_ms):
+                log.exception("failed in %s; the rest goes on", name)

@@ -1,6 +1,6 @@
 """The world's events, as the frames that clients expect. Each is encoded once for all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from m2sim.protocol import CLASSIC, SM, Dialect, Message, records
 from m2sim.protocol.messages import Colour
@@ -26,11 +26,14 @@ MAX_TOLD_CHARACTERS = 300  # replies quote names and titles from the world's fil
 
 
 class Encoder:
-    def __init__(self, dialect: Dialect, world: World, output: Output) -> None:
+    def __init__(
+        self, dialect: Dialect, world: World, output: Output, sessions: Mapping[int, Session]
+    ) -> None:
+        self._sessions = sessions  # by player id
         self._dialect = dialect
         self._maps = world.definition.maps
         self._output = output
-        self.send_answers = AnswerEncoder(dialect, output).send
+        self.send_answers = AnswerEncoder(dialect, output, sessions).send
         self._visibility = VisibilityEncoder(dialect)
 
     def send(self, event: Event) -> None:
@@ -62,16 +65,14 @@ class Encoder:
                 self._broadcast(Message(SM.HEAR, player, Colour.SPEECH, 0, 1, line), viewers)
             case events.Whispered(player, name, words, listener):
                 line = text(f"{name}=> {words}")
-                colour = (
-                    Colour.GM_WHISPER if self._output.sessions[player].is_gm else Colour.WHISPER
-                )
+                colour = Colour.GM_WHISPER if self._sessions[player].is_gm else Colour.WHISPER
                 self._broadcast(Message(SM.WHISPER, player, colour, 0, 1, line), [listener])
             case events.Told(player, words, is_refusal):
                 colour = Colour.RED if is_refusal else Colour.GREEN
                 note = Message(
                     SM.SYSMESSAGE, player, colour, 0, 1, text(words[:MAX_TOLD_CHARACTERS])
                 )
-                self._send(self._output.sessions[player], note)
+                self._send(self._sessions[player], note)
 
     def send_minimap(self, session: Session, map_id: str) -> None:
         number = self._maps[map_id].minimap
@@ -99,7 +100,7 @@ class Encoder:
     def _enter(self, entered: events.Entered) -> None:
         player, name, look, map_id, (x, y), facing, at_login, run_through = entered
         spec = self._maps[map_id]
-        dialect, session = self._dialect, self._output.sessions[player]
+        dialect, session = self._dialect, self._sessions[player]
         ident = SM.NEWMAP if at_login else SM.CHANGEMAP
         arrival = Message(ident, player, x, y, "DARK" in spec.flags, dialect.encode_text(spec.file))
         title = Message(SM.MAPDESCRIPTION, -1, body=dialect.encode_text(spec.title))

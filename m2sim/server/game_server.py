@@ -23,6 +23,7 @@ from m2sim.server.fair_share import FairShare
 from m2sim.server.links import FROZEN_MS, MAX_NOISE_BYTES, GateLink
 from m2sim.server.output import Output
 from m2sim.server.player_messages import PlayerMessages
+from m2sim.server.roster import Roster
 from m2sim.server.session import Session, SessionState
 from m2sim.server.sessions import CRASHED, NOT_UNDERSTOOD, Sessions
 from m2sim.server.tick_rate import TickRate
@@ -41,13 +42,13 @@ class GameServer:
         self.tick_rate = TickRate(world.settings.m2)
         self._limits = world.settings.m2
         dialect = DIALECTS[world.settings.protocol.dialect]
-        self._output = output = Output()
-        encoder = Encoder(dialect, world, output)
+        roster = Roster()
+        self._output = output = Output(roster.by_player)
+        encoder = Encoder(dialect, world, output, roster.by_player)
         self.dispatcher = dispatcher = Dispatcher(world, encoder)
-        self.sessions = Sessions(dispatcher, directory, dialect, encoder, output, self.refusals)
+        self.sessions = Sessions(dispatcher, directory, roster, encoder, output, self.refusals)
         self.messages = PlayerMessages(dispatcher, self.sessions, dialect, encoder)
         self.observers = dispatcher.observers
-        self.observers.append(self.sessions.observe)
         self._fair_share = FairShare()
         self._gate_numbers = itertools.count(1)
 
@@ -95,7 +96,7 @@ class GameServer:
             if broken := gate.broken_limit(self._limits, now_ms):
                 self._drop(gate, *broken)
             gate.probe_if_due(now_ms)
-        self.sessions.expire_notices(now_ms)
+        self.sessions.tick(now_ms)
         rate = self.tick_rate
         rate.on_tick(now_ms, self.world.query.player_count)
         # What is left waiting now must still be in time at the next tick.

@@ -7,11 +7,11 @@ waiting, so each client's order is kept.
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from m2sim.protocol.link import MAX_TEXT_BYTES, pack_frames
+from m2sim.protocol.link import GM, MAX_TEXT_BYTES, pack, pack_frames
 from m2sim.server.links import GateLink
 from m2sim.server.send_buffers import BUFFER_BYTES, SendBuffers
 from m2sim.server.session import Session
@@ -20,27 +20,26 @@ log = logging.getLogger(__name__)
 
 
 class Output:
-    def __init__(self) -> None:
-        self.sessions: dict[int, Session] = {}  # by player id
-        self._buffers = SendBuffers(on_full=lambda id: self.answer(self.sessions[id]))
+    def __init__(self, sessions: Mapping[int, Session]) -> None:
+        """`sessions` is by player id."""
+        self._sessions = sessions
+        self._buffers = SendBuffers(on_full=lambda id: self.answer(sessions[id]))
         self.post = self._buffers.post
         self._urgent: dict[Session, list[bytes]] = {}  # payloads, all older than the send buffer's
         self._answered: dict[GateLink, list[int]] = defaultdict(list)  # whose buffers go at once
         self._unsent: dict[GateLink, list[bytes]] = {}  # packets
 
-    def add(self, session: Session) -> None:
-        """Gives the session its player id."""
-        session.player_id = self._buffers.open(session.link.number, session.socket, session.slot)
-        self.sessions[session.player_id] = session
+    def open(self, session: Session) -> None:
+        """Call it once the session has a player id."""
+        self._buffers.open(session.player_id, session.link.number, session.socket, session.slot)
 
-    def remove(self, session: Session, last_words: Sequence[bytes] | None) -> None:
-        """Send what waits and then `last_words`. With None the client is gone: send nothing."""
+    def close(self, session: Session, last_words: Sequence[bytes] | None) -> None:
+        """Send what waits, `last_words` and GM_CLOSE. None: the client is gone, so send nothing."""
         self.answer(session, *last_words or ())
         payloads = self._urgent.pop(session)
         if last_words is not None:
-            self.control(session.link, pack_frames(session.socket, session.slot, payloads))
-        if self.sessions.pop(session.player_id, None):
-            self._buffers.close(session.player_id)
+            client = session.socket, session.slot
+            self.control(session.link, pack_frames(*client, payloads) + pack(GM.CLOSE, *client))
 
     def broadcast(self, payload: bytes, player_ids: Iterable[int]) -> None:
         text = np.frombuffer(bytearray(payload + b"!#"), np.uint8)
@@ -48,7 +47,7 @@ class Output:
             self.post(text, np.array([*player_ids, 0], np.int32))  # 0 ends the viewers
         else:
             for player_id in player_ids:
-                self.answer(self.sessions[player_id], payload)
+                self.answer(self._sessions[player_id], payload)
 
     def answer(self, session: Session, *payloads: bytes) -> None:
         urgent = self._urgent.setdefault(session, [])

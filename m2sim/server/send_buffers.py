@@ -4,10 +4,9 @@ A crowd makes hundreds of thousands of deliveries a second, which is more than P
 so kernels fill and empty the buffers. Nothing is dropped or reordered: a buffer that has no room
 is sent first.
 
-The buffers are the rows of one array, and a player's row is the low 16 bits of their id, which is
-why ids are handed out here. A row holds frame payloads, each followed by `!#`. The gate adds the
-first `#` and the last `!`. Beside each row are its fill, the time of its oldest payload, its gate
-and the start of its link header.
+The buffers are the rows of one array, and a player's row is the seat in their id: see `roster`.
+A row holds frame payloads, each followed by `!#`. The gate adds the first `#` and the last `!`.
+Beside each row are its fill, the time of its oldest payload, its gate and the start of its header.
 """
 
 from collections.abc import Callable
@@ -17,9 +16,8 @@ from numpy.typing import NDArray
 
 from m2sim.protocol import link
 from m2sim.runtime.jit import Bytes, Ints, jit
-from m2sim.world.events import FIRST_WORLD_ID
+from m2sim.server.roster import SEATS
 
-BUFFER_COUNT = 1 << 16
 BUFFER_BYTES = 1984  # not a power of two, so that rows spread over the CPU cache
 _ADDRESS_BYTES = 16  # the part of a link header that comes before the length
 _PACKET_BYTES = _ADDRESS_BYTES + 4 + BUFFER_BYTES
@@ -30,37 +28,26 @@ class SendBuffers:
     def __init__(self, on_full: Callable[[int], None]) -> None:
         """`on_full(player_id)` must `take` what waits for that player."""
         self._on_full = on_full
-        self._free_ids: list[int] = []
-        self._buffer_count = 1  # 0 ends a list of viewers, so it is nobody's id
+        self._buffer_count = 0  # up to the last that was ever opened
         # Untouched pages cost nothing, and freed buffers are used again first.
-        self._buffers = np.empty((BUFFER_COUNT, BUFFER_BYTES), np.uint8)
-        self._fills = np.zeros(BUFFER_COUNT, np.int32)
-        self._since_ms = np.zeros(BUFFER_COUNT, np.int64)  # when each buffer ceased to be empty
+        self._buffers = np.empty((SEATS, BUFFER_BYTES), np.uint8)
+        self._fills = np.zeros(SEATS, np.int32)
+        self._since_ms = np.zeros(SEATS, np.int64)  # when each buffer ceased to be empty
         self.now_ms = 0
-        self._numbers = np.arange(BUFFER_COUNT, dtype=np.int32)
-        self._gates = np.zeros(BUFFER_COUNT, np.int32)
-        self._addresses = np.empty((BUFFER_COUNT, _ADDRESS_BYTES), np.uint8)
-        self._packets = np.empty(BUFFER_COUNT * _PACKET_BYTES, np.uint8)
+        self._numbers = np.arange(SEATS, dtype=np.int32)
+        self._gates = np.zeros(SEATS, np.int32)
+        self._addresses = np.empty((SEATS, _ADDRESS_BYTES), np.uint8)
+        self._packets = np.empty(SEATS * _PACKET_BYTES, np.uint8)
         # Compile now, and not in the first tick.
         self.post(np.empty(0, np.uint8), np.zeros(1, np.int32))
         self.pack(0, 0)
 
-    def open(self, gate: int, socket: int, slot: int) -> int:
-        """A player id whose buffer is addressed to that client."""
-        if not self._free_ids:
-            self._free_ids.append(self._buffer_count)
-            self._buffer_count += 1
-        player_id = self._free_ids.pop()
-        buffer = player_id % BUFFER_COUNT
+    def open(self, player_id: int, gate: int, socket: int, slot: int) -> None:
+        """Address that player's buffer to a client. `take` what is left when the player goes."""
+        buffer = player_id % SEATS
+        self._buffer_count = max(self._buffer_count, buffer + 1)
         self._gates[buffer] = gate
-        header = link.pack_text(socket, slot, b"")
-        self._addresses[buffer] = tuple(header[:_ADDRESS_BYTES])
-        return player_id
-
-    def close(self, player_id: int) -> None:
-        self._fills[player_id % BUFFER_COUNT] = 0
-        # The buffer's next owner gets another id, so that nobody mistakes them for the last.
-        self._free_ids.append((player_id + BUFFER_COUNT) % FIRST_WORLD_ID)
+        self._addresses[buffer] = tuple(link.pack_text(socket, slot, b"")[:_ADDRESS_BYTES])
 
     def post(self, text: Bytes, viewers: Ints) -> None:
         """Give each payload of `text`, with its `!#`, to its run of `viewers`, which a 0 ends."""
@@ -74,7 +61,7 @@ class SendBuffers:
 
     def take(self, player_id: int) -> bytes:
         """The payloads that wait, joined by `!#`."""
-        buffer = player_id % BUFFER_COUNT
+        buffer = player_id % SEATS
         fill = self._fills.item(buffer)
         if not fill:
             return b""
@@ -111,7 +98,7 @@ def _post(
         while text[at + size - 1] != _HASH:
             size += 1
         while viewers[next_viewer]:
-            buffer = viewers[next_viewer] % BUFFER_COUNT
+            buffer = viewers[next_viewer] % SEATS
             fill = fills[buffer]
             if fill + size > BUFFER_BYTES:
                 return at, next_viewer
@@ -141,7 +128,7 @@ def _pack(
     """Writes what `link.pack_text` would: address, negative length, text, NUL."""
     used = 0
     for player_id in player_ids:
-        buffer = player_id % BUFFER_COUNT
+        buffer = player_id % SEATS
         if since_ms[buffer] > due_ms or not fills[buffer] or gates[buffer] != gate:
             continue
         length, packet = fills[buffer] - 1, out[used:]  # a NUL replaces the last `!#`

@@ -41,6 +41,7 @@ class Session:
     slot: int
     address: str
     opened_ms: int
+    serial: int  # never used twice in a run, unlike a socket id or a player id
     state: SessionState = SessionState.OPENED
     login: LoginLine | None = None
     character: Character | None = None  # as it was admitted

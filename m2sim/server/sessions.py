@@ -4,25 +4,29 @@ Whatever ends one (the gate, a kick, a second login, a lost link), it goes throu
 player leaves the world exactly once.
 """
 
+import itertools
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from m2sim.anticheat.evidence import Evidence
 from m2sim.definitions import Place
 from m2sim.dismissal import Dismissal
 from m2sim.language import Text
 from m2sim.names import MAX_NAME_CHARACTERS
-from m2sim.protocol import CM, Dialect, link
+from m2sim.protocol import CM, DIALECTS, link
 from m2sim.protocol.link import GM, MAX_SLOTS, Packet
 from m2sim.protocol.records import LoginLine, wants_old_ability
+from m2sim.runtime.log_limit import LogLimit
 from m2sim.server.directory import Character, CharacterDirectory
 from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
 from m2sim.server.event_log import log_login
 from m2sim.server.links import GateLink
 from m2sim.server.output import Output
+from m2sim.server.roster import Roster
 from m2sim.server.session import Session, SessionState
-from m2sim.world.commands import Command, Join, Leave, Refused
+from m2sim.world.commands import Join, Leave, Refused
 from m2sim.world.events import Accused, Answered, Crashed, Entered, Event, Left, Replaced
 
 log = logging.getLogger(__name__)
@@ -45,7 +49,7 @@ class Sessions:
         self,
         dispatcher: Dispatcher,
         directory: CharacterDirectory,
-        dialect: Dialect,
+        roster: Roster,
         encoder: Encoder,
         output: Output,
         refusals: Counter[str],
@@ -55,15 +59,25 @@ class Sessions:
         self._settings = dispatcher.world.settings
         self.language = self._settings.protocol.language
         self._directory = directory
-        self._dialect = dialect
+        self._dialect = DIALECTS[self._settings.protocol.dialect]
+        self._roster = roster
         self._encoder = encoder
         self._output = output
         self._refusals = refusals
+        self._log_limit = LogLimit(log, logging.INFO)
+        self._serials = itertools.count(1)
         self._notice_deadlines_ms: dict[Session, int] = {}  # earliest first
         self.by_gate: dict[GateLink, dict[int, Session]] = defaultdict(dict)  # then by socket id
+        # Each hears of every offence, kick or not, before a kick closes the session.
+        self.on_offence: list[Callable[[Session, Evidence], None]] = []
+        dispatcher.update_sessions = self._update
 
     def of_player(self, player_id: int) -> Session | None:
-        return self._output.sessions.get(player_id)
+        return self._roster.by_player.get(player_id)
+
+    def admitted(self) -> list[Session]:
+        """Those that have a character: they play, or are reading the notice."""
+        return [it for gate in self.by_gate.values() for it in gate.values() if it.character]
 
     # Beginning
 
@@ -71,8 +85,8 @@ class Sessions:
         sessions = self.by_gate[gate]
         if earlier := sessions.get(packet.socket):
             self.close(earlier, tell_gate=False)
-        address = link.unpack_address(packet.payload)
-        session = Session(gate, packet.socket, packet.slot, address, self._dispatcher.now_ms)
+        address, now_ms = link.unpack_address(packet.payload), self._dispatcher.now_ms
+        session = Session(gate, packet.socket, packet.slot, address, now_ms, next(self._serials))
         sessions[packet.socket] = session
         user_index = packet.slot % 0xFFFF + 1  # only a hint; we go by the socket id
         reply = link.pack(GM.SERVERUSERINDEX, packet.socket, packet.slot, user_index)
@@ -119,7 +133,8 @@ class Sessions:
         name, sex, hair, place, session.job, key, _ = character
         map_id, (x, y) = place or ("", (0, 0))
         session.old_ability = wants_old_ability(login.version, notice_recog)
-        self._output.add(session)
+        self._roster.add(session)
+        self._output.open(session)
         join = Join(session.player_id, name, sex, hair, map_id, x, y, key)
         try:
             events = self._dispatcher.submit(join)
@@ -134,22 +149,26 @@ class Sessions:
 
     # Ending
 
-    def observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
-        """Closes the sessions of players whom the world has removed."""
+    def _update(self, events: Sequence[Event]) -> None:
+        """Reports offences, and closes the sessions of players whom the world has removed."""
         for event in events:
             if type(event) is Answered:
                 continue  # nearly every event is one
             match event:
                 case Left(_, name, place):
                     self._directory.remember(name, place)
-                case Accused(player_id, evidence, farewell) if evidence.kicked:
-                    self._close_player(player_id, farewell)
+                case Accused(player_id, evidence, farewell) if session := self.of_player(player_id):
+                    for listener in self.on_offence:
+                        self._dispatcher.call(listener, session, evidence)
+                    if evidence.kicked:
+                        self.close(session, farewell)
                 case Replaced(player_id):
                     self._close_player(player_id, _REPLACED(self.language))
                 case Crashed(player_id):
                     self._close_player(player_id, CRASHED(self.language))
 
-    def expire_notices(self, now_ms: int) -> None:
+    def tick(self, now_ms: int) -> None:
+        self._log_limit.tick(now_ms)
         deadlines_ms = self._notice_deadlines_ms
         while (first := next(iter(deadlines_ms), None)) and deadlines_ms[first] < now_ms:
             self.turn_away(first, Dismissal("notice_timeout", _NOTICE_TIMEOUT))
@@ -159,7 +178,11 @@ class Sessions:
             self._notice_deadlines_ms[session] += by_ms
 
     def turn_away(self, session: Session, dismissal: Dismissal) -> None:
-        log.info("closing %s (%s): %s", session.address, dismissal.reason, dismissal)
+        """Close the session, if it is still open, and tell the client why."""
+        if session.state is SessionState.CLOSED:
+            return
+        if self._log_limit.allows(f"closing ({dismissal.reason})", self._dispatcher.now_ms):
+            log.info("closing %s (%s): %s", session.address, dismissal.reason, dismissal)
         self._refusals[dismissal.reason] += 1
         self.close(session, dismissal.words(self.language))
 
@@ -184,6 +207,5 @@ class Sessions:
             self._dispatcher.run(Leave(session.player_id))
         encode = self._dialect.farewell if has_entered else self._dialect.refusal
         last_words = encode(farewell) if farewell else []
-        self._output.remove(session, last_words if tell_gate else None)
-        if tell_gate:
-            self._output.control(session.link, link.pack(GM.CLOSE, session.socket, session.slot))
+        self._output.close(session, last_words if tell_gate else None)
+        self._roster.discard(session)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from m2sim.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.protocol import CLASSIC, CM, DIALECTS, SM, Message, frame, link
 from m2sim.protocol.link import GM, LinkReader
 from m2sim.protocol.records import cell_recog
@@ -15,6 +16,7 @@ from m2sim.server.directory import GuestDirectory
 from m2sim.server.event_log import log_events
 from m2sim.server.game_server import GameServer
 from m2sim.server.metrics import Metrics
+from m2sim.server.roster import SEATS
 from m2sim.server.send_buffers import SendBuffers
 from m2sim.server.visibility_encoder import VisibilityEncoder
 from m2sim.settings import load_settings
@@ -169,7 +171,9 @@ def test_more_than_a_send_buffer_holds_arrives_whole_and_in_order():
 
 def test_the_kernel_packs_what_the_protocol_would():
     boxes = SendBuffers(on_full=None)
-    ids = [boxes.open(gate, socket, 7) for gate, socket in ((1, 70_000), (2, 5), (1, 6))]
+    ids = [1, 2 + SEATS, 3]
+    for id, gate, socket in zip(ids, (1, 2, 1), (70_000, 5, 6), strict=True):
+        boxes.open(id, gate, socket, 7)
     boxes.post(
         np.array(list(b"a" * 300 + b"!#bc!#"), np.uint8), np.array([*ids, 0, ids[2], 0], np.int32)
     )
@@ -209,6 +213,30 @@ def test_an_observer_that_raises_costs_the_sender_and_the_other_observers_nothin
     gate.walk(1, 2, 2, 50)
     assert (gate.take(1), gate.closed(), len(heard)) == ([True], [], 1)
     assert "ZeroDivisionError" in caplog.text
+
+
+def test_a_kicked_player_is_known_to_every_observer_and_listener_even_if_one_fails():
+    gate, heard = with_two_players(), []
+    sessions = gate.game.sessions
+    ann = sessions.admitted()[0]
+    gate.game.observers.append(lambda *_: heard.append(sessions.of_player(ann.player_id)))
+    sessions.on_offence.append(lambda *_: 1 / 0)
+    sessions.on_offence.append(lambda it, evidence: heard.append((it.address, evidence.reason)))
+    gate.walk(1, 30, 0, 50)
+    assert heard == [ann, ("127.0.0.1", "distance")]
+    assert (gate.closed(), sessions.of_player(ann.player_id)) == ([1], None)
+
+
+def test_a_later_player_in_the_same_seat_is_told_apart_and_is_not_closed_for_the_earlier():
+    gate = with_two_players()
+    sessions = gate.game.sessions
+    ann, bob = sessions.admitted()
+    sessions.turn_away(ann, Dismissal("first", SHUTTING_DOWN))
+    gate.log_in(1, "cat")
+    sessions.turn_away(ann, Dismissal("again", SHUTTING_DOWN))
+    _, cat = sessions.admitted()
+    assert (cat.player_id - ann.player_id, gate.game.refusals) == (SEATS, {"first": 1})
+    assert ann.serial < bob.serial < cat.serial
 
 
 def test_a_refused_command_keeps_its_events_to_itself():
