@@ -19,12 +19,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import m2sim
 from m2sim.cli import COMMANDS
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 ROOT = Path(m2sim.__file__).parents[1]
-PROTOCOLS = ("__aenter__", "__aexit__", "__enter__", "__exit__", "__iter__", "__len__")
-# Users are handed these, and never construct them.
-HANDED_OUT = {"m2sim.client.Client", "Server", "Verdict"}
+PROTOCOLS = ("__aenter__", "__aexit__")
 
 
 def show(value):
@@ -50,21 +48,17 @@ def call(name, function, skip=0):
 
 def members(name, cls, sample=None):
     """`sample` is an instance, for the attributes that only `__init__` declares."""
-    if issubclass(cls, Enum):
-        yield from (f"{name}.{key} = {show(it)}" for key, it in cls.__members__.items())
-        return
     ours = [base for base in cls.__mro__ if base.__module__.startswith("m2sim")]
     if issubclass(cls, Exception):
         for base in cls.__mro__[1:-2]:
             if base not in ours or base.__name__ in import_module("m2sim.client").__all__:
                 yield f"{name} is a {base.__name__}"
-    if name not in HANDED_OUT and any({"__init__", "__new__"} & set(vars(it)) for it in ours):
+    if any({"__init__", "__new__"} & set(vars(it)) for it in ours):
         yield from call(name, cls)
-    yield from (f"{name}[{i}] is {field}" for i, field in enumerate(getattr(cls, "_fields", ())))
     keys = {key for base in ours for key in vars(base)} | set(getattr(sample, "__dict__", ()))
     if dataclasses.is_dataclass(cls):
         keys |= {field.name for field in dataclasses.fields(cls)}
-    for key in sorted(keys - {"model_config"}):
+    for key in sorted(keys):
         member = inspect.getattr_static(cls, key, None)
         if key in PROTOCOLS:
             yield f"{name}.{key}"
@@ -88,14 +82,10 @@ def python_name(name, samples):
     yield f"name {name}" if exported else f"unexported {name}"
     if hasattr(thing, "__origin__"):  # an alias of a type
         return
-    if inspect.isclass(thing):
+    if inspect.isclass(thing) and not issubclass(thing, Enum):
         yield from members(name, thing, next((it for it in samples if type(it) is thing), None))
-    elif callable(thing):
+    elif inspect.isroutine(inspect.unwrap(thing)):
         yield from call(name, thing)
-    elif isinstance(thing, dict):
-        yield from (f"{name}[{key!r}]" for key in thing)
-    elif isinstance(thing, tuple):
-        yield f"{name} = {thing!r}"
 
 
 def settings(values=None, prefix=""):

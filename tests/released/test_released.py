@@ -1,24 +1,27 @@
 """What has been released keeps working: see "The public API" in docs/architecture.md.
 
-Each list beside this file has one item a line. The code may offer more than they hold, and a
-release adds its new items to them. Changing or deleting a line means breaking users.
+The lists beside this file hold what the manual shows, and a release adds its new items to them.
+Changing or deleting a line breaks users, and needs an upgrade step in CHANGELOG.md.
 """
 
 import asyncio
 import http.client
 import json
+import re
 import socket
 import time
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from m2sim.client import Client, Disconnected, LoginRefused, NavigationError
-from m2sim.formats import grid_from_rows
-from m2sim.paths import DistanceTable, LayeredRouter, Router
-from m2sim.protocol import CLASSIC, SM, FrameReader
+from m2sim.paths import Router
+from m2sim.protocol import CLASSIC, CM, SM, FrameReader, Message, frame
+from m2sim.runtime.child import running
 from m2sim.simulation import Simulation
+from m2sim.terrain import Grid
 from tests.released import surface
 
 
@@ -48,23 +51,33 @@ def hold(list_name, today):
         pytest.fail("\n".join([f"{list_name}.txt is broken:", *problems]), pytrace=False)
 
 
+def pinned_names():
+    return [line.split()[1] for line in released("python") if line.startswith("name ")]
+
+
 def test_python_names():
-    grid = grid_from_rows(".. ..")
-    router = Router(grid, precompute=False)
+    grid = Grid([[False, False]])
     samples = [
         grid,
-        router,
-        router.find((0, 0), (1, 1)),
-        LayeredRouter(grid),
-        DistanceTable(grid, {(0, 0): 0}),
-        CLASSIC,
+        Router(grid, precompute=False).find((0, 0), (1, 0)),
         FrameReader(max_bytes=64),
         LoginRefused(SM.PASSWD_FAIL, 0),
         NavigationError("no_route", ""),
-        Simulation("P").join("Ann"),
     ]
-    names = [line.split()[1] for line in released("python") if line.startswith("name ")]
-    hold("python", (line for name in names for line in surface.python_name(name, samples)))
+    simulation = Simulation("P.M")
+    ann = simulation.join("Ann")
+    today = [
+        *(line for name in pinned_names() for line in surface.python_name(name, samples)),
+        *surface.members("Dialect", type(CLASSIC), CLASSIC),
+        *surface.members("Player", type(ann), ann),
+        *surface.members("Monster", type(simulation.monsters[0])),
+    ]
+    hold("python", today)
+
+
+def test_each_message_has_the_number_that_its_name_had():
+    today = {f"{kind.__name__}_{it.name} {it.value}" for kind in (CM, SM) for it in kind}
+    assert set(re.findall(r"\w+ \d+", " ".join(released("messages")))) - today == set()
 
 
 def test_commands():
@@ -88,18 +101,46 @@ async def test_the_pytest_fixture(m2sim_server):
     hold("fixture", today)
 
 
-def ask(server, method, path, body=None):
-    with closing(http.client.HTTPConnection(*server.addresses["console"], timeout=30)) as console:
-        console.request(method, path, body and json.dumps(body))
-        response = console.getresponse()
+def ask(address, method, path, body=None):
+    with closing(http.client.HTTPConnection(*address, timeout=30)) as connection:
+        connection.request(method, path, body)
+        response = connection.getresponse()
         return response.status, response.read().decode()
+
+
+def try_routes(routes, ask_console, **ids):
+    """Each route must succeed, and its answer must have the fields that its line names."""
+    for route in routes:
+        request, _, fields = route.partition(" => ")
+        method, path, *body = request.split(maxsplit=2)
+        status, text = ask_console(method, path.format(**ids), *body)
+        assert status == 200, f"{request} gave {status}: {text}"
+        if fields:
+            answer = json.loads(text)
+            assert set(fields.split()) - answer.keys() == set(), request
+            ids["id"] = answer.get("id", ids.get("id"))
+
+
+@pytest.mark.parametrize("reply", [(500, '{"total": 0}'), (400, '{"total": 0}'), (200, "{}")])
+def test_a_route_that_fails_or_drops_a_field_is_noticed(reply):
+    with pytest.raises(AssertionError, match="GET /api/bans"):
+        try_routes(["GET /api/bans => total"], lambda *_: reply)
+
+
+async def hold_metrics(list_name, address):
+    """Waits, since a gate reports late and a label shows only once something is counted."""
+    deadline = time.monotonic() + 20
+    while True:
+        today = list(surface.metrics(ask(address, "GET", "/metrics")[1]))
+        if not breaks(released(list_name), today) or time.monotonic() > deadline:
+            return hold(list_name, today)
+        await asyncio.sleep(0.1)
 
 
 async def test_routes_and_metrics(serve):
     server = serve("--set", "m2.max_players=1")
-    gate = server.addresses["gate"]
+    gate, console = server.addresses["gate"], server.addresses["console"]
     async with await Client.connect(*gate, "Ann") as ann:
-        # A label shows only once something has been counted under it.
         await ann.turn(2)
         with pytest.raises(Disconnected):
             await Client.connect(*gate, "Bob")
@@ -107,30 +148,22 @@ async def test_routes_and_metrics(serve):
             rude.sendall(b"#" + b"x" * 65536)
             while rude.recv(4096):
                 pass
+        try_routes(released("routes"), partial(ask, console), actor=ann.id)
+    await hold_metrics("metrics", console)
 
-        def answers(route, **values):
-            method, path = route.split()
-            return ask(server, method, path.format(**values))[0] not in (404, 405)
 
-        # An order without a body gets 400, which is enough to show that its route is there.
-        routes = released("routes")
-        late = [route for route in routes if "{kick}" in route]
-        hen = {"kind": "Hen", "map": ann.map, "x": 9, "y": 9}
-        values = {"map": ann.map, "actor": ann.id}
-        values["monster"] = json.loads(ask(server, "POST", "/api/spawn", hen)[1])["id"]
-        values["ban"] = json.loads(ask(server, "POST", "/api/bans", {"character": "Eve"})[1])["id"]
-        found = [it for it in routes if it not in late and answers(it, **values)]
-        kick = json.loads(ask(server, "POST", "/api/kick", {"player": "Ann"})[1])
-        found += [route for route in late if answers(route, kick=kick.get("id"))]
-    hold("routes", found)
-
-    deadline = time.monotonic() + 5  # a slow gate shows its earlier figures
-    while True:
-        today = list(surface.metrics(ask(server, "GET", "/metrics")[1]))
-        if not breaks(released("metrics"), today) or time.monotonic() > deadline:
-            break
-        await asyncio.sleep(0.1)
-    hold("metrics", today)
+async def test_the_guards_metrics():
+    with socket.create_server(("127.0.0.1", 0)) as game_gate:
+        upstream = f"--guard=127.0.0.1:{game_gate.getsockname()[1]}"
+        with (
+            running([upstream, "--port=0", "--set=gate.max_connections=1"], "gate") as guard,
+            socket.create_connection(guard.addresses["gate"], timeout=30) as cheat,
+            socket.create_connection(guard.addresses["gate"], timeout=30),
+        ):
+            login = frame(CLASSIC.encode_text("**ann/Ann/2/120040918/9"), 1)
+            walks = (frame(CLASSIC.pack(Message(CM.WALK)), 1 + n % 9) for n in range(1, 11))
+            cheat.sendall(login + b"".join(walks))
+            await hold_metrics("guard_metrics", guard.addresses["metrics"])
 
 
 @pytest.mark.parametrize(
