@@ -4,16 +4,17 @@ import asyncio
 import logging
 import socket
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 
 from m2sim import console
 from m2sim.app.gates import Gates
 from m2sim.definitions import pace_notice
-from m2sim.discipline import Discipline
 from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
 from m2sim.runtime import process
 from m2sim.runtime.garbage import collect_in_steps
+from m2sim.server.discipline import M2Discipline
 from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
 from m2sim.server.login.ports import LoginPorts
@@ -36,7 +37,7 @@ async def serve(
         store = await parts.enter_async_context(open_store(settings.storage, world.query.players))
         login = LoginPorts(world, store)
         m2 = M2(world, login.directory)
-        discipline = Discipline(m2.game, m2.now_ms, store, loaded.envir)
+        discipline = M2Discipline(m2.game, m2.now_ms, store, loaded.envir)
         await parts.enter_async_context(discipline.running())
         addresses = {name: _address(listener) for name, listener in listeners.items()}
         if gates:
@@ -54,7 +55,8 @@ async def serve(
         m2.world.prepare()
         parts.callback(asyncio.create_task(collect_in_steps()).cancel)
 
-        stop = process.stop_on_signals(lambda: discipline.reload_soon(by="SIGHUP"))
+        reload = partial(discipline.reload, by="SIGHUP")
+        stop = process.stop_on_signals(lambda: discipline.do_soon(reload))
         await parts.enter_async_context(m2.serving(listeners["m2"]))
         if gates:
             parts.push_async_callback(gates.stop)

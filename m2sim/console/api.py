@@ -16,8 +16,9 @@ from m2sim.console.player_search import find_players
 from m2sim.console.requests import RequestError
 from m2sim.console.terrain import describe_map
 from m2sim.definitions import MapDef, step_times_ms
-from m2sim.discipline import Discipline
 from m2sim.errors import UserError
+from m2sim.server.discipline import M2Discipline
+from m2sim.server.host import player_of
 from m2sim.server.m2 import M2
 from m2sim.server.verdict_log import VerdictLog
 from m2sim.world import commands
@@ -27,7 +28,7 @@ from m2sim.world.queries import ActorInfo
 
 class WorldApi:
     def __init__(
-        self, m2: M2, discipline: Discipline, feed: Feed, endpoint: GateEndpoint, bots: Bots
+        self, m2: M2, discipline: M2Discipline, feed: Feed, endpoint: GateEndpoint, bots: Bots
     ) -> None:
         self.verdicts = VerdictLog()
         self._m2 = m2
@@ -122,7 +123,8 @@ class WorldApi:
 
     async def _kick(self, request: web.Request) -> web.Response:
         body = requests.KickRequest.parse(await request.read())
-        kick = self._discipline.kick(self._player(body.player).id, by=operator_of(request))
+        session = self._m2.game.sessions.of_player(self._player(body.player).id)
+        kick = self._discipline.kick(player_of(session), by=operator_of(request))
         return web.json_response(summarise_kick(kick))
 
     async def _move(self, request: web.Request) -> web.Response:

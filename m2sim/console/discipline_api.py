@@ -8,13 +8,13 @@ from m2sim.console import requests
 from m2sim.console.access import operator_of
 from m2sim.console.details import describe_kick, summarise_kick
 from m2sim.console.requests import RequestError
-from m2sim.discipline import Discipline
 from m2sim.errors import UserError
+from m2sim.server.discipline import M2Discipline
 from m2sim.storage.file import StorageError
 
 
 class DisciplineApi:
-    def __init__(self, discipline: Discipline) -> None:
+    def __init__(self, discipline: M2Discipline) -> None:
         self._discipline = discipline
 
     def routes(self) -> list[web.RouteDef]:

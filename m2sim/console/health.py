@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from aiohttp import web
 
 from m2sim.console.requests import Json
-from m2sim.discipline import Discipline
+from m2sim.server.discipline import M2Discipline
 from m2sim.server.m2 import M2
 from m2sim.world.commands import Command
 from m2sim.world.events import Event, MapFailed, MapOpened
 
 
 class Health:
-    def __init__(self, m2: M2, discipline: Discipline) -> None:
+    def __init__(self, m2: M2, discipline: M2Discipline) -> None:
         self._m2 = m2
         self._discipline = discipline
         self._failed_maps: set[str] = set()

@@ -22,7 +22,7 @@ from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.health import Health
 from m2sim.console.live import Live
 from m2sim.console.requests import MAX_REQUEST_BYTES, RequestError
-from m2sim.discipline import Discipline
+from m2sim.server.discipline import M2Discipline
 from m2sim.server.m2 import M2
 from m2sim.storage.file import StorageError
 from m2sim.world.commands import Refused
@@ -59,7 +59,7 @@ log.addFilter(_is_our_fault)
 
 @asynccontextmanager
 async def serving(
-    m2: M2, discipline: Discipline, listener: socket.socket, gate: str | None
+    m2: M2, discipline: M2Discipline, listener: socket.socket, gate: str | None
 ) -> AsyncIterator[None]:
     """`gate` is the HOST:PORT of this server's own gate, if it has one."""
     access = Access(m2.settings.console, listener.getsockname()[0], STATIC / "sign-in.html")

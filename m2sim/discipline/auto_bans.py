@@ -2,13 +2,13 @@
 
 from collections import OrderedDict
 
-from m2sim.addresses import client_address
-from m2sim.language import Language, Text
+from m2sim.addresses import client_address, is_loopback, limit_key
+from m2sim.discipline.host import OPERATOR
+from m2sim.language import Text
 from m2sim.names import name_key
-from m2sim.settings.login import DisciplineSettings
+from m2sim.settings import Settings
 from m2sim.storage.bans import Ban, BanKind
 from m2sim.storage.history import KickRecord
-from m2sim.world.events import Verdict
 
 MAX_COUNTED = 50_000  # beyond this, whoever was kicked longest ago is forgotten
 BY = "automatic"
@@ -17,15 +17,16 @@ _REASON = Text("kicked {count} times, last for {reason}", "被踢出 {count} 次
 
 
 class AutoBans:
-    def __init__(self, settings: DisciplineSettings, language: Language) -> None:
-        self._settings = settings
-        self._language = language
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings.discipline
+        self._language = settings.protocol.language
+        self._proxies = settings.gate.proxy_networks
         self._dates_s: OrderedDict[tuple[BanKind, str], list[float]] = OrderedDict()
 
     def count(self, kick: KickRecord) -> Ban | None:
         """The ban that this kick earns, if any. The count then starts again."""
         settings, evidence = self._settings, kick.evidence
-        if not (settings.auto_ban_kicks and evidence.kicked) or evidence.reason == Verdict.OPERATOR:
+        if not (settings.auto_ban_kicks and evidence.kicked) or evidence.reason == OPERATOR:
             return None
         kind, value = self._offender(kick)
         key, since_s = (kind, name_key(value)), kick.date_s - settings.auto_ban_window_ms / 1000
@@ -44,6 +45,13 @@ class AutoBans:
         match self._settings.auto_ban_by:
             case "account" if kick.certified:
                 return "account", kick.account
-            case "address" if address := client_address(kick.address):
-                return "address", str(address)
+            case "address" if self._is_the_players_own(kick.address):
+                return "address", limit_key(kick.address)
         return "character", kick.evidence.player
+
+    def _is_the_players_own(self, text: str) -> bool:
+        """Everyone may come from loopback or from a proxy's address, so those are never banned."""
+        address = client_address(text)
+        return bool(address and not is_loopback(text)) and not any(
+            address in network for network in self._proxies
+        )

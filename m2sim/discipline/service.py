@@ -7,66 +7,48 @@ raises UserError. Commands in a shell write to the database themselves, and we f
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Self
 
+from m2sim.addresses import spelling
+from m2sim.anticheat.evidence import Evidence
 from m2sim.discipline.auto_bans import MAX_COUNTED, AutoBans
 from m2sim.discipline.enforcer import Enforcer
+from m2sim.discipline.host import OPERATOR, Host, Player
 from m2sim.discipline.recorder import HistoryRecorder
-from m2sim.formats.access_lists import AccessLists, read_access_lists
-from m2sim.formats.findings import Finding
-from m2sim.formats.lines import Reader
+from m2sim.errors import UserError
+from m2sim.language import Text
 from m2sim.names import name_key
-from m2sim.server.game_server import GameServer
-from m2sim.server.gm_commands import GmCommands
+from m2sim.settings import Settings
 from m2sim.storage.bans import Ban, BanKind, BanList, new_ban
 from m2sim.storage.database import Database, KickSearch
 from m2sim.storage.file import StorageError
-from m2sim.storage.history import DELETE_ACCOUNT, KickRecord, OperatorAction
+from m2sim.storage.history import KickRecord, OperatorAction
 from m2sim.storage.store import Store
-from m2sim.world import commands
-from m2sim.world.commands import Command, Kick, OperatorCommand
-from m2sim.world.events import Accused, Event
 
 log = logging.getLogger(__name__)
 
 FOLLOW_S = 0.2  # between looks at what commands have done, and between writes of the history
-LOGGED_FINDINGS = 20
 
-_ACTIONS: dict[type[OperatorCommand], str] = {
-    commands.Kick: "kick",
-    commands.Relocate: "move",
-    commands.SpawnMonster: "spawn",
-    commands.RemoveMonster: "remove",
-    commands.SetDoor: "set door",
-    commands.SetCastleGate: "set castle gate",
-}
-_ACTOR_FIELDS = "player", "monster", "target"
+_OWN_BAN = Text("a ban of {value} would lock you out too.", "封禁 {value} 会把你自己也挡在外面。")
 
 
 class Discipline:
-    """Use it inside `running`. `envir` is the world's Envir folder, if it has one."""
+    """Use it inside `running`."""
 
-    def __init__(
-        self, game: GameServer, now_ms: Callable[[], int], store: Store, envir: Path | None
-    ) -> None:
+    def __init__(self, host: Host, store: Store, settings: Settings) -> None:
+        self.host = host
         self.on_kick: list[Callable[[KickRecord], None]] = []
-        self._game = game
-        self._settings = settings = game.world.settings
-        self._now_ms = now_ms
+        self.on_shell_action: list[Callable[[OperatorAction], None]] = []
+        self._settings = settings
         self._store = store
-        self._envir = envir
-        self._lists = AccessLists()
         self._recorder = HistoryRecorder(store, settings.storage.max_kicks)
-        self._auto_bans = AutoBans(settings.discipline, settings.protocol.language)
-        self._enforcer = Enforcer(game.sessions, store)
-        self._gms = GmCommands(game, store.characters, self)
+        self._auto_bans = AutoBans(settings)
+        self._enforcer = Enforcer(host, store)
         self._last_kick_id = 0
-        self._acting_operator = ""  # while the world carries out their command
-        self._reload_asked_by = ""  # until that reload begins
-        self._reloading = asyncio.Lock()
+        self._acting_operator = ""  # while the host carries out their command
+        self._next_job: Callable[[], Awaitable[object]] | None = None
         self._closing = asyncio.Event()
 
     @asynccontextmanager
@@ -74,19 +56,28 @@ class Discipline:
         """On leaving, it saves what is left or raises StorageError."""
         self._last_kick_id = await self._store.call(Database.last_kick_id)
         await self._count_earlier_kicks()
-        await self._read_lists()
-        self._game.observers.insert(0, self._observe)  # while a kicked player has a session
-        self._game.messages.gm_commands = self._gms.hear
         keeping_up = asyncio.create_task(self._keep_up())
         try:
             yield self
         finally:
             self._closing.set()
             await keeping_up
-            await self._gms.finish()
             await self._save()
         if unsaved := len(self._recorder.kicks) + len(self._recorder.actions):
             raise StorageError(f"stopped with {unsaved} records unsaved: {self._recorder.failure}")
+
+    def record(self, player: Player, evidence: Evidence) -> None:
+        """The host reports each offence here, whether or not it kicked the player for it."""
+        self._last_kick_id += 1
+        who = player.id, player.account, player.certified, spelling(player.address)
+        by = self._acting_operator if evidence.reason == OPERATOR else ""
+        kick = KickRecord(self._last_kick_id, time.time(), *who, by, evidence)
+        self._recorder.kicks.append(kick)
+        if ban := self._auto_bans.count(kick):
+            log.warning("banning %s", ban)
+            self._enforcer.add_at_once(ban)
+        for listener in self.on_kick:
+            listener(kick)
 
     # Acting
 
@@ -96,26 +87,20 @@ class Discipline:
         _log_action(entry)
         self._recorder.actions.append(entry)
 
-    def submit(self, command: OperatorCommand, *, by: str) -> list[Event]:
-        """Give the world an operator's command, and log it. Raises Refused."""
-        fields = command._asdict()
-        for name in _ACTOR_FIELDS:  # an id means nothing a month later
-            if actor := self._game.world.query.actor(fields.get(name, 0)):
-                fields[name] = actor.name
-            else:
-                fields.pop(name, None)
+    @contextmanager
+    def acting(self, by: str, action: str, detail: str) -> Iterator[None]:
+        """Note the action if it succeeds. A kick that it causes is recorded as theirs."""
         self._acting_operator = by
         try:
-            events = self._game.submit(command, self._now_ms())
+            yield
         finally:
             self._acting_operator = ""
-        detail = " ".join(f"{name}={value!r}" for name, value in fields.items())
-        self.note(by, _ACTIONS[type(command)], detail)
-        return events
+        self.note(by, action, detail)
 
-    def kick(self, player_id: int, *, by: str) -> KickRecord:
-        self.submit(Kick(player_id), by=by)
-        return next(kick for kick in reversed(self._recorder.kicks) if kick.player_id == player_id)
+    def kick(self, player: Player, *, by: str) -> KickRecord:
+        with self.acting(by, "kick", f"player={player.name!r}"):
+            self.host.kick(player)
+        return next(kick for kick in reversed(self._recorder.kicks) if kick.player_id == player.id)
 
     async def ban(
         self,
@@ -126,9 +111,15 @@ class Discipline:
         reason: str = "",
         duration_s: float | None = None,
         until_restart: bool = False,
+        sparing: Player | None = None,
     ) -> Ban:
-        """When it returns, the ban is stored and the sessions that it hits have ended."""
+        """When it returns, the ban is stored and the sessions that it hits have ended.
+
+        A GM gives their own player as `sparing`, and a ban that would hit them is refused.
+        """
         wanted = new_ban(kind, value, by=by, reason=reason, duration_s=duration_s)
+        if sparing and BanList([wanted]).find(sparing.name, [sparing.account], sparing.address):
+            raise UserError(_OWN_BAN.cause(value=wanted.value))
         (ban,) = await self._enforcer.add([wanted._replace(until_restart=until_restart)])
         self.note(by, "ban", f"{ban.id}: {ban}")
         await self._enforcer.end_banned_sessions()
@@ -140,17 +131,13 @@ class Discipline:
             self.note(by, "lift ban", f"{ban.id}: {ban}")
         return ban
 
-    async def reload(self, *, by: str) -> list[Finding]:
-        """Read Deny*List.txt and AdminList.txt again. Only the newly banned are dropped."""
-        await self._read_lists()
-        lists = self._lists
-        self.note(by, "reload", f"{len(lists.denied)} denied, {len(lists.admins)} GMs")
+    async def end_banned_sessions(self) -> None:
+        """For a host that has changed `store.bans.listed`."""
         await self._enforcer.end_banned_sessions()
-        return lists.findings
 
-    def reload_soon(self, *, by: str) -> None:
-        """For a signal handler, which cannot wait."""
-        self._reload_asked_by = by
+    def do_soon(self, job: Callable[[], Awaitable[object]]) -> None:
+        """For a signal handler, which cannot wait. It replaces a job that has not yet begun."""
+        self._next_job = job
 
     # Looking
 
@@ -160,17 +147,17 @@ class Discipline:
 
     def bans(self, q: str = "") -> list[Ban]:
         """Those in force that hold `q`, or that hit the address `q`."""
-        text, bans = name_key(q), self._store.bans
+        text, bans = spelling(name_key(q)), self._store.bans
         if not text:
             return list(bans)
-        hit = bans.find(address=text)
-        return [b for b in bans if b is hit or text in name_key(f"{b.value} {b.reason} {b.by}")]
+        hits = set(bans.against(address=text))
+        return [b for b in bans if b in hits or text in name_key(f"{b.value} {b.reason} {b.by}")]
 
     async def kicks(
         self, q: str = "", limit: int = 100, before: int | None = None
     ) -> list[KickRecord]:
         """Newest first."""
-        return await self._search(KickSearch(q, before_id=before), limit)
+        return await self._search(KickSearch(spelling(q.strip()), before_id=before), limit)
 
     async def find_kick(self, id: int) -> KickRecord | None:
         return next(iter(await self._search(KickSearch(id=id), 1)), None)
@@ -184,27 +171,8 @@ class Discipline:
         await self._save()
         return await self._store.call(lambda database: database.kicks(search, limit))
 
-    # Kicks
-
-    def _observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
-        for event in events:
-            if type(event) is Accused and (session := self._game.sessions.of_player(event.player)):
-                self._last_kick_id += 1
-                is_certified = bool(session.character and session.character.is_certified)
-                who = event.player, session.account, is_certified, session.address
-                by = self._acting_operator if isinstance(command, Kick) else ""
-                self._record(KickRecord(self._last_kick_id, time.time(), *who, by, event.evidence))
-
-    def _record(self, kick: KickRecord) -> None:
-        self._recorder.kicks.append(kick)
-        if ban := self._auto_bans.count(kick):
-            log.warning("banning %s", ban)
-            self._enforcer.add_at_once(ban)
-        for listener in self.on_kick:
-            listener(kick)
-
     async def _count_earlier_kicks(self) -> None:
-        """So that a restart does not wipe the slate."""
+        """Kicks from before a restart still count towards an automatic ban."""
         if self._settings.discipline.auto_ban_kicks:
             since_s = time.time() - self._settings.discipline.auto_ban_window_ms / 1000
             for kick in reversed(await self._search(KickSearch(since_s=since_s), MAX_COUNTED)):
@@ -222,9 +190,9 @@ class Discipline:
                 log.exception("failed while saving the history or following commands")
 
     async def _catch_up(self) -> None:
-        if by := self._reload_asked_by:
-            self._reload_asked_by = ""
-            await self.reload(by=by)
+        if job := self._next_job:
+            self._next_job = None
+            await job()
         await self._save()
         with suppress(StorageError):  # nothing is skipped: the next look starts here again
             await self._follow_shell()
@@ -237,26 +205,11 @@ class Discipline:
         actions, bans = await self._store.call(Database.follow_shell)
         for action in actions:
             _log_action(action)
+            for listener in self.on_shell_action:
+                listener(action)
         if bans is not None:
-            self._store.bans.stored = bans
-            for action in actions:
-                if action.action == DELETE_ACCOUNT:
-                    self._enforcer.remove_account(action.detail)
+            self._store.bans.replace_stored(bans)
             await self._enforcer.end_banned_sessions()
-
-    async def _read_lists(self) -> None:
-        def read(envir: Path) -> tuple[AccessLists, BanList]:
-            reader = Reader(envir, self._settings.world.encoding)
-            lists, now_s = read_access_lists(reader, earlier=self._lists), time.time()
-            bans = (Ban(None, *item, "", line.where, now_s) for line, item in lists.denied)
-            return lists, BanList(bans)
-
-        if self._envir:
-            async with self._reloading:
-                self._lists, self._store.bans.listed = await asyncio.to_thread(read, self._envir)
-            for finding in self._lists.findings[:LOGGED_FINDINGS]:
-                log.warning("%s at %s: %s", finding.kind, finding.where, finding.message)
-            self._gms.appoint(self._lists.admins)
 
 
 def _log_action(entry: OperatorAction) -> None:

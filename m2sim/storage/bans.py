@@ -132,22 +132,27 @@ class BanList:
         while len(self._bans) > most:
             self.discard(next(iter(self._bans)))
 
-    def find(
+    def against(
         self, character: str = "", accounts: Sequence[str] = (), address: str = ""
-    ) -> Ban | None:
-        """Of the bans in force against any of these, the one that ends last."""
+    ) -> list[Ban]:
+        """The bans in force against any of these."""
         if not self._bans:
-            return None
+            return []
         keys: list[_Key] = [("character", name_key(character))]
         keys += (("account", name_key(account)) for account in accounts)
         if self._prefixes and (ip := client_address(address)):
             lengths = (length for version, length in self._prefixes if version == ip.version)
             keys += (("address", ip_network((ip, length), strict=False)) for length in lengths)
-        ban = longest(ban for key in keys if key[1] for ban in self._by_key.get(key, ()))
-        return ban if ban and ban.is_in_force(self._now_s()) else None
+        bans = (ban for key in keys if key[1] for ban in self._by_key.get(key, ()))
+        return [ban for ban in bans if ban.is_in_force(self._now_s())]
+
+    def find(
+        self, character: str = "", accounts: Sequence[str] = (), address: str = ""
+    ) -> Ban | None:
+        return _longest(self.against(character, accounts, address))
 
 
-def longest(bans: Iterable[Ban]) -> Ban | None:
+def _longest(bans: Iterable[Ban]) -> Ban | None:
     return max(bans, key=lambda ban: ban.ends_s or float("inf"), default=None)
 
 
@@ -155,19 +160,32 @@ class Bans:
     """Every ban, by where it comes from. Each list is replaced whole when it is read again."""
 
     def __init__(self, stored: BanList) -> None:
-        self.stored = stored  # the database's
+        # These ended with the last run, but a full disk may keep them in the database.
+        self.lapsed = [ban for ban in stored if ban.until_restart]
+        self.replace_stored(stored)
         self.unsaved = BanList()  # automatic ones, which hold before the disk has them
         self.listed = BanList()  # the lines of the world folder's Deny*List.txt
+
+    def replace_stored(self, stored: BanList) -> None:
+        for ban in self.lapsed:
+            stored.discard(ban)
+        self.stored = stored  # the database's
 
     def __iter__(self) -> Iterator[Ban]:
         for bans in (self.unsaved, self.stored, self.listed):
             yield from bans
 
+    def against(
+        self, character: str = "", accounts: Sequence[str] = (), address: str = ""
+    ) -> list[Ban]:
+        lists = (self.stored, self.unsaved, self.listed)
+        return [ban for each in lists for ban in each.against(character, accounts, address)]
+
     def find(
         self, character: str = "", accounts: Sequence[str] = (), address: str = ""
     ) -> Ban | None:
-        lists = (self.stored, self.unsaved, self.listed)
-        return longest(filter(None, (each.find(character, accounts, address) for each in lists)))
+        """Of the bans in force against any of these, the one that ends last."""
+        return _longest(self.against(character, accounts, address))
 
     def check(self, character: str = "", accounts: Sequence[str] = (), address: str = "") -> None:
         """Raises Dismissal if any of these is banned."""

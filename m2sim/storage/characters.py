@@ -12,10 +12,11 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 
 from m2sim.anticheat.pacing import Bucket
-from m2sim.definitions import Place
 from m2sim.names import find_named, keys_of, name_key
 from m2sim.settings.login import StorageSettings
 from m2sim.storage.database import CharacterRow
+
+Place = tuple[str, tuple[int, int]]  # a map's id and a cell
 
 MAX_UNSAVED_KEYS = 100_000
 RESERVATIONS_AT_ONCE = 1000

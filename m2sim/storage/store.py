@@ -7,21 +7,29 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from m2sim.settings.login import StorageSettings
 from m2sim.storage.bans import Bans
-from m2sim.storage.characters import Characters
+from m2sim.storage.characters import Characters, Place
 from m2sim.storage.database import Database
 from m2sim.storage.file import StorageError, sole_server
-from m2sim.world.queries import ActorInfo
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Online = Callable[[], Iterable[ActorInfo]]  # who is playing, as `Queries.players` gives them
 
 PLAYERS_PER_TURN = 200  # of the event loop: about a millisecond
+
+
+class Whereabouts(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def place(self) -> Place: ...
+
+
+Online = Callable[[], Iterable[Whereabouts]]
 
 
 class Store:
@@ -29,7 +37,10 @@ class Store:
         self, database: Database, thread: ThreadPoolExecutor, settings: StorageSettings
     ) -> None:
         self.characters = Characters(database.characters(), settings)
-        database.delete_ended_bans(is_restart=True)
+        try:
+            database.delete_ended_bans(is_restart=True)
+        except StorageError as error:  # they hold no longer, so a full disk is no reason to stop
+            log.warning("cannot delete the bans that have ended: %s", error)
         self.bans = Bans(database.bans())
         self.on_account_deleted: list[Callable[[str], None]] = []  # each is given its key
         self._database = database
@@ -96,8 +107,8 @@ class Store:
 
 
 @asynccontextmanager
-async def open_store(settings: StorageSettings, players: Online) -> AsyncIterator[Store]:
-    """Raises StorageError if the database is locked, empty, corrupt or newer."""
+async def open_store(settings: StorageSettings, players: Online = tuple) -> AsyncIterator[Store]:
+    """A host with no places to save gives no `players`. Raises StorageError."""
     folder = Path(settings.folder) if settings.folder else None
     with ExitStack() as stack:
         if folder:

@@ -4,11 +4,11 @@ import pytest
 
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.console import serving
-from m2sim.discipline import Discipline
 from m2sim.formats import load_world
 from m2sim.formats.drawing import write_world
 from m2sim.runtime.child import running
 from m2sim.server.directory import GuestDirectory
+from m2sim.server.discipline import M2Discipline
 from m2sim.server.m2 import M2
 from m2sim.settings import Settings
 from m2sim.storage.store import open_store
@@ -54,7 +54,7 @@ async def in_process():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         async with (
             open_store(m2.settings.storage, m2.world.query.players) as store,
-            Discipline(m2.game, m2.now_ms, store, envir=None).running() as discipline,
+            M2Discipline(m2.game, m2.now_ms, store, envir=None).running() as discipline,
             serving(m2, discipline, listener, None),
         ):
             caller = Caller(listener.getsockname()[1])

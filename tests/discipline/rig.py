@@ -2,7 +2,7 @@
 
 import contextlib
 
-from m2sim.discipline import Discipline
+from m2sim.server.discipline import M2Discipline
 from m2sim.server.login.admission import Certs, StoredDirectory
 from m2sim.storage.store import open_store
 from tests.login.stock import Account
@@ -16,9 +16,16 @@ async def disciplined(*settings, envir=None):
     async with open_store(scene.settings.storage, scene.world.query.players) as store:
         scene.store = store
         scene.game.sessions._directory = StoredDirectory(store, Certs(1, int, bool), required=False)
-        scene.discipline = Discipline(scene.game, lambda: scene.clock.now_ms, store, envir)
+        scene.discipline = M2Discipline(scene.game, lambda: scene.clock.now_ms, store, envir)
         async with scene.discipline.running():
             yield scene
+
+
+def kick_out(scene, name, by):
+    """Log in, and be kicked by an operator. Returns the record."""
+    scene.join(name)
+    player = next(each for each in scene.discipline.host.online() if each.name == name)
+    return scene.discipline.kick(player, by=by)
 
 
 def teleport(scene, name):

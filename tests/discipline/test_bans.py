@@ -8,7 +8,7 @@ from m2sim.discipline import enforcer
 from m2sim.errors import UserError
 from m2sim.storage.bans import BanList, new_ban
 from m2sim.storage.database import Database
-from tests.discipline.rig import disciplined, player, teleport
+from tests.discipline.rig import disciplined, kick_out, player, teleport
 from tests.login.rig import wait_until
 from tests.login.stock import Account, Game, Line
 
@@ -166,7 +166,7 @@ async def test_enough_kicks_ban_at_once_even_across_a_restart(
     settings += [f"discipline.auto_ban_by={by}"]
     async with disciplined(*settings) as scene:
         teleport(scene, "Ann")
-        scene.discipline.kick(scene.join("Ann").state.id, by="test")  # which does not count
+        kick_out(scene, "Ann", by="test")  # which does not count
     async with disciplined(*settings) as scene:
         bystander = scene.join("Bob")
         assert [teleport(scene, "Ann")[:6] for _ in range(2)] == ["Kicked"] * 2

@@ -13,7 +13,7 @@ from m2sim.storage.database import MAX_ACTIONS, Database, KickSearch
 from m2sim.storage.file import FILE_NAME, StorageError
 from m2sim.storage.history import OperatorAction
 from m2sim.world.commands import RemoveMonster, SpawnMonster
-from tests.discipline.rig import disciplined, player, teleport
+from tests.discipline.rig import disciplined, kick_out, player, teleport
 from tests.lab.test_journal import record
 from tests.login.rig import wait_until
 
@@ -42,7 +42,7 @@ async def test_the_history_outlasts_a_restart_and_is_searched_as_plain_text(tmp_
             teleport(scene, name)
     async with disciplined(f"storage.folder={tmp_path}") as scene:
         discipline = scene.discipline
-        last = discipline.kick(scene.join("Joanne").state.id, by="console")
+        last = kick_out(scene, "Joanne", by="console")
 
         async def found(*arguments):
             return [kick.evidence.player for kick in await discipline.kicks(*arguments)]
