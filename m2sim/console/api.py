@@ -1,24 +1,24 @@
 """The JSON API for the world: looking at it, and acting on it."""
 
 import asyncio
+from dataclasses import asdict
 
 from aiohttp import web
 
+from m2sim.admin.access import operator_of
+from m2sim.admin.api import describe_status
+from m2sim.admin.requests import ById, RequestError
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.console import requests
-from m2sim.console.access import operator_of
 from m2sim.console.bots import Bots
-from m2sim.console.details import describe_actor, summarise, summarise_kick
+from m2sim.console.details import describe_actor, summarise
 from m2sim.console.feed import Feed
 from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.live import MAX_VIEWERS
-from m2sim.console.player_search import find_players
-from m2sim.console.requests import RequestError
 from m2sim.console.terrain import describe_map
 from m2sim.definitions import MapDef, step_times_ms
 from m2sim.errors import UserError
 from m2sim.server.discipline import M2Discipline
-from m2sim.server.host import player_of
 from m2sim.server.m2 import M2
 from m2sim.server.verdict_log import VerdictLog
 from m2sim.world import commands
@@ -44,10 +44,9 @@ class WorldApi:
         return [
             web.get("/api/world", self._get_world),
             web.get("/api/maps/{map}", self._get_map),
-            web.get("/api/players", self._get_players),
             web.get("/api/actors/{id}", self._get_actor),
             web.get("/api/verdicts", self._get_verdicts),
-            web.post("/api/kick", self._kick),
+            web.post("/api/reload", self._reload),
             web.post("/api/move", self._move),
             web.post("/api/spawn", self._spawn),
             web.delete("/api/monsters", self._remove_spawned),
@@ -67,6 +66,7 @@ class WorldApi:
         kinds |= {kind.name: kind for kind in world.monster_kinds.values()}
         return web.json_response(
             {
+                **describe_status(self._discipline),
                 "maps": [{"id": spec.id, "title": spec.title} for spec in world.maps.values()],
                 "start_map": world.start_points[0].map,
                 "monster_kinds": [
@@ -74,13 +74,10 @@ class WorldApi:
                     for name, kind in kinds.items()
                 ],
                 "step_ms": self._endpoint.step_ms,
-                "max_lead_ms": settings.anticheat.max_lead_ms,
-                "max_credit_ms": settings.anticheat.max_credit_ms,
                 "allowed_ms": {
                     "walk": min(walk_ms, STOCK_STEP_MS),
                     "run": min(run_ms, STOCK_STEP_MS),
                 },
-                "has_storage": bool(settings.storage.folder),
                 "cannot_play": self._endpoint.obstacle,
                 "open_pages": self._feed.viewer_count,
                 "max_pages": MAX_VIEWERS,
@@ -100,14 +97,8 @@ class WorldApi:
         response.enable_compression()  # a large map has over a megabyte
         return response
 
-    async def _get_players(self, request: web.Request) -> web.Response:
-        page = requests.Page.parse(request.query)
-        found = await find_players(self._m2, page.q)
-        players = [summarise(self._m2, player) for player in page.of(found)]
-        return web.json_response({"total": len(found), "players": players})
-
     async def _get_actor(self, request: web.Request) -> web.Response:
-        id = requests.ById.parse(request.match_info).id
+        id = ById.parse(request.match_info).id
         if actor := self._world.query.actor(id):
             return web.json_response(describe_actor(self._m2, actor))
         raise RequestError(404, f"there is no actor {id}", "id")
@@ -121,11 +112,9 @@ class WorldApi:
 
     # Acting
 
-    async def _kick(self, request: web.Request) -> web.Response:
-        body = requests.KickRequest.parse(await request.read())
-        session = self._m2.game.sessions.of_player(self._player(body.player).id)
-        kick = self._discipline.kick(player_of(session), by=operator_of(request))
-        return web.json_response(summarise_kick(kick))
+    async def _reload(self, request: web.Request) -> web.Response:
+        findings = await self._discipline.reload(by=operator_of(request))
+        return web.json_response({"findings": list(map(asdict, findings))})
 
     async def _move(self, request: web.Request) -> web.Response:
         body = requests.MoveRequest.parse(await request.read())
@@ -142,7 +131,7 @@ class WorldApi:
         return self._summary(spawned.monster)
 
     async def _remove_monster(self, request: web.Request) -> web.Response:
-        id = requests.ById.parse(request.match_info).id
+        id = ById.parse(request.match_info).id
         if not (monster := self._world.query.actor(id)) or monster.group != "monsters":
             raise RequestError(404, f"there is no monster {id}", "id")
         self._submit(request, commands.RemoveMonster(id))

@@ -5,11 +5,12 @@ import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from m2sim.admin.requests import Json
 from m2sim.client import Client, Disconnected, NavigationError, events
 from m2sim.client.bots.runner import ClientConfig
 from m2sim.client.wire import Wire
 from m2sim.console import misbehaviour
-from m2sim.console.requests import Goal, Json, Misbehaviour
+from m2sim.console.requests import Goal, Misbehaviour
 from m2sim.world.commands import Refused
 
 MAX_ROUTE_CELLS = 2000  # drawn at once; the rest comes into view on the way

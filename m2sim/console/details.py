@@ -1,24 +1,25 @@
-"""How actors and kicks are described, in the API and in frames alike."""
+"""How actors are described, in the API and in frames alike."""
 
-from m2sim.console.requests import Json
+from m2sim.admin.api import summarise_player
+from m2sim.admin.requests import Json
 from m2sim.paths.window import WINDOW
+from m2sim.server.host import player_of
 from m2sim.server.m2 import M2
-from m2sim.storage.history import KickRecord
 from m2sim.world.queries import ActorInfo
 
 
 def summarise(m2: M2, actor: ActorInfo) -> Json:
     summary = {field: getattr(actor, field) for field in ("id", "name", "group", "map", "cell")}
     if session := m2.game.sessions.of_player(actor.id):
-        is_certified = bool(session.character and session.character.is_certified)
-        summary.update(account=session.account, certified=is_certified, address=session.address)
+        summary |= summarise_player(player_of(session))
     return summary
 
 
 def describe_actor(m2: M2, actor: ActorInfo) -> Json:
     query, details = m2.world.query, summarise(m2, actor) | {"facing": actor.facing}
     if actor.group == "players":
-        speed = query.speed(actor.id, m2.now_ms())
+        details["now_ms"] = now_ms = m2.now_ms()
+        speed = query.speed(actor.id, now_ms)
         return details | speed._asdict() | {"recent": [past._asdict() for past in speed.recent]}
     details |= {"hp": actor.hp, "max_hp": actor.max_hp}
     if pursuit := query.pursuit(actor.id):
@@ -31,13 +32,3 @@ def describe_actor(m2: M2, actor: ActorInfo) -> Json:
             "path": pursuit.path,
         }
     return details
-
-
-def describe_kick(kick: KickRecord) -> Json:
-    return kick.to_json() | {"type": "kick" if kick.evidence.kicked else "offence"}
-
-
-def summarise_kick(kick: KickRecord) -> Json:
-    summary = describe_kick(kick)
-    del summary["recent"], summary["sketch"]
-    return summary

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from operator import itemgetter
 
-from m2sim.console.details import summarise_kick
-from m2sim.console.requests import Json
+from m2sim.admin.api import summarise_kick
+from m2sim.admin.requests import Json
 from m2sim.storage.history import KickRecord
 from m2sim.world.commands import Command
 from m2sim.world.events import OFFENCES, Answered, Event, Spoke, Verdict

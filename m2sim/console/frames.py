@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from m2sim.console.requests import Json
+from m2sim.admin.requests import Json
 from m2sim.terrain import Cell
 from m2sim.terrain.castle import Stance, footprint
 from m2sim.world.world import World

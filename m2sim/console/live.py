@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING
 
 from aiohttp import WSMsgType, web
 
+from m2sim.admin.requests import MAX_REQUEST_BYTES, Json, RequestError, require_gbk
 from m2sim.console.details import describe_actor
 from m2sim.console.feed import Feed
 from m2sim.console.frames import MapFrame, take_frame
 from m2sim.console.gate_endpoint import GateEndpoint
-from m2sim.console.requests import MAX_REQUEST_BYTES, Json, RequestError, ViewerMessage, require_gbk
+from m2sim.console.requests import ViewerMessage
 from m2sim.server.m2 import M2
 from m2sim.world.commands import Refused
 
@@ -38,7 +39,6 @@ class Live:
         self._m2 = m2
         self._feed = feed
         self._endpoint = endpoint
-        self._transports: set[asyncio.Transport] = set()
         self._map_frames: dict[str, MapFrame] = {}
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
@@ -46,10 +46,9 @@ class Live:
         transport = request.transport
         if not transport or not socket.can_prepare(request):
             raise RequestError(400, "this path takes a WebSocket", "Upgrade")
-        if len(self._transports) >= MAX_VIEWERS:
+        if self._feed.viewer_count >= MAX_VIEWERS:
             raise RequestError(429, f"{MAX_VIEWERS} browsers are open already")
         viewer = _Viewer(self._m2, self._feed, self._endpoint, self._map_frame)
-        self._transports.add(transport)
         self._feed.viewer_count += 1
         try:
             await socket.prepare(request)
@@ -61,16 +60,11 @@ class Live:
             pass
         finally:
             self._feed.viewer_count -= 1
-            self._transports.remove(transport)
             await viewer.leave()
         return socket
 
-    def hang_up(self) -> None:
-        for transport in self._transports:
-            transport.abort()
-
     def _map_frame(self, map_id: str) -> MapFrame:
-        """Browsers get their frames on the same beat, and share the work for half a beat."""
+        """Frames go to all browsers at the same moments, so one is kept briefly for the others."""
         if map_id not in self._map_frames:
             self._map_frames[map_id] = take_frame(self._m2.world, map_id)
             asyncio.get_running_loop().call_later(FRAME_S / 2, self._map_frames.pop, map_id)

@@ -4,7 +4,7 @@ import base64
 
 import numpy as np
 
-from m2sim.console.requests import Json
+from m2sim.admin.requests import Json
 from m2sim.definitions import MapDef, WorldDef
 from m2sim.settings.rules import MovementSettings
 from m2sim.terrain.castle import Stance, fortify

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from m2sim.addresses import client_address, is_loopback, limit_key
+from m2sim.addresses import client_address, limit_key
 from m2sim.discipline.host import OPERATOR
 from m2sim.language import Text
 from m2sim.names import name_key
@@ -20,7 +20,6 @@ class AutoBans:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.discipline
         self._language = settings.protocol.language
-        self._proxies = settings.gate.proxy_networks
         self._dates_s: OrderedDict[tuple[BanKind, str], list[float]] = OrderedDict()
 
     def count(self, kick: KickRecord) -> Ban | None:
@@ -45,13 +44,6 @@ class AutoBans:
         match self._settings.auto_ban_by:
             case "account" if kick.certified:
                 return "account", kick.account
-            case "address" if self._is_the_players_own(kick.address):
+            case "address" if client_address(kick.address):
                 return "address", limit_key(kick.address)
         return "character", kick.evidence.player
-
-    def _is_the_players_own(self, text: str) -> bool:
-        """Everyone may come from loopback or from a proxy's address, so those are never banned."""
-        address = client_address(text)
-        return bool(address and not is_loopback(text)) and not any(
-            address in network for network in self._proxies
-        )

@@ -39,14 +39,14 @@ class Discipline:
 
     def __init__(self, host: Host, store: Store, settings: Settings) -> None:
         self.host = host
+        self.settings = settings
+        self.last_kick_id = 0
         self.on_kick: list[Callable[[KickRecord], None]] = []
         self.on_shell_action: list[Callable[[OperatorAction], None]] = []
-        self._settings = settings
         self._store = store
         self._recorder = HistoryRecorder(store, settings.storage.max_kicks)
         self._auto_bans = AutoBans(settings)
         self._enforcer = Enforcer(host, store)
-        self._last_kick_id = 0
         self._acting_operator = ""  # while the host carries out their command
         self._next_job: Callable[[], Awaitable[object]] | None = None
         self._closing = asyncio.Event()
@@ -54,7 +54,7 @@ class Discipline:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         """On leaving, it saves what is left or raises StorageError."""
-        self._last_kick_id = await self._store.call(Database.last_kick_id)
+        self.last_kick_id = await self._store.call(Database.last_kick_id)
         await self._count_earlier_kicks()
         keeping_up = asyncio.create_task(self._keep_up())
         try:
@@ -68,10 +68,10 @@ class Discipline:
 
     def record(self, player: Player, evidence: Evidence) -> None:
         """The host reports each offence here, whether or not it kicked the player for it."""
-        self._last_kick_id += 1
+        self.last_kick_id += 1
         who = player.id, player.account, player.certified, spelling(player.address)
         by = self._acting_operator if evidence.reason == OPERATOR else ""
-        kick = KickRecord(self._last_kick_id, time.time(), *who, by, evidence)
+        kick = KickRecord(self.last_kick_id, time.time(), *who, by, evidence)
         self._recorder.kicks.append(kick)
         if ban := self._auto_bans.count(kick):
             log.warning("banning %s", ban)
@@ -173,8 +173,8 @@ class Discipline:
 
     async def _count_earlier_kicks(self) -> None:
         """Kicks from before a restart still count towards an automatic ban."""
-        if self._settings.discipline.auto_ban_kicks:
-            since_s = time.time() - self._settings.discipline.auto_ban_window_ms / 1000
+        if self.settings.discipline.auto_ban_kicks:
+            since_s = time.time() - self.settings.discipline.auto_ban_window_ms / 1000
             for kick in reversed(await self._search(KickSearch(since_s=since_s), MAX_COUNTED)):
                 self._auto_bans.count(kick)
 

@@ -87,7 +87,7 @@ class M2Discipline(Discipline):
 
     async def _read_lists(self) -> None:
         def read(envir: Path) -> tuple[AccessLists, BanList]:
-            reader = Reader(envir, self._settings.world.encoding)
+            reader = Reader(envir, self.settings.world.encoding)
             lists, now_s = read_access_lists(reader, earlier=self._lists), time.time()
             bans = (Ban(None, *item, "", line.where, now_s) for line, item in lists.denied)
             return lists, BanList(bans)

@@ -9,9 +9,9 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
+from m2sim.admin import connections
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client import Client
-from m2sim.console import connections
 from m2sim.runtime.process import raise_open_file_limit
 from tests.console.caller import Caller
 

@@ -1,7 +1,7 @@
 // Everyone on the map that is shown, gliding from cell to cell between frames.
 
-import { decodeBase64 } from "./server.js";
-import { MODES } from "./words.js";
+import { decodeBase64 } from "./link.js";
+import { MODES } from "./modes.js";
 
 const RECORD_BYTES = 10; // as in frames.py
 const MODE_NAMES = Object.keys(MODES);

@@ -22,7 +22,7 @@ export function connectChat(session) {
     pending = { text: words.value, said: session.you.said };
     session.send({ say: words.value });
   });
-  session.on("world", () => log.replaceChildren()); // the server sends its latest lines again
+  session.on("connect", () => log.replaceChildren()); // the server sends its latest lines again
   session.on("refusal", () => (pending = null));
   session.on("notice", ({ detail }) => add(h("li.notice", detail)));
 

@@ -1,6 +1,7 @@
 // Draws why things happen: routes, search windows, trails and refused moves.
 
-import { isMove, MODES, tintOfVerdict } from "./words.js";
+import { MODES } from "./modes.js";
+import { isMove, tintOfVerdict } from "./words.js";
 
 export const FLASH_MS = 2200;
 

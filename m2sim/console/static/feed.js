@@ -1,7 +1,7 @@
 // The list of kicks and rollbacks, newest first.
 
 import { byId, h, reporting } from "./dom.js";
-import { kickTag } from "./findings.js";
+import { kickTag } from "./evidence.js";
 import { watchAim } from "./presses.js";
 import { at, ROLLBACKS } from "./words.js";
 
@@ -13,7 +13,7 @@ export function connectFeed(session) {
   const list = byId("feed");
   const isAimedAt = watchAim(list);
   const waiting = new DocumentFragment(); // while the list stands still
-  session.on("world", () => [list, waiting].forEach((items) => items.replaceChildren()));
+  session.on("connect", () => [list, waiting].forEach((items) => items.replaceChildren()));
   session.on("frame", () => {
     const { feed, now_ms } = session.frame;
     for (const entry of feed.filter(({ type }) => type !== "chat")) {

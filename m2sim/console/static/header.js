@@ -4,7 +4,6 @@ import { choose } from "./dialogs.js";
 import { byId, reporting, setText } from "./dom.js";
 import { count } from "./words.js";
 
-const STATUS = { connecting: "Connecting", live: "Live", lost: "Reconnecting", full: "Waiting" };
 const MAP_STATES = {
   unopened: "Nobody has entered this map yet, so its monsters have not spawned.",
   paused: "No player is on this map, so its monsters stand still.",
@@ -30,11 +29,8 @@ export function connectHeader(session) {
   });
 
   session.on("change", () => {
-    const [status, text] = [byId("status"), bannerText(session)];
-    setText(status, STATUS[session.status]);
-    status.className = session.status;
+    const text = bannerText(session);
     picker.disabled = session.status !== "live";
-    document.body.classList.toggle("offline", session.status === "lost");
     setText(byId("banner-text"), text ?? "");
     byId("banner").hidden = !text;
     byId("cancel-move").hidden = !session.playerToMove;

@@ -1,34 +1,38 @@
-// Connects the page's parts to one session.
+// Starts M2's page: the parts that every host has, and those around the map.
 
-import { connectBanForm } from "./ban-form.js";
 import { connectChat } from "./chat.js";
 import { connectControls } from "./controls.js";
-import { connectDialogs } from "./dialogs.js";
-import { byId } from "./dom.js";
+import { byId, reporting, toast } from "./dom.js";
 import { connectFeed } from "./feed.js";
 import { connectHeader } from "./header.js";
-import { connectInspector } from "./inspector.js";
-import { connectLists } from "./lists.js";
+import { describeWorld } from "./inspect-world.js";
+import { MapSession } from "./map-session.js";
+import { connectPage } from "./page.js";
 import { connectPlay } from "./play.js";
-import { ignoreDoublePresses } from "./presses.js";
 import { connectRejoin } from "./rejoin.js";
-import { Session } from "./session.js";
+import { api } from "./server.js";
 import { Stage } from "./stage.js";
-import { connectTabs } from "./tabs.js";
+import { count } from "./words.js";
 
-export const session = new Session();
+const SHOWN_FINDINGS = 3;
+
+export const session = new MapSession();
 export const stage = new Stage(byId("map"), session);
 
-ignoreDoublePresses();
-connectTabs();
-connectDialogs();
+byId("messages").append(byId("toasts")); // over the map, where they hide no control
+byId("reload").onclick = reporting(async () => {
+  const { findings } = await api("POST", "reload");
+  const lines = findings.map(({ file, line, message }) => `${file}:${line}: ${message}`);
+  const outcome = `Read the lists again, with ${count(lines.length, "problem")}.`;
+  toast([outcome, ...lines.slice(0, SHOWN_FINDINGS)].join("\n"));
+  session.emit("ban");
+});
+
+connectPage(session, describeWorld);
 connectControls(byId("map"), session);
 connectHeader(session);
 connectPlay(session);
 connectChat(session);
 connectRejoin(session);
-connectInspector(session);
 connectFeed(session);
-connectLists(session);
-connectBanForm(session);
 session.run();

@@ -8,7 +8,7 @@ const PATIENCE_MS = 12_000; // the server takes up to 10 s to notice that a conn
 
 export function connectRejoin(session) {
   let isNewConnection = false;
-  session.on("world", () => (isNewConnection = true));
+  session.on("connect", () => (isNewConnection = true));
   session.on("frame", () => {
     const name = sessionStorage.playing;
     if (isNewConnection && name) rejoin(session, name);

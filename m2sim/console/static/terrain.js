@@ -1,7 +1,7 @@
 // One map's ground, doors, portals and ramparts, and what there is at a cell.
 
 import { colour } from "./palette.js";
-import { decodeBase64 } from "./server.js";
+import { decodeBase64 } from "./link.js";
 import { at } from "./words.js";
 
 const GROUNDS = ["floor", "wall", "slow"]; // by the server's codes

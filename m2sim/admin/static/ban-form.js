@@ -17,7 +17,7 @@ export function askForBan(who = {}) {
 }
 
 export function connectBanForm(session) {
-  session.on("world", () => setText(byId("ban-lasts"), keeping(session.world, "Bans")));
+  session.on("connect", () => setText(byId("ban-lasts"), keeping(session.server, "Bans")));
   byId("ban-kind").onchange = showKind;
   let isSending = false;
   byId("ban-form").onsubmit = async (event) => {
@@ -32,7 +32,7 @@ export function connectBanForm(session) {
       });
       byId("ban").close();
       toast(`Banned the ${ban.kind} ${ban.value}.`);
-      session.dispatchEvent(new Event("ban"));
+      session.emit("ban");
     } catch (error) {
       setText(byId("ban-error"), error.message);
       byId("ban-error").hidden = false;

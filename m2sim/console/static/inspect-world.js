@@ -1,55 +1,21 @@
-// The Inspect panel: what is selected, and what can be done to it.
+// What the Inspect panel shows at M2 besides players and kicks: cells, monsters and NPCs.
 
-import { askForBan } from "./ban-form.js";
-import { choose, confirm } from "./dialogs.js";
-import { byId, h, patch, reporting } from "./dom.js";
-import { aboutCell, aboutKick, aboutMonster, aboutPlayer } from "./findings.js";
+import { choose } from "./dialogs.js";
+import { byId } from "./dom.js";
+import { aboutCell, aboutMonster } from "./findings.js";
+import { button, describeSelection, title } from "./inspector.js";
+import { MODES } from "./modes.js";
 import { api } from "./server.js";
-import { at, MODES } from "./words.js";
+import { at } from "./words.js";
 
-export function connectInspector(session) {
-  const [subject, findings] = [byId("subject"), byId("findings")];
-  session.on("change", () => {
-    const { key = "", title, actions, ...view } = describe(session);
-    if (subject.dataset.key !== key) byId("inspector").scrollTop = 0;
-    patch(subject, [title, actions && h("div.actions", actions)], key);
-    patch(findings, view.findings ?? []);
-  });
-}
+const INVITATION =
+  "Select a monster to see its search, a player to see their moves, or a cell to act on it.";
 
-function describe(session) {
-  const { cell, kick, actorId, details, isGone } = session.selection;
+export function describeWorld(session) {
+  const { cell, details, isGone } = session.selection;
   if (cell) return describeCell(session, cell);
-  if (kick) return describeKick(session, kick);
-  if (isGone)
-    return { title: h("p.empty", `${details?.name ?? "That player"} is no longer in the world.`) };
-  if (details) return describeActor(session, details);
-  const invitation =
-    "Select a monster to see its search, a player to see their moves, or a cell to act on it.";
-  return { title: !actorId && h("p.empty", invitation) };
-}
-
-function title(icon, name, { map, cell }) {
-  return h("h3", h(`i.${icon}`), h("span", name), h("small", `${at(cell)} on ${map}`));
-}
-
-/** Its style gives it a fixed place among the actions. Without an action it is disabled. */
-function button(label, style, action) {
-  return h(`button.${style}`, { onclick: reporting(action), disabled: !action }, label);
-}
-
-function banButton(character, { account, address, certified }) {
-  const ban = () => askForBan({ character, account, address, certified });
-  return button("Ban…", "fourth.danger", ban);
-}
-
-function describeKick(session, kick) {
-  return {
-    key: `kick ${kick.id}`,
-    title: title("cross.kick", kick.player, kick),
-    actions: [banButton(kick.player, kick)],
-    findings: aboutKick(kick, session.world),
-  };
+  if (details && !isGone) return describeActor(session, details);
+  return describeSelection(session, INVITATION);
 }
 
 function describeActor(session, actor) {
@@ -68,19 +34,10 @@ function describeActor(session, actor) {
     session.chooseWhereToMove(actor);
     byId("map").focus();
   };
-  const kick = async () => {
-    const consequence = "They are disconnected, and can log in again at once. A ban keeps them out.";
-    if (await confirm(`Kick ${actor.name}?`, consequence, "Kick"))
-      await api("POST", "kick", { player: actor.id });
-  };
-  view.actions.push(
-    button("Move…", "second", move),
-    button("Kick…", "third.danger", kick),
-    banButton(actor.name, actor),
-  );
+  const player = describeSelection(session);
+  const actions = [follow, button("Move…", "second", move), ...player.actions];
   const icon = actor.id === session.you?.id ? "disc.you" : "disc.player";
-  const findings = aboutPlayer(actor, session.frame.now_ms, session.world);
-  return { ...view, title: title(icon, actor.name, actor), findings };
+  return { ...player, actions, title: title(icon, actor.name, actor) };
 }
 
 function describeCell(session, cell) {

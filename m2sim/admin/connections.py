@@ -1,4 +1,4 @@
-"""Bounds the console's connections, which take their descriptors from those of the whole of M2.
+"""Bounds the console's connections, so that they cannot use up the host's file descriptors.
 
 They are accepted one at a time, so a burst waits in the kernel and never holds more than the bound.
 At the bound a newcomer replaces the connection that is least in use. Refusing it instead would let
@@ -16,6 +16,7 @@ from aiohttp.typedefs import Handler
 
 log = logging.getLogger(__name__)
 
+LIVE_PATH = "/api/live"  # where a host may offer its page a WebSocket
 MAX_CONNECTIONS = 128
 IDLE_S = 15.0  # to take the last answer and send the next request, body and all
 ACCEPT_RETRY_S = 0.1
@@ -23,7 +24,7 @@ ACCEPT_RETRY_S = 0.1
 
 class ConnectionLimit:
     def __init__(self) -> None:
-        # Each is in one of these, oldest first.
+        # Each connection is in one of these two, oldest first.
         self._idle: dict[asyncio.Transport, asyncio.TimerHandle] = {}
         self._busy: dict[asyncio.Transport, web.Request] = {}
 
@@ -60,6 +61,11 @@ class ConnectionLimit:
             if transport in self._busy:
                 self._start_idling(transport)
 
+    def hang_up_websockets(self) -> None:
+        for transport, request in self._busy.items():
+            if _is_websocket(request):
+                transport.abort()
+
     def _start_idling(self, transport: asyncio.Transport) -> None:
         self._forget(transport)
         self._idle[transport] = asyncio.get_running_loop().call_later(IDLE_S, self._drop, transport)
@@ -67,8 +73,8 @@ class ConnectionLimit:
     def _least_in_use(self, newcomer: asyncio.Transport) -> asyncio.Transport:
         closed = [it for it in self._idle if it.is_closing()]
         idle = [it for it in self._idle if it is not newcomer]
-        # An open page is one long request, and has a bound of its own.
-        busy = [it for it, request in self._busy.items() if request.path != "/api/live"]
+        # An open page's WebSocket is spared. The host that offers it bounds their number.
+        busy = [it for it, request in self._busy.items() if not _is_websocket(request)]
         return [*closed, *idle, *busy, newcomer][0]
 
     def _drop(self, transport: asyncio.Transport) -> None:
@@ -79,3 +85,7 @@ class ConnectionLimit:
         self._busy.pop(transport, None)
         if timer := self._idle.pop(transport, None):
             timer.cancel()
+
+
+def _is_websocket(request: web.Request) -> bool:
+    return request.path == LIVE_PATH

@@ -1,9 +1,12 @@
-// Which panels show. A narrow window has room for one; a wide one shows Play, Inspect and one list.
+// Which panels show. A narrow window has room for one; a wide one shows one list, and
+// the panels whose tabs are marked `data-always`.
 
 const NARROW = matchMedia("(max-width: 1020px)"); // as in layout.css
-const ALWAYS_WIDE = ["play", "inspect"];
+const tabs = (selector) =>
+  [...document.querySelectorAll(`nav ${selector}`)].map((tab) => tab.dataset.tab);
+const ALWAYS_WIDE = tabs("[data-always]");
 
-const chosen = { narrow: "play", wide: "feed" };
+const chosen = { narrow: tabs(":not([data-tab=inspect])")[0], wide: tabs(":not([data-always])")[0] };
 
 export function connectTabs() {
   for (const tab of document.querySelectorAll("nav button")) {

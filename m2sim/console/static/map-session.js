@@ -1,26 +1,22 @@
-// All that the page knows, and what its user has chosen. Panels listen for "world" (a new
-// connection), "frame", "change" (anything that they may show), "notice" (a text for the user),
-// "refusal" (of something sent) and "ban" (made in this page).
+// What M2's page knows besides: the map and its frames. It adds the events "frame", "notice" (a
+// text for the user) and "refusal" (of something sent), and a { cell } may be selected too.
 
 import { Actors } from "./actors.js";
 import { Camera } from "./camera.js";
 import { toast } from "./dom.js";
-import { api, Link, sentence } from "./server.js";
-import { showTab } from "./tabs.js";
+import { Link } from "./link.js";
+import { api, sentence } from "./server.js";
+import { RETRY_MS, Session } from "./session.js";
 import { Terrain } from "./terrain.js";
 import { at } from "./words.js";
 
-const RECONNECT_MS = 1500;
-
-export class Session extends EventTarget {
+export class MapSession extends Session {
   camera = new Camera();
   actors = new Actors();
-  status = "connecting"; // then "live", "lost", or "full" while too many pages are open
   world = null;
   terrain = null;
   frame = null;
   mapState = null;
-  selection = {}; // one of { actorId, details, isGone, lostTarget }, { cell } and { kick }, or none
   followedId = 0;
   trackedId = 0; // frames describe this actor too, whatever is selected
   playerToMove = null;
@@ -28,15 +24,10 @@ export class Session extends EventTarget {
   #link = null;
   #mapTitles = new Map();
   #wantedMap = null;
-  #wantedKick = null; // until something else is chosen
   #arrival = null; // a map that has loaded, and is shown from the next frame on
 
   get you() {
     return this.status === "live" && this.frame.you?.id ? this.frame.you : null;
-  }
-
-  on(type, listener) {
-    this.addEventListener(type, listener);
   }
 
   send(message) {
@@ -54,6 +45,10 @@ export class Session extends EventTarget {
     return title && title !== id ? `${title} (${id})` : id;
   }
 
+  remarkOn(player) {
+    return this.mapLabel(player.map);
+  }
+
   async terrainOf(id) {
     return id === this.terrain.id ? this.terrain : loadTerrain(id);
   }
@@ -68,8 +63,8 @@ export class Session extends EventTarget {
         });
         await this.#link.ended;
       }
-      this.#change({ status: obstacle ?? "lost", playerToMove: null });
-      await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
+      this.change({ status: obstacle ?? "lost", playerToMove: null });
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
   }
 
@@ -89,19 +84,13 @@ export class Session extends EventTarget {
     if (isShown && point) this.camera.closeIn(point);
   }
 
-  select(selection, { reveal = true } = {}) {
-    this.#wantedKick = null;
-    this.#change({ selection, playerToMove: null });
-    if (reveal) this.revealSelection();
-  }
-
-  revealSelection() {
-    const { actorId, cell, kick } = this.selection;
-    if (actorId || cell || kick) showTab("inspect");
+  select(selection, options) {
+    this.playerToMove = null;
+    super.select(selection, options);
   }
 
   follow(followedId) {
-    this.#change({ followedId });
+    this.change({ followedId });
   }
 
   async watch({ id, map, cell }) {
@@ -111,20 +100,18 @@ export class Session extends EventTarget {
   }
 
   async explain(kickId) {
-    this.#wantedKick = kickId;
-    const kick = await api("GET", `kicks/${kickId}`);
-    if (this.#wantedKick !== kickId) return;
-    this.select({ kick });
+    const kick = await super.explain(kickId);
+    if (!kick) return;
     this.follow(0);
     await this.showMap(kick.map, kick.cell);
   }
 
   chooseWhereToMove(playerToMove) {
-    this.#change({ playerToMove, followedId: 0 });
+    this.change({ playerToMove, followedId: 0 });
   }
 
   chooseMonsterKind(monsterKind) {
-    this.#change({ monsterKind });
+    this.change({ monsterKind });
   }
 
   walkTo([x, y]) {
@@ -140,7 +127,7 @@ export class Session extends EventTarget {
    * Returns the status that keeps the page from connecting, if there is one.
    */
   async #prepare() {
-    const world = (this.world = await api("GET", "world"));
+    const world = (this.server = this.world = await api("GET", "world"));
     if (world.open_pages >= world.max_pages) return "full";
     this.#mapTitles = new Map(world.maps.map(({ id, title }) => [id, title]));
     const asked = new URLSearchParams(location.hash.slice(1)).get("map");
@@ -149,7 +136,7 @@ export class Session extends EventTarget {
     Object.assign(this, { selection: {}, followedId: 0, trackedId: 0, playerToMove: null });
     this.#wantedMap = terrain.id;
     this.#arrival = { terrain };
-    this.dispatchEvent(new Event("world"));
+    this.emit("connect");
     return null;
   }
 
@@ -171,7 +158,7 @@ export class Session extends EventTarget {
 
   #takeRefusal({ error }) {
     this.notify(sentence(error));
-    this.dispatchEvent(new Event("refusal"));
+    this.emit("refusal");
   }
 
   #take(frame) {
@@ -186,8 +173,9 @@ export class Session extends EventTarget {
     if (followed && followed.map !== this.#wantedMap) {
       this.showMap(followed.map, followed.cell).catch(complain);
     }
-    this.dispatchEvent(new Event("frame"));
-    this.#change({});
+    if (frame.feed.some((entry) => entry.rule)) this.emit("kick");
+    this.emit("frame");
+    this.emit("change");
     this.#askForFrame();
   }
 
@@ -215,11 +203,6 @@ export class Session extends EventTarget {
         selection.lostTarget = null;
       Object.assign(selection, selected ? { details: selected } : { isGone: true });
     }
-  }
-
-  #change(fields) {
-    Object.assign(this, fields);
-    this.dispatchEvent(new Event("change"));
   }
 }
 

@@ -2,18 +2,22 @@
 
 The Host check stops a foreign name that resolves to this machine (DNS rebinding), the Origin check
 stops foreign pages in the operator's browser, and the token stops everyone else.
+
+Only callers on this machine may do without a token. A proxy on this machine makes strangers look
+like such callers, so any sign of one, in the settings or in a request, calls for the token.
 """
 
 import hashlib
 import hmac
-from ipaddress import ip_address
+import re
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from m2sim.console.requests import RequestError
+from m2sim.addresses import is_loopback, spelling
+from m2sim.admin.requests import RequestError
 from m2sim.errors import UserError
 from m2sim.settings.console import ConsoleSettings
 
@@ -21,18 +25,18 @@ from m2sim.settings.console import ConsoleSettings
 OPEN_PATHS = {"/healthz", "/sign-in", "/static/base.css", "/static/icon.svg"}
 MAX_OPERATOR_CHARACTERS = 32
 
+_PROXY_HEADER = re.compile(r"forwarded|^via$|-(real|client|connecting)-ip$|^x-original-", re.I)
+_SET_TOKEN = "Set console.token (or M2SIM_CONSOLE_TOKEN)"
+
 
 class Access:
     def __init__(self, settings: ConsoleSettings, bound_to: str, sign_in_page: Path) -> None:
-        if not settings.token and not _is_loopback(bound_to):
-            raise UserError(
-                f"the console would be open to anyone who can reach {bound_to}. Set console.token "
-                "(or M2SIM_CONSOLE_TOKEN), or leave console.host at 127.0.0.1."
-            )
-        self._token = settings.token
-        self._sign_in_page = sign_in_page.read_text("utf-8")
         names = ["localhost", settings.host, *settings.allowed_hosts]
         self._names = {_name_in(name) for name in names} - {""}
+        if not settings.token:
+            _require_local(settings, bound_to)
+        self._token = settings.token
+        self._sign_in_page = sign_in_page.read_text("utf-8")
         # Browsers send a cookie to every port of a host, so it is not the token itself, and
         # consoles with different tokens give it different names.
         self._cookie_name = "m2sim-" + self._derive("name")[:8]
@@ -45,8 +49,10 @@ class Access:
     async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         self._check_host(request)
         _check_origin(request)
-        if request.path in OPEN_PATHS or self._has_token(request):
+        if request.path in OPEN_PATHS or self._admits(request):
             return await handler(request)
+        if not self._token:
+            raise RequestError(403, f"the request came through a proxy. {_SET_TOKEN}")
         if request.path == "/":
             page, challenge = self._sign_in_page, {"WWW-Authenticate": "Bearer"}
             return web.Response(text=page, content_type="text/html", status=401, headers=challenge)
@@ -67,23 +73,35 @@ class Access:
         if host is None:
             return  # a health check in HTTP/1.0; no browser leaves it out
         name, (our_address, *_) = _name_in(host), request.get_extra_info("sockname") or [None]
-        if name not in self._names and name != our_address and not _is_loopback(name):
+        if name not in self._names and name != our_address and not is_loopback(name):
             raise RequestError(403, f"the Host {host!r} is not in console.allowed_hosts", "Host")
 
-    def _has_token(self, request: web.Request) -> bool:
+    def _admits(self, request: web.Request) -> bool:
+        if not self._token:
+            return not _came_through_a_proxy(request)
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        return (
-            not self._token
-            or (scheme.lower() == "bearer" and _same(token.strip(), self._token))
-            or _same(request.cookies.get(self._cookie_name, ""), self._cookie)
-        )
+        has_cookie = _same(request.cookies.get(self._cookie_name, ""), self._cookie)
+        return has_cookie or (scheme.lower() == "bearer" and _same(token.strip(), self._token))
 
 
 def operator_of(request: web.Request) -> str:
     """Who asks, for the log. All operators share the token, so the name is only their own word."""
     typed = unquote(request.headers.get("X-Operator", ""))[:MAX_OPERATOR_CHARACTERS]
     name = "".join(filter(str.isprintable, typed)).strip()
-    return f"console {request.remote}" + (name and f" as {name}")
+    return f"console {spelling(request.remote or '')}" + (name and f" as {name}")
+
+
+def _require_local(settings: ConsoleSettings, bound_to: str) -> None:
+    is_local_name = settings.host.lower() == "localhost" or is_loopback(settings.host)
+    if not is_loopback(bound_to) or not is_local_name:
+        where, remedy = settings.host, "leave console.host at 127.0.0.1"
+    elif settings.allowed_hosts:
+        where, remedy = settings.allowed_hosts[0], "leave console.allowed_hosts empty"
+    else:
+        return
+    raise UserError(
+        f"the console would be open to anyone who can reach {where}. {_SET_TOKEN}, or {remedy}."
+    )
 
 
 def _check_origin(request: web.Request) -> None:
@@ -101,11 +119,10 @@ def _name_in(host: str) -> str:
     return (parts.hostname or "") if parts.netloc == host and "@" not in host else ""
 
 
-def _is_loopback(name: str) -> bool:
-    try:
-        return ip_address(name).is_loopback
-    except ValueError:
-        return False
+def _came_through_a_proxy(request: web.Request) -> bool:
+    # Unless told otherwise, nginx adds no header, but it asks in HTTP/1.0 for the line to close.
+    is_nginx = request.version < (1, 1) and request.headers.get("Connection") == "close"
+    return is_nginx or any(_PROXY_HEADER.search(name) for name in request.headers)
 
 
 def _same(offered: str, secret: str) -> bool:

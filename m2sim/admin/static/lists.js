@@ -2,17 +2,16 @@
 
 import { askForBan } from "./ban-form.js";
 import { confirm } from "./dialogs.js";
-import { byId, h, patch, reporting, toast } from "./dom.js";
-import { kickTag } from "./findings.js";
+import { byId, h, patch, reporting } from "./dom.js";
+import { kickTag } from "./evidence.js";
 import { watchAim } from "./presses.js";
 import { api } from "./server.js";
-import { count, keeping, utc } from "./words.js";
+import { keeping, utc } from "./words.js";
 
 const FIRST_ROWS = 100;
 const MAX_ROWS = 1000;
 const POLL_MS = 1500;
 const TYPING_MS = 120;
-const SHOWN_FINDINGS = 3;
 
 export function connectLists(session) {
   const players = new List(session, "players", "players", {
@@ -22,21 +21,21 @@ export function connectLists(session) {
   const kicks = new List(session, "kicks", "kicks", {
     row: (kick) => kickRow(session, kick),
     empty: "Nobody has been kicked.",
-    footer: () => keeping(session.world, "Kicks"),
+    footer: () => keeping(session.server, "Kicks"),
   });
   const bans = new List(session, "bans", "bans", {
     row: (ban) => banRow(ban, () => bans.load()),
     empty: "Nobody is banned.",
-    footer: () => keeping(session.world, "Bans"),
+    footer: () => keeping(session.server, "Bans"),
   });
   const log = new List(session, "log", "actions", {
     row: actionRow,
     empty: "No operator has done anything yet.",
-    footer: () => keeping(session.world, "These entries"),
+    footer: () => keeping(session.server, "These entries"),
   });
 
   // Searching the history is work for the database, so that is asked only when it has grown.
-  session.on("frame", () => (kicks.isStale ||= session.frame.feed.some((entry) => entry.rule)));
+  session.on("kick", () => (kicks.isStale = true));
   setInterval(() => {
     players.isStale = bans.isStale = log.isStale = true;
     for (const list of [players, kicks, bans, log]) list.refresh();
@@ -44,13 +43,6 @@ export function connectLists(session) {
 
   session.on("ban", () => bans.load());
   byId("new-ban").onclick = () => askForBan();
-  byId("reload").onclick = reporting(async () => {
-    const { findings } = await api("POST", "reload");
-    const lines = findings.map(({ file, line, message }) => `${file}:${line}: ${message}`);
-    const outcome = `Read the lists again, with ${count(lines.length, "problem")}.`;
-    toast([outcome, ...lines.slice(0, SHOWN_FINDINGS)].join("\n"));
-    await bans.load();
-  });
   byId("operator").value = localStorage.operator ?? "";
   byId("operator").oninput = () => (localStorage.operator = byId("operator").value);
 }
@@ -72,7 +64,10 @@ class List {
     this.#search = this.#panel.querySelector("[type=search]");
     this.#isAimedAt = watchAim(this.#panel.querySelector("ol"));
     this.#panel.addEventListener("show", () => this.load());
-    session.on("world", () => (this.isStale = true));
+    session.on("connect", () => {
+      this.isStale = true;
+      this.refresh();
+    });
     let typing;
     this.#search?.addEventListener("input", () => {
       this.#limit = FIRST_ROWS;
@@ -130,9 +125,9 @@ function rowButton(value, action, line, detail) {
 }
 
 function playerRow(session, player) {
-  const { id, name, account, address, map } = player;
-  const watch = async () => session.watch(await api("GET", `actors/${id}`));
-  const line = [h("b", name), h("span.aside", session.mapLabel(map))];
+  const { id, name, account, address } = player;
+  const watch = () => session.watch(player);
+  const line = [h("b", name), h("span.aside", session.remarkOn(player))];
   return rowButton(id, watch, line, `${account} · ${address}`);
 }
 
