@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+from collections.abc import Callable
 
 from m2sim.discipline.host import Host
 from m2sim.errors import UserError
@@ -19,6 +20,7 @@ SESSIONS_PER_TURN = 100  # of the event loop: about a millisecond
 
 class Enforcer:
     def __init__(self, host: Host, store: Store) -> None:
+        self.on_bans_changed: list[Callable[[], None]] = []
         self._host = host
         self._store = store
         self._bans = store.bans
@@ -76,6 +78,8 @@ class Enforcer:
         return ban
 
     async def end_banned_sessions(self) -> None:
+        for listener in self.on_bans_changed:
+            listener()
         for count, player in enumerate(self._host.online(), 1):
             if ban := self._bans.find(player.name, [player.account], player.address):
                 self._host.turn_away(player, ban.dismissal())

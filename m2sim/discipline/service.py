@@ -47,6 +47,7 @@ class Discipline:
         self._recorder = HistoryRecorder(store, settings.storage.max_kicks)
         self._auto_bans = AutoBans(settings)
         self._enforcer = Enforcer(host, store)
+        self.on_bans_changed = self._enforcer.on_bans_changed  # to close what is not a session
         self._acting_operator = ""  # while the host carries out their command
         self._next_job: Callable[[], Awaitable[object]] | None = None
         self._closing = asyncio.Event()

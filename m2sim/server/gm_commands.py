@@ -12,12 +12,14 @@ from typing import Any, NamedTuple, Protocol
 
 from m2sim.addresses import AddressRange
 from m2sim.definitions import Place
+from m2sim.discipline import Player
 from m2sim.errors import UserError
 from m2sim.formats.access_lists import Admin
 from m2sim.formats.lines import Entry
 from m2sim.language import Text
 from m2sim.names import name_key
 from m2sim.server.game_server import GameServer
+from m2sim.server.host import player_of
 from m2sim.server.session import Session, SessionState
 from m2sim.storage.bans import Ban, BanKind
 from m2sim.storage.characters import Characters
@@ -64,7 +66,14 @@ class _Operations(Protocol):
 
     def submit(self, command: OperatorCommand, *, by: str) -> list[Event]: ...
     async def ban(
-        self, kind: BanKind, value: str, *, by: str, reason: str = ..., until_restart: bool = ...
+        self,
+        kind: BanKind,
+        value: str,
+        *,
+        by: str,
+        reason: str,
+        until_restart: bool,
+        sparing: Player,
     ) -> Ban: ...
     async def lift_ban(self, id: int, *, by: str) -> Ban | None: ...
     def bans(self) -> list[Ban]: ...
@@ -251,7 +260,12 @@ class GmCommands:
         if not arguments or lasts not in ("0", "1"):
             raise _Mistake
         ban = await self._operations.ban(
-            kind, arguments[0], by=gm.by, reason=" ".join(arguments[2:]), until_restart=lasts == "0"
+            kind,
+            arguments[0],
+            by=gm.by,
+            reason=" ".join(arguments[2:]),
+            until_restart=lasts == "0",
+            sparing=player_of(gm.session),
         )
         return (_BANNED_FOR_NOW if ban.until_restart else _BANNED)(self._language, value=ban.value)
 

@@ -41,7 +41,8 @@ def test_the_wheel_holds_the_maps_the_config_and_the_page(image):
     [package] = image.prefix.glob("lib/*/site-packages/m2sim")
     assert files_in(package / "_bundled/maps") == files_in(ROOT / "maps")
     assert files_in(package / "_bundled/config") == files_in(ROOT / "config")
-    assert files_in(package / "console/static") == files_in(ROOT / "m2sim/console/static")
+    for static in "admin/static", "console/static":
+        assert files_in(package / static) == files_in(ROOT / "m2sim" / static)
 
 
 def test_another_project_gets_the_pytest_fixture(image, tmp_path):
