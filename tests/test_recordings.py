@@ -15,6 +15,7 @@ from m2sim.protocol import CLASSIC, CM, OPENMIR2, SM, Ack, FrameReader, Message,
 from m2sim.protocol.capture import read_capture
 from m2sim.protocol.recording import read_recording
 from m2sim.protocol.records import recog_cell
+from m2sim.server.links import GateLink
 from m2sim.terrain import chebyshev
 from m2sim.world.commands import Relocate, SetCastleGate
 from tests.world.scene import Scene
@@ -192,3 +193,14 @@ def test_the_original_gates_packets_get_the_answers_that_they_got(captures, reco
         scene.game.receive(link, segment.data, scene.clock.now_ms)
     assert names(gate) == names(b"".join(s.data for s in segments if not s.from_client))
     assert names(gate).count("ACK") == 4
+
+
+def test_every_recorded_gate_starts_its_link_as_m2_demands(captures):
+    first_reads = {}
+    for name, path in captures.items():
+        for segment in read_recording(path.read_text().splitlines()):
+            if segment.port == 5000 and segment.from_client and segment.data:
+                first_reads.setdefault((name, segment.connection), segment.data)
+    assert len(first_reads) >= 2
+    for where, data in first_reads.items():
+        assert GateLink(1, None, "gate", 0).starts_with_magic(data), where

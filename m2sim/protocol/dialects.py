@@ -3,7 +3,7 @@
 import codecs
 import re
 from binascii import b2a_base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from m2sim.protocol import sixbit
@@ -23,6 +23,10 @@ _pack_header = HEADER.pack
 _FROM_BASE64 = sixbit.FROM_BASE64
 _BODY_LETTERS = sixbit.ALPHABET + b"/0123456789"
 _ACK = re.compile(rb"\+(GOOD|GD|FAIL)/(\d{0,10})")
+
+NOTICE_LINE_BYTES = 40  # of GBK: about the width of the stock client's dialog
+# What is kept on one line: a Latin word or one other character, with any closing punctuation.
+_WORD = re.compile(r" *(?:[!-~]{1,38}|[^ ])[，。、：；！？）]?")
 
 HINT = re.compile(rb"[+=][A-Z]{2,8}")
 """Plain words that are no answer, such as `+PWR` and `=DIG`. They concern skills and mining."""
@@ -88,8 +92,24 @@ class Dialect:
 
     def refusal(self, text: str) -> list[bytes]:
         """A farewell before SM_LOGON, when a notice is the only text that a stock client shows."""
-        notice = Message(SM.SENDNOTICE, 2000, body=self.encode_text(f"{text} \x1b"))
-        return [self.pack(notice), *self.farewell(text)]
+        return [self.notice(text), *self.farewell(text)]
+
+    def notice(self, text: str) -> bytes:
+        """The payload of SM_SENDNOTICE, wrapped, since the stock client wraps nothing itself."""
+        lines = "".join(f"{line} \x1b" for line in _wrapped(text))
+        return self.pack(Message(SM.SENDNOTICE, 2000, body=self.encode_text(lines)))
+
+
+def _wrapped(text: str) -> Iterator[str]:
+    """Cuts characters and not bytes, because the second byte of one can be that of a backslash."""
+    for paragraph in re.sub(r"[\\\x1b]", "\n", text).splitlines():
+        line = ""
+        for word in _WORD.findall(paragraph):
+            if len((line + word).encode("gbk", "replace")) > NOTICE_LINE_BYTES:
+                yield line
+                line, word = "", word.lstrip(" ")
+            line += word
+        yield line
 
 
 def _classic_header(ident: int, recog: int, param: int, tag: int, series: int) -> bytes:

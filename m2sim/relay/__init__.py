@@ -3,12 +3,11 @@
 core.py         `Relay`, which takes every event, and the life of the link to M2
 client.py       a client's state and phases
 connections.py  how a connection begins and ends: PROXY headers, limits, timeouts
-read_queue.py   large reads wait their turn
+read_queue.py   large reads wait their turn in fair_queue.py, which M2 uses too
 decoder.py      clients' frames to packets for M2, within frame_limit.py
 uplink.py       writes to M2
 downlink.py     writes to clients
 idents.py       recognises messages without decoding them
-guard/          the speed rule, for other people's servers
 
 Only core.py, decoder.py and uplink.py know of the link to M2.
 """

@@ -9,12 +9,10 @@ Every phase leads to GONE when the socket closes. Only `ClientConnections` chang
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from ipaddress import IPv4Address, IPv6Address
 
+from m2sim.addresses import Address
 from m2sim.protocol.frames import FrameReader
 from m2sim.relay.peers import Peer
-
-Address = IPv4Address | IPv6Address
 
 
 class ClientPhase(Enum):
@@ -45,6 +43,7 @@ class GateClient:
     reader: FrameReader
     phase: ClientPhase = ClientPhase.ACCEPTED
     proxy_header: bytes = b""  # the part that has arrived
+    limit_key: str = ""  # what its address counts as, once it is admitted
     # How the link to M2 identifies the client
     socket: int = 0  # 0 until M2 is told of this client
     slot: int = 0

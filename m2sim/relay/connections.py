@@ -9,14 +9,15 @@ Nothing here knows what is upstream. The owner supplies that as callbacks.
 import contextlib
 from collections import Counter
 from collections.abc import Callable
-from ipaddress import IPv6Address, ip_address
+from ipaddress import ip_address
 
+from m2sim.addresses import limit_key, spelling
 from m2sim.language import Language
 from m2sim.protocol.dialects import Dialect
 from m2sim.protocol.frames import FrameReader, frame
 from m2sim.protocol.messages import SM, Message, ProtocolError
 from m2sim.protocol.proxy import read_proxy_header, starts_proxy_header
-from m2sim.relay.client import ADMITTED, ENDED, Address, ClientPhase, GateClient
+from m2sim.relay.client import ADMITTED, ENDED, ClientPhase, GateClient
 from m2sim.relay.clock import AwakeClock
 from m2sim.relay.downlink import Downlink
 from m2sim.relay.peers import Defer, Peer
@@ -51,7 +52,7 @@ class ClientConnections:
         self.admitted = 0  # now
         self.attempts = 0  # since the start, admitted or not
         self.stopping = False  # while set, new clients are dismissed
-        self.refusals = RefusalLog()
+        self.refusals = RefusalLog(clock)
         self.downlink = Downlink(
             dialect,
             defer,
@@ -66,7 +67,7 @@ class ClientConnections:
         self._upstream_answers = upstream_answers
         self._on_admit = on_admit
         self._on_end = on_end
-        self._by_address: Counter[Address] = Counter()
+        self._by_address: Counter[str] = Counter()  # by `limit_key`
         self._deadlines: dict[GateClient, int] = {}  # to log in, or to finish closing
         self._kick_frame = frame(dialect.pack(Message(SM.OUTOFCONNECTION)))
 
@@ -74,7 +75,7 @@ class ClientConnections:
 
     def accept(self, peer: Peer, address: str) -> GateClient:
         reader = FrameReader(self._settings.max_frame_bytes)
-        client = GateClient(peer, _unmapped(ip_address(address)), reader)
+        client = GateClient(peer, ip_address(spelling(address)), reader)
         self.clients[client] = None
         self._deadlines[client] = self._clock.after(self._settings.login_timeout_ms)
         if len(self.clients) > self._settings.max_connections + SPARE_SOCKETS:
@@ -110,7 +111,7 @@ class ClientConnections:
         if header.client is None:
             self._answer_health_check(client)
         else:
-            client.address = _unmapped(header.client)
+            client.address = ip_address(spelling(str(header.client)))
             self._admit(client)
         return data[header.size :]
 
@@ -121,19 +122,20 @@ class ClientConnections:
 
     def _admit(self, client: GateClient) -> None:
         self.attempts += 1
-        if refusal := self._upstream_refusal() or self._limit_reached(client.address):
+        client.limit_key = limit_key(str(client.address))
+        if refusal := self._upstream_refusal() or self._limit_reached(client):
             self.refuse(client, refusal)
             return
         client.enter(ClientPhase.LOGIN_LINE)
         self.admitted += 1
-        self._by_address[client.address] += 1
+        self._by_address[client.limit_key] += 1
         self._on_admit(client)
 
-    def _limit_reached(self, address: Address) -> Refusal | None:
+    def _limit_reached(self, client: GateClient) -> Refusal | None:
         if self.admitted >= self._settings.max_connections:
             return Refusal.CONNECTIONS
-        is_full = self._by_address[address] >= self._settings.max_connections_per_address
-        return Refusal.PER_ADDRESS if is_full and not address.is_loopback else None
+        is_full = self._by_address[client.limit_key] >= self._settings.max_connections_per_address
+        return Refusal.PER_ADDRESS if is_full and not client.address.is_loopback else None
 
     def logged_in(self, client: GateClient) -> None:
         client.enter(ClientPhase.PLAYING)
@@ -188,14 +190,14 @@ class ClientConnections:
         self.downlink.flush(client)
         if was_admitted:
             self.admitted -= 1
-            self._by_address[client.address] -= 1
-            if not self._by_address[client.address]:
-                del self._by_address[client.address]
+            self._by_address[client.limit_key] -= 1
+            if not self._by_address[client.limit_key]:
+                del self._by_address[client.limit_key]
             self._on_end(client)
 
     def tick(self, elapsed_ms: int, *, reading: bool = True) -> None:
         """End the connections that are overdue. Login timeouts pause while nobody is read."""
-        self.refusals.tick(self._clock.awake_ms)
+        self.refusals.tick()
         for client, deadline_ms in list(self._deadlines.items()):
             if not reading and client.phase is not ClientPhase.CLOSING:
                 self._deadlines[client] += elapsed_ms
@@ -206,8 +208,3 @@ class ClientConnections:
                 client.peer.abort()
             else:
                 self.refuse(client, Refusal.LOGIN_TIMEOUT)
-
-
-def _unmapped(address: Address) -> Address:
-    """An IPv4 client has the same address whether or not it came in on an IPv6 socket."""
-    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

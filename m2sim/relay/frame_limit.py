@@ -21,13 +21,13 @@ class FrameLimit:
         self._overdraft = 0
         self._overdraft_left_ms = 0
 
-    def excess(self, client: GateClient, frames: int, probes: int, now_ms: int) -> int:
+    def excess(self, client: GateClient, frames: int, keepalives: int, now_ms: int) -> int:
         """Charge for what arrived, and return how many frames of it are too many.
 
-        A `*` probe costs a thousandth of a frame, so that a flood of probes is limited too.
+        A `*` keep-alive costs a thousandth of a frame, so that a flood of them is limited too.
         """
         now = now_ms * self._rate
-        owed = frames * _FRAME + probes
+        owed = frames * _FRAME + keepalives
         if client.paid_until > now:
             owed += client.paid_until - now
         if owed <= self._burst:

@@ -1,22 +1,22 @@
-"""Keeps one client's flood from delaying everybody else's input.
+"""Which of a client's reads a gate serves at once, and which wait in the fair queue.
 
-One read can hold thousands of frames. A small read, which is all that a player needs, is served at
-once. Large ones share a budget for each tick, a few milliseconds' work for us and for the server.
-When that is spent they wait, and their clients take turns, a slice at a time.
+One read can hold thousands of frames. A read with few, which is all that a player needs, is served
+at once, even if one of them is a long line of chat.
 """
 
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable
 
 from m2sim.relay.client import GateClient
 from m2sim.relay.clock import TICK_MS
+from m2sim.relay.fair_queue import MAX_TURN_FRAMES, FairQueue
 from m2sim.relay.peers import Pause
 
-SLICE_BYTES = 512
+MAX_PROMPT_BYTES = 8192
+SLICE_BYTES = 512  # costs at least a frame, so that bytes without frames have a limit too
 PAUSE_SLICES = 128  # a client with more waiting is not read. Until then we notice if it hangs up
 
-_SLICE_COST = 0.05  # in frames, so that bytes without frames have a limit too
-_Waiting = deque[bytes | Callable[[], None]]  # slices, and what is to be called between them
+_Item = bytes | Callable[[], None]  # a slice, or what is to be called between two
 
 
 class ReadQueue:
@@ -27,19 +27,22 @@ class ReadQueue:
     ) -> None:
         self._serve = serve
         self._pause = pause
-        self._frames_per_tick = frames_per_tick
-        self._waiting: OrderedDict[GateClient, _Waiting] = OrderedDict()  # in order of turns
-        self._frames_left: float = frames_per_tick
+        self._queue = FairQueue(self._take_turn, frames_per_tick // TICK_MS, frames_per_tick)
+        self._waiting = self._queue.waiting
 
     def put(self, client: GateClient, data: bytes, now_ms: int) -> None:
-        if len(data) <= SLICE_BYTES and client not in self._waiting:
+        size = len(data)
+        if client not in self._waiting and (
+            size <= MAX_TURN_FRAMES
+            or (size <= MAX_PROMPT_BYTES and data.count(b"!") <= MAX_TURN_FRAMES)
+        ):
             self._serve(client, data, now_ms)
             return
-        waiting = self._waiting.setdefault(client, deque())
-        waiting.extend(data[at : at + SLICE_BYTES] for at in range(0, len(data), SLICE_BYTES))
-        if len(waiting) > PAUSE_SLICES:
+        items = self._queue.items_of(client)
+        items.extend(data[at : at + SLICE_BYTES] for at in range(0, size, SLICE_BYTES))
+        if len(items) > PAUSE_SLICES:
             self._pause(client.peer, True)
-        self._take_turns(now_ms)
+        self._queue.take_turns(now_ms)
 
     def call_when_served(self, call: Callable[[], None], client: GateClient | None = None) -> None:
         """Call it once all that now waits, of this client or of all, is served or dropped."""
@@ -57,27 +60,26 @@ class ReadQueue:
         count_down()
 
     def drop(self, client: GateClient) -> None:
-        if (waiting := self._waiting.pop(client, None)) is not None:
+        if (items := self._waiting.pop(client, None)) is not None:
             self._pause(client.peer, False)
-            for item in waiting:
+            for item in items:
                 if callable(item):
                     item()
 
     def tick(self, now_ms: int, paused_ms: int) -> None:
         """What piled up in `paused_ms`, while nobody was read, may be served without delay."""
-        self._frames_left = max(self._frames_left, self._frames_per_tick)
-        self._frames_left += self._frames_per_tick * paused_ms // TICK_MS
-        self._take_turns(now_ms)
+        self._queue.excuse(paused_ms)
+        self._queue.take_turns(now_ms)
 
-    def _take_turns(self, now_ms: int) -> None:
-        while self._waiting and self._frames_left > 0:
-            client, waiting = next(iter(self._waiting.items()))
-            self._waiting.move_to_end(client)
-            item = waiting.popleft()
-            if not waiting:
-                self.drop(client)
-            if callable(item):
-                item()
-            else:
-                self._frames_left -= item.count(b"!") + _SLICE_COST
-                self._serve(client, item, now_ms)
+    def _take_turn(self, client: GateClient, items: deque[_Item], frames: int, now_ms: int) -> int:
+        item = items.popleft() if items else b""
+        if isinstance(item, bytes) and item.count(b"!") > frames:
+            items.appendleft(rest := item.split(b"!", frames)[-1])
+            item = item.removesuffix(rest)
+        if not items:
+            self.drop(client)
+        if callable(item):
+            item()
+            return 0
+        self._serve(client, item, now_ms)
+        return max(item.count(b"!"), 1)

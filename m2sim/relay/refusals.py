@@ -4,8 +4,10 @@ import logging
 from collections import Counter
 from enum import Enum
 
+from m2sim.addresses import Address
 from m2sim.language import Language, Text
-from m2sim.relay.client import Address
+from m2sim.relay.clock import AwakeClock
+from m2sim.runtime.log_limit import LogLimit
 
 log = logging.getLogger("gate")
 
@@ -61,15 +63,14 @@ class Refusal(Enum):
 
 
 class RefusalLog:
-    def __init__(self) -> None:
+    def __init__(self, clock: AwakeClock) -> None:
         self.counts: Counter[str] = Counter()
-        self._this_period: Counter[str] = Counter()
-        self._period_ends_ms = LOG_PERIOD_MS
+        self._clock = clock
+        self._limit = LogLimit(log)
 
     def record(self, refusal: Refusal, address: Address, detail: str = "") -> None:
         self.counts[refusal.word] += 1
-        self._this_period[refusal.word] += 1
-        if self._this_period[refusal.word] <= LINES_PER_PERIOD:
+        if self._limit.allows(f"closed, {refusal.word}", self._clock.awake_ms):
             log.warning(
                 "closed %s, %s: %s%s",
                 address,
@@ -79,10 +80,5 @@ class RefusalLog:
                 extra={"fields": {"address": str(address), "reason": refusal.word}},
             )
 
-    def tick(self, awake_ms: int) -> None:
-        if awake_ms >= self._period_ends_ms:
-            for word, count in self._this_period.items():
-                if count > LINES_PER_PERIOD:
-                    log.warning("closed %d more, %s", count - LINES_PER_PERIOD, word)
-            self._this_period.clear()
-            self._period_ends_ms = awake_ms + LOG_PERIOD_MS
+    def tick(self) -> None:
+        self._limit.tick(self._clock.awake_ms)

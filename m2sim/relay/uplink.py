@@ -60,7 +60,7 @@ class Uplink:
             self._defer(self.flush)
 
     def send_promptly(self, packet: bytes, now_ms: int) -> None:
-        """The first in a millisecond is mostly alone, and not worth another turn of the loop."""
+        """Write the first packet of a millisecond at once, since it is usually the only one."""
         if self._batch or now_ms == self._prompt_ms:
             self.send(packet)
         else:

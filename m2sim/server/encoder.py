@@ -80,8 +80,7 @@ class Encoder:
         self._send(session, Message(ident, param=number))
 
     def send_notice(self, session: Session, notice: str) -> None:
-        lines = "".join(f"{line} \x1b" for line in notice.splitlines())
-        self._send(session, Message(SM.SENDNOTICE, 2000, body=self._dialect.encode_text(lines)))
+        self._output.answer(session, self._dialect.notice(notice))
 
     def send_name(self, session: Session, query: Message, actor: ActorInfo | None) -> None:
         """`actor` is the one asked about, if the player can see them."""

@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Sequence
-from functools import lru_cache
 
+from m2sim.runtime.log_limit import LogLimit
 from m2sim.world import events
 from m2sim.world.commands import Command
 from m2sim.world.events import Event, Verdict
@@ -11,34 +11,34 @@ from m2sim.world.events import Event, Verdict
 log = logging.getLogger("m2sim.world")
 
 
-def log_events(now_ms: int, command: Command, happened: Sequence[Event]) -> None:
-    logs_rollbacks = log.isEnabledFor(logging.DEBUG)
-    for event in happened:
-        if type(event) is events.Answered and not logs_rollbacks:
-            continue  # nearly every event is one
-        match event:
-            case events.Answered() if event.verdict is not Verdict.ACCEPTED:
-                where = {"map": event.map, "cell": event.cell, "target": event.target}
-                figures = {"verb": event.verb, "lead_ms": event.lead_ms}
-                fields = {"reason": event.verdict, **where, **figures}
-                _log(logging.DEBUG, "rollback", event.name, **fields)
-            case events.Accused(_, evidence):
-                what = "kick" if evidence.kicked else "offence"
-                where = {"map": evidence.map, "cell": evidence.cell, "target": evidence.target}
-                fields = {"reason": evidence.reason, **where, **evidence.figures}
-                _log(logging.WARNING, what, evidence.player, **fields)
-            case events.Left(_, name, (map_id, cell)):
-                _log(logging.INFO, "logout", name, map=map_id, cell=cell)
-            case events.MapFailed(map_id, cause):
-                _log_map_failure(map_id, cause, minute=now_ms // 60_000)
-            case events.Crashed(_, name, traceback):
-                log.error("failed while serving %r, who was removed: %s", name, traceback)
+class EventLog:
+    def __init__(self) -> None:
+        # Every step at a portal to a broken map tries that map again.
+        self._limit = LogLimit(log, logging.ERROR, lines=1, period_ms=60_000)
 
-
-@lru_cache(maxsize=256)
-def _log_map_failure(map_id: str, cause: str, minute: int) -> None:
-    """Once a minute, since every step at a portal to that map tries it again."""
-    log.error("map %s cannot be entered: %s", map_id, cause)
+    def observe(self, now_ms: int, command: Command, happened: Sequence[Event]) -> None:
+        logs_rollbacks = log.isEnabledFor(logging.DEBUG)
+        for event in happened:
+            if type(event) is events.Answered and not logs_rollbacks:
+                continue  # nearly every event is one
+            match event:
+                case events.Answered() if event.verdict is not Verdict.ACCEPTED:
+                    where = {"map": event.map, "cell": event.cell, "target": event.target}
+                    figures = {"verb": event.verb, "lead_ms": event.lead_ms}
+                    fields = {"reason": event.verdict, **where, **figures}
+                    _log(logging.DEBUG, "rollback", event.name, **fields)
+                case events.Accused(_, evidence):
+                    what = "kick" if evidence.kicked else "offence"
+                    where = {"map": evidence.map, "cell": evidence.cell, "target": evidence.target}
+                    fields = {"reason": evidence.reason, **where, **evidence.figures}
+                    _log(logging.WARNING, what, evidence.player, **fields)
+                case events.Left(_, name, (map_id, cell)):
+                    _log(logging.INFO, "logout", name, map=map_id, cell=cell)
+                case events.MapFailed(map_id, cause):
+                    if self._limit.allows(f"failures to enter map {map_id}", now_ms):
+                        log.error("map %s cannot be entered: %s", map_id, cause)
+                case events.Crashed(_, name, traceback):
+                    log.error("failed while serving %r, who was removed: %s", name, traceback)
 
 
 def log_login(entered: events.Entered, address: str) -> None:

@@ -1,6 +1,6 @@
 """All of M2 but its sockets: bytes from gates go in with the time, and bytes for gates come out.
 
-A move goes link, `fair_share`, `decoder`, world, `encoder`, `output`, link. The actions in one read
+A move goes link, `intake`, `decoder`, world, `encoder`, `output`, link. The actions in one read
 from a gate reach the world as one batch. Any other packet first sends on the actions before it, so
 each client's order is kept.
 """
@@ -15,11 +15,12 @@ from m2sim.protocol import DIALECTS, ProtocolError, link
 from m2sim.protocol.link import GM, Packet
 from m2sim.protocol.stats import GateStats
 from m2sim.relay import Peer
+from m2sim.runtime.log_limit import LogLimit
 from m2sim.server.decoder import decode_act
 from m2sim.server.directory import CharacterDirectory
 from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
-from m2sim.server.fair_share import FairShare
+from m2sim.server.intake import Intake
 from m2sim.server.links import FROZEN_MS, MAX_NOISE_BYTES, GateLink
 from m2sim.server.output import Output
 from m2sim.server.player_messages import PlayerMessages
@@ -49,7 +50,8 @@ class GameServer:
         self.sessions = Sessions(dispatcher, directory, roster, encoder, output, self.refusals)
         self.messages = PlayerMessages(dispatcher, self.sessions, dialect, encoder)
         self.observers = dispatcher.observers
-        self._fair_share = FairShare()
+        self._intake = Intake(self._on_packets)
+        self._log_limit = LogLimit(log)
         self._gate_numbers = itertools.count(1)
 
     # What the shell calls
@@ -63,18 +65,27 @@ class GameServer:
         log.info("gate %s connected", name)
         return self.links[-1]
 
+    def count_refused_gate(self, name: str, reason: str, cause: str) -> None:
+        self.refusals[reason] += 1
+        if self._log_limit.allows(f"gates turned away ({reason})", self.dispatcher.now_ms):
+            log.warning("turned away a gate from %s, %s", name, cause)
+
     def receive(self, gate: GateLink, data: bytes, now_ms: int) -> None:
         self._set_time(now_ms)
-        if gate.is_up:
-            # This comes first, because piled-up moves are ahead of the late echo.
-            if late_ms := gate.hear(now_ms):
-                self._credit_freeze(f"gate {gate.name}", late_ms, [gate])
-            packets = gate.reader.feed(data)
-            if gate.reader.skipped_bytes > MAX_NOISE_BYTES:
-                self._drop(gate, "link_noise", f"{MAX_NOISE_BYTES} bytes of noise")
-            else:
-                sessions = self.sessions.by_gate[gate]
-                self._on_packets(gate, self._fair_share.take_in(sessions, packets, now_ms))
+        if not gate.is_up:
+            return
+        if not gate.starts_with_magic(data):
+            self._drop(gate, "link_noise", "which does not start with the link's magic number")
+            return
+        # This comes first, because piled-up moves may be ahead of the late echo.
+        if late_ms := gate.hear(now_ms):
+            self._credit_freeze(f"gate {gate.name}", late_ms, [gate])
+        packets = gate.reader.feed(data)
+        if gate.reader.skipped_bytes > MAX_NOISE_BYTES:
+            self._drop(gate, "link_noise", f"which is past {MAX_NOISE_BYTES} bytes of noise")
+        else:
+            self._on_packets(gate, self._intake.sift(self.sessions.by_gate[gate], packets, now_ms))
+            self._intake.take_turns(now_ms)
         self._output.flush()
 
     def disconnect(self, gate: GateLink, now_ms: int) -> None:
@@ -88,18 +99,18 @@ class GameServer:
 
     def tick(self, now_ms: int) -> None:
         self._set_time(now_ms)
-        for session, packets in self._fair_share.turns(now_ms):
-            self._on_packets(session.link, packets)
+        self._log_limit.tick(now_ms)
+        self._intake.take_turns(now_ms)
         if not self.world.is_idle:
             self.dispatcher.run(Tick())
         for gate in list(self.links):
             if broken := gate.broken_limit(self._limits, now_ms):
                 self._drop(gate, *broken)
-            gate.probe_if_due(now_ms)
+            gate.ping_if_due(now_ms)
         self.sessions.tick(now_ms)
         rate = self.tick_rate
         rate.on_tick(now_ms, self.world.query.player_count)
-        # What is left waiting now must still be in time at the next tick.
+        # Send each broadcast that would be late if it waited for the next tick.
         self._output.flush_broadcasts(self.links, rate.broadcast_ms - rate.tick_ms)
 
     def submit(self, command: Command, now_ms: int) -> list[Event]:
@@ -142,7 +153,7 @@ class GameServer:
             case GM.OPEN:
                 self.sessions.open(gate, packet)
             case GM.CLOSE if session:
-                self._fair_share.forget(session)
+                self._intake.forget(session)
                 self.sessions.close(session, tell_gate=False)
             case GM.CHECKCLIENT:
                 gate.heartbeat(self.dispatcher.now_ms)
@@ -165,7 +176,8 @@ class GameServer:
         except ProtocolError as error:
             self.sessions.turn_away(session, Dismissal("garbage", NOT_UNDERSTOOD, error=error))
         except Exception:
-            log.exception("failed on a message from %s", session.address)
+            if self._log_limit.allows("failures on messages", self.dispatcher.now_ms):
+                log.exception("failed on a message from %s", session.address)
             self.sessions.close(session, CRASHED(self.sessions.language))
 
     # Time
@@ -175,7 +187,7 @@ class GameServer:
         self._output.set_time(now_ms)
         if gap_ms > FROZEN_MS + self._limits.tick_ms:
             self._credit_freeze("M2", gap_ms, self.links)
-            # Nobody else is late for the time in which we were not listening.
+            # The time in which M2 stood still counts towards no timeout.
             self.sessions.extend_deadlines(gap_ms)
             for gate in self.links:
                 gate.heard_ms += gap_ms
@@ -184,15 +196,14 @@ class GameServer:
         sessions = (session for gate in gates for session in self.sessions.by_gate[gate].values())
         playing = [session for session in sessions if session.player_id]
         for session in playing:
-            self._fair_share.excuse(session, frozen_ms)
+            self._intake.excuse(session, frozen_ms)
         if player_ids := tuple(session.player_id for session in playing):
             log.warning(
                 "%s stood still or lagged for %d ms; piled-up moves are excused", who, frozen_ms
             )
             self.dispatcher.run(CreditFreeze(frozen_ms, player_ids))
 
-    def _drop(self, gate: GateLink, reason: str, limit: str) -> None:
-        log.error("dropping gate %s: it is past %s", gate.name, limit)
-        self.refusals[reason] += 1
+    def _drop(self, gate: GateLink, reason: str, cause: str) -> None:
+        self.count_refused_gate(gate.name, reason, cause)
         self.disconnect(gate, self.dispatcher.now_ms)
         gate.peer.abort()

@@ -8,8 +8,10 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import cast
 
+from m2sim.addresses import spelling
+from m2sim.runtime.log_limit import LogLimit
 from m2sim.server.directory import CharacterDirectory
-from m2sim.server.event_log import log_events
+from m2sim.server.event_log import EventLog
 from m2sim.server.game_server import GameServer
 from m2sim.server.links import GateLink
 from m2sim.server.metrics import Metrics
@@ -31,7 +33,7 @@ class M2:
         self._started_s = time.monotonic()
         self.game = GameServer(world, directory)
         self.metrics = Metrics(self.game, self._clock_ms)
-        self.game.observers += [log_events, self.metrics.observe]
+        self.game.observers += [EventLog().observe, self.metrics.observe]
 
     def _clock_ms(self) -> float:
         return (time.monotonic() - self._started_s) * 1000
@@ -67,13 +69,14 @@ class M2:
             await _until(lambda: not self.game.links, GOODBYE_WAIT_S)
 
     async def _tick_forever(self) -> None:
+        log_limit = LogLimit(log, logging.ERROR, lines=1, period_ms=60_000)
         while True:
             started_s = time.perf_counter()
             try:
                 self.game.tick(self.now_ms())
                 self.has_tick_failed = False
             except Exception:
-                if not self.has_tick_failed:  # one that fails every time must not fill the disk
+                if log_limit.allows("failed ticks", self.now_ms()):
                     log.exception("a tick failed")
                 self.has_tick_failed = True
             took_s = time.perf_counter() - started_s
@@ -97,12 +100,11 @@ class _GateConnection(asyncio.Protocol):
         host, *_ = transport.get_extra_info("peername") or [None]
         if host is None:  # reset before it was accepted
             transport.close()
-        elif m2.settings.m2.admits_gate(host):
+        elif m2.settings.m2.admits_gate(host := spelling(host)):
             peer = cast(asyncio.Transport, transport)
             self._link = m2.game.connect(peer, host, m2.now_ms())
         else:
-            log.warning("refused a gate from %s, which is not in m2.gate_networks", host)
-            m2.game.refusals["gate_address"] += 1
+            m2.game.count_refused_gate(host, "gate_address", "which is not in m2.gate_networks")
             transport.close()
 
     def data_received(self, data: bytes) -> None:

@@ -7,11 +7,9 @@ Any state can go to CLOSED, and none comes back. A session has a player in the w
 it is PLAYING. `sessions.Sessions` makes every transition.
 """
 
-from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 
-from m2sim.protocol.link import Packet
 from m2sim.protocol.records import LoginLine
 from m2sim.server.directory import Character
 from m2sim.server.links import GateLink
@@ -46,10 +44,9 @@ class Session:
     login: LoginLine | None = None
     character: Character | None = None  # as it was admitted
     player_id: int = 0  # 0 until it is PLAYING
-    # Its share of M2's time: see `fair_share`
+    # Its share of M2's time: see `intake`
     quota: int = 0
     quota_ms: int = 0  # when it last earned some
-    unserved: deque[Packet] = field(default_factory=deque)
     # What the encoder has to know of this client
     old_ability: bool = False
     job: int = 0

@@ -9,6 +9,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from m2sim.addresses import spelling
 from m2sim.anticheat.evidence import Evidence
 from m2sim.definitions import Place
 from m2sim.dismissal import Dismissal
@@ -85,7 +86,7 @@ class Sessions:
         sessions = self.by_gate[gate]
         if earlier := sessions.get(packet.socket):
             self.close(earlier, tell_gate=False)
-        address, now_ms = link.unpack_address(packet.payload), self._dispatcher.now_ms
+        address, now_ms = spelling(link.unpack_address(packet.payload)), self._dispatcher.now_ms
         session = Session(gate, packet.socket, packet.slot, address, now_ms, next(self._serials))
         sessions[packet.socket] = session
         user_index = packet.slot % 0xFFFF + 1  # only a hint; we go by the socket id

@@ -2,7 +2,7 @@
 
 import pytest
 
-from m2sim.protocol import CLASSIC, SM, link
+from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
 from m2sim.protocol.link import GM
 from m2sim.relay import SPARE_SOCKETS
 from m2sim.relay.core import FRAMES_PER_TICK
@@ -26,7 +26,7 @@ def test_refused_clients_that_stay_cannot_use_up_the_sockets_or_the_log(caplog):
     assert [wire for wire in wires if wire.aborted] == wires[-1:]
     rig.wait(10_000)
     assert len(caplog.records) == 21
-    assert caplog.messages[-1] == f"closed {SPARE_SOCKETS + 1 - 20} more, connections"
+    assert caplog.messages[-1] == f"{SPARE_SOCKETS + 1 - 20} more not logged: closed, connections"
 
 
 def test_the_limit_for_one_address_spares_other_addresses_and_loopback():
@@ -37,6 +37,17 @@ def test_the_limit_for_one_address_spares_other_addresses_and_loopback():
     assert not any(wire.closed for wire in others)
     rig.relay.client_closed(first.client)
     assert not rig.connect("203.0.113.9").closed
+
+
+def test_the_next_address_of_an_ipv6_network_does_not_get_past_that_limit():
+    rig = Rig(max_connections_per_address=2)
+    addresses = "2001:db8::1", "2001:0DB8:0::2%eth0", "2001:db8::ffff:0:0:3", "2001:db8:0:1::1"
+    wires = list(map(rig.connect, addresses))
+    assert [wire.closed for wire in wires] == [False, False, True, False]
+    told_m2 = [link.unpack_address(packet.payload) for packet in rig.up(GM.OPEN)]
+    assert told_m2 == ["2001:db8::1", "2001:db8::2", "2001:db8:0:1::1"]
+    rig.relay.client_closed(wires[0].client)
+    assert not rig.connect("2001:db8::4").closed
 
 
 def test_dribbling_bytes_buys_no_more_time_to_log_in():
@@ -177,6 +188,38 @@ def test_a_flood_waits_its_turn_in_order_and_m2s_probe_waits_behind_it():
     *packets, echo = carried()
     flood = [link.unpack_message(it.payload).recog for it in packets if it.socket == flooder.socket]
     assert (flood, echo.ident, pauses[-1]) == (list(range(15_000)), GM.RECEIVE_OK, False)
+
+
+@pytest.mark.parametrize("count", [40, 200])
+@pytest.mark.parametrize(
+    "flood",
+    [b"!" * 600, login() + b"!" * 600, login() + walk() * 1400, login() + b"*" * 100_000],
+    ids=["ends of frames", "the same after a login", "moves", "keep-alives"],
+)
+def test_floods_from_ever_new_connections_hold_up_no_long_chat_line_or_backlog(flood, count):
+    rig, flooders = Rig(), [None] * count
+    bystander = rig.player()
+
+    def flood_for(ms):
+        for _ in range(ms // 100):
+            for index, wire in enumerate(flooders):
+                if wire is None or wire.closed:
+                    if wire:
+                        rig.relay.client_closed(wire.client)
+                    flooders[index] = rig.connect()
+                    rig.send(flooders[index], flood)
+            rig.wait(100)
+
+    def carried():
+        return sum(packet.socket == bystander.socket for packet in rig.up(GM.DATA)) - 1
+
+    flood_for(200)
+    rig.send(bystander, frame(CLASSIC.pack(Message(CM.SAY, body=CLASSIC.encode_text("好" * 200)))))
+    rig.send(bystander, walk())
+    assert carried() == 2
+    rig.send(bystander, walk() * 50)  # what piles up in a stall of 30 s
+    flood_for(300)
+    assert carried() >= 2 + 4
 
 
 def test_a_client_refused_at_the_door_gets_a_notice_in_the_servers_language():

@@ -3,6 +3,7 @@
 It is written from the protocol's description and shares no code with m2sim, numbers included.
 """
 
+import re
 import socket
 import struct
 from itertools import cycle
@@ -118,8 +119,10 @@ class Line:
     def refusal(self):
         """The same before entry, when a stock client shows only a notice."""
         notice = self.until(658).text
-        assert notice == f"{self.farewell()} \x1b"
-        return notice[:-2]
+        reason = self.farewell()
+        assert notice.endswith(" \x1b")
+        assert re.sub("[ \x1b]", "", notice) == reason.replace(" ", "")  # wrapped
+        return reason
 
 
 class Game(Line):

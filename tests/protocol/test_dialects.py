@@ -63,3 +63,29 @@ def test_stats_survive_junk():
     sent = b'{"clients":3,"bytes_up":"x","cpu_seconds":NaN,"frames_up":-1,"new":1,"refusals":%b}'
     assert GateStats.from_bytes(sent % b"7") == GateStats(clients=3)
     assert GateStats.from_bytes(sent % b'{"a":2,"b\\n":1,"c":null}').refusals == {"a": 2}
+
+
+def notice_lines(text):
+    body = CLASSIC.decode(CLASSIC.unpack(CLASSIC.refusal(text)[0]).body)
+    *lines, rest = body.split(b" \x1b")
+    assert rest == b""
+    return [line.decode("gbk") for line in lines]
+
+
+def test_a_long_notice_is_wrapped_between_words_and_before_no_full_stop():
+    assert notice_lines("You are banned until 2027-01-01 12:00 UTC.\n\nReason: speed\\Bye") == [
+        "You are banned until 2027-01-01 12:00",
+        "UTC.",
+        "",
+        "Reason: speed",
+        "Bye",
+    ]
+    assert notice_lines("封" * 20 + "。") == ["封" * 19, "封。"]
+
+
+@given(st.text("ab 封。淺", max_size=200) | st.text("a", max_size=200))
+def test_wrapping_keeps_every_character_whole_even_one_that_ends_in_the_backslash_byte(text):
+    assert "淺".encode("gbk").endswith(b"\\")
+    lines = notice_lines(text)
+    assert all(len(line.encode("gbk")) <= 40 for line in lines)
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")

@@ -13,7 +13,7 @@ from m2sim.protocol import CLASSIC, CM, DIALECTS, SM, Message, frame, link
 from m2sim.protocol.link import GM, LinkReader
 from m2sim.protocol.records import cell_recog
 from m2sim.server.directory import GuestDirectory
-from m2sim.server.event_log import log_events
+from m2sim.server.event_log import EventLog
 from m2sim.server.game_server import GameServer
 from m2sim.server.metrics import Metrics
 from m2sim.server.roster import SEATS
@@ -147,7 +147,7 @@ def test_an_unconfirmed_notice_does_not_hold_a_session_for_ever():
 def test_kicks_and_rollbacks_are_logged_in_one_line_each_and_counted(caplog):
     gate = with_two_players()
     metrics = Metrics(gate.game, lambda: 50)
-    gate.game.observers += [log_events, metrics.observe]
+    gate.game.observers += [EventLog().observe, metrics.observe]
     caplog.clear()
     with caplog.at_level(logging.DEBUG, "m2sim.world"):
         gate.walk(1, 1, 0, 50)
