@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module, metadata
 
 from m2sim.errors import UserError
+from m2sim.runtime.printing import indented
 
 COMMANDS = {
     "serve": "Run the gate, M2, the login ports and the console.",
@@ -45,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         try:
             _run(name, arguments)
         except UserError as error:
-            print(f"error: {error}", file=sys.stderr)
+            print(f"error: {indented(str(error))}", file=sys.stderr)
             sys.exit(2)
         except KeyboardInterrupt:
             sys.exit(130)

@@ -9,6 +9,7 @@ from m2sim.cli import options
 from m2sim.cli.database import changing, data_folder, note, reading
 from m2sim.errors import UserError
 from m2sim.names import name_key
+from m2sim.runtime.printing import one_line
 from m2sim.server.login import fields
 from m2sim.server.login.passwords import hash_password
 from m2sim.storage.database import AccountRow, Database
@@ -57,7 +58,7 @@ def delete(
         account = _existing(database, name)
         characters = database.delete_account(account.key)
         note(database, DELETE_ACCOUNT, account.key)
-    print(f"Deleted {account.name}, with {' and '.join(characters) or 'no characters'}.")
+    print(one_line(f"Deleted {account.name}, with {' and '.join(characters) or 'no characters'}."))
 
 
 @app.command("list")
@@ -79,7 +80,8 @@ def list_accounts(
         print(json.dumps({"accounts": listing}))
         return
     for account in accounts:
-        print(f"{account.name}:", "; ".join(map(_describe, owned[account.key])) or "no characters")
+        places = "; ".join(map(_describe, owned[account.key])) or "no characters"
+        print(one_line(f"{account.name}: {places}"))
 
 
 def _describe(character: dict[str, object]) -> str:

@@ -6,6 +6,7 @@ import typer
 from m2sim.cli import options
 from m2sim.cli.database import changing, data_folder, note, operator, reading
 from m2sim.errors import UserError
+from m2sim.runtime.printing import one_line
 from m2sim.storage.bans import BanKind, new_ban, parse_duration_s
 from m2sim.storage.history import readable_date
 
@@ -43,7 +44,7 @@ def add(
         database.delete_ended_bans()
         (ban,) = database.add_bans([ban])
         note(database, "ban", f"{ban.id}: {ban}")
-    print(json.dumps(ban.to_json()) if as_json else f"Ban {ban.id}: {ban}")
+    print(json.dumps(ban.to_json()) if as_json else one_line(f"Ban {ban.id}: {ban}"))
 
 
 @app.command()
@@ -59,7 +60,7 @@ def lift(
             raise UserError(f"there is no ban {id}. `m2sim ban list` shows them all.")
         database.delete_ban(ban)
         note(database, "lift ban", f"{ban.id}: {ban}")
-    print(f"Lifted ban {ban.id}: {ban}")
+    print(one_line(f"Lifted ban {ban.id}: {ban}"))
 
 
 @app.command("list")
@@ -75,7 +76,7 @@ def list_bans(
         print(json.dumps({"bans": [ban.to_json() for ban in bans]}))
     else:
         lines = [f"{ban.id}: {ban}, by {ban.by} on {readable_date(ban.date_s)}" for ban in bans]
-        print("\n".join(lines) or "No ban is in force.")
+        print("\n".join(map(one_line, lines)) or "No ban is in force.")
 
 
 @app.command()
@@ -91,4 +92,5 @@ def log(
     if as_json:
         print(json.dumps({"actions": [action._asdict() for action in actions]}))
     else:
-        print("\n".join(f"{action.date} {action}" for action in actions) or "Nothing is recorded.")
+        lines = [f"{action.date} {action}" for action in actions]
+        print("\n".join(map(one_line, lines)) or "Nothing is recorded.")

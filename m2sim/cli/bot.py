@@ -16,6 +16,7 @@ from m2sim.definitions import step_times_ms
 from m2sim.formats.world import load_world_with
 from m2sim.protocol import DIALECTS
 from m2sim.runtime import process
+from m2sim.runtime.printing import one_line
 
 app = options.new_app()
 
@@ -91,7 +92,9 @@ def _table(results: list[BotResult]) -> Table:
             f"{result.played_s:.1f} s",
             str(result.accepted),
             str(result.refused),
-            Text(f"{result.map} {result.cell[0]},{result.cell[1]}"),
-            Text(result.ending, "red") if result.ending else Text("played to the end", "green"),
+            Text(one_line(f"{result.map} {result.cell[0]},{result.cell[1]}")),
+            Text(one_line(result.ending), "red")
+            if result.ending
+            else Text("played to the end", "green"),
         )
     return table

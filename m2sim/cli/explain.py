@@ -8,11 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
+from m2sim.addresses import spelling
 from m2sim.anticheat.evidence import SKETCH_LEGEND, Evidence
 from m2sim.cli import options
 from m2sim.cli.database import data_folder, reading
 from m2sim.errors import UserError
 from m2sim.names import name_key
+from m2sim.runtime.printing import one_line
 from m2sim.server.journal.kicks import JournalKick, kicks_in
 from m2sim.server.journal.records import JournalError, journals_in
 from m2sim.storage.database import KickSearch
@@ -49,7 +51,7 @@ def explain(
         if data or folder.is_dir():
             source, player = str(folder), source
     journal = Path(source) if source else data_folder(data, config)
-    wanted, damage = KickSearch(search, character=player), list[UserError]()
+    wanted, damage = KickSearch(spelling(search), character=player), list[UserError]()
     if journal.is_dir():
         kicks = _from_folder(journal, wanted, last, damage.append)
     else:
@@ -57,7 +59,7 @@ def explain(
         if damage and not kicks:
             raise damage[0]
     for error in damage:
-        print(f"warning: {error}", file=sys.stderr)
+        print(one_line(f"warning: {error}"), file=sys.stderr)
     if as_json:
         print(json.dumps({"kicks": list(map(_to_json, kicks))}))
     elif kicks:
@@ -80,7 +82,8 @@ def _from_folder(
         try:
             with reading(folder) as database:
                 kicks += database.kicks(wanted, last)
-                by_owner = KickSearch(wanted.text, account_or_address=wanted.character)
+                owner = wanted.character and spelling(wanted.character)
+                by_owner = KickSearch(wanted.text, account_or_address=owner)
                 owners_kicks = database.kicks(by_owner, last)
         except StorageError as error:
             if not journals:
@@ -150,4 +153,6 @@ def describe(kick: Evidence, circumstances: str = "") -> str:
         lines.append(f"  {arrived:>9} {gap:>8}  {asked:16} {action.verdict:11} {figures}")
         previous_ms = action.arrived_ms
     sketch = [f"  {row}" for row in kick.sketch if row.strip()]
-    return "\n".join(line.rstrip() for line in [*lines, "", *sketch, f"  {SKETCH_LEGEND}"])
+    return "\n".join(
+        one_line(line).rstrip() for line in [*lines, "", *sketch, f"  {SKETCH_LEGEND}"]
+    )

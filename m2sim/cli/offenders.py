@@ -20,6 +20,7 @@ from m2sim.guard import Offence
 from m2sim.guard.recordings import judge_recording
 from m2sim.protocol import ProtocolError
 from m2sim.protocol.recording import read_recording
+from m2sim.runtime.printing import one_line
 from m2sim.settings import Settings
 
 app = options.new_app()
@@ -168,7 +169,7 @@ def _print(ranked: list[Offender]) -> None:
             it.last,
             " ".join(it.addresses[:_SHOWN_ADDRESSES]) + (f" +{more}" if more > 0 else ""),
         )
-        table.add_row(*(Text(cell if cell.isprintable() else repr(cell)) for cell in cells))
+        table.add_row(*(Text(one_line(cell)) for cell in cells))
     Console().print(table)
     if not all(it.confirmed for it in ranked):
         print("(?) The server had not accepted this login, so anyone may have used the name.")

@@ -7,14 +7,15 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import track
 
+from m2sim.runtime.printing import one_line
+
 _Item = TypeVar("_Item")
 
 
 def say(text: str = "", style: str | None = None) -> None:
     """Prints one line as it is: no markup, no control codes, nothing that stdout cannot encode."""
-    text = "".join(c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in text)
     encoding = sys.stdout.encoding or "utf-8"
-    text = text.encode(encoding, "backslashreplace").decode(encoding)
+    text = one_line(text).encode(encoding, "backslashreplace").decode(encoding)
     if style:
         Console().out(text, style=style, highlight=False)
     else:

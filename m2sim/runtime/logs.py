@@ -3,12 +3,17 @@
 import json
 import logging
 import sys
+from typing import Any
+
+from m2sim.runtime.printing import indented, one_line
 
 
 class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
-        line = super().formatMessage(record)
-        return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+        return one_line(super().formatMessage(record))
+
+    def formatException(self, exc_info: Any) -> str:
+        return indented(super().formatException(exc_info))
 
 
 class _JsonFormatter(logging.Formatter):

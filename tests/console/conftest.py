@@ -1,8 +1,8 @@
 import socket
+from contextlib import asynccontextmanager
 
 import pytest
 
-from m2sim.bundled import DEFAULT_WORLD
 from m2sim.console import serving
 from m2sim.formats import load_world
 from m2sim.formats.drawing import write_world
@@ -10,7 +10,7 @@ from m2sim.runtime.child import running
 from m2sim.server.directory import GuestDirectory
 from m2sim.server.discipline import M2Discipline
 from m2sim.server.m2 import M2
-from m2sim.settings import Settings
+from m2sim.settings import load_settings
 from m2sim.storage.store import open_store
 from m2sim.world.world import World
 from tests.console.browser import WIDE, Console, chromium, find_chromium
@@ -47,10 +47,15 @@ def server(yard):
         assert "Traceback" not in child.log
 
 
-@pytest.fixture
-async def in_process():
-    """The console of an M2 that has no gate."""
-    m2 = M2(World(load_world(DEFAULT_WORLD).definition, Settings()), GuestDirectory())
+@pytest.fixture(scope="session")
+def yard_world(tmp_path_factory):
+    return load_world(write_world(YARD, tmp_path_factory.mktemp("yard"))).definition
+
+
+@asynccontextmanager
+async def console_of(definition, *settings):
+    """The console of an M2 in this process, which has no gate."""
+    m2 = M2(World(definition, load_settings(overrides=settings, environ={})), GuestDirectory())
     with socket.create_server(("127.0.0.1", 0)) as listener:
         async with (
             open_store(m2.settings.storage, m2.world.query.players) as store,
@@ -60,6 +65,12 @@ async def in_process():
             caller = Caller(listener.getsockname()[1])
             caller.m2 = m2
             yield caller
+
+
+@pytest.fixture
+async def in_process(yard_world):
+    async with console_of(yard_world) as caller:
+        yield caller
 
 
 @pytest.fixture(scope="module")

@@ -30,14 +30,15 @@ async def metric(console, name, **labels):
     return next(it.value for it in samples if (it.name, it.labels) == (name, labels))
 
 
-async def test_a_map_is_described_as_it_was_drawn(console):
-    terrain = (await console.get("/api/maps/TEST")).json
+async def test_a_map_is_described_as_it_was_drawn(in_process):
+    terrain = (await in_process.get("/api/maps/TEST")).json
     codes = [{"#": 1, "S": 2}.get(symbol, 0) for symbol in "".join(YARD.split())]
     assert list(base64.b64decode(terrain["ground"])) == codes
     assert (terrain["width"], terrain["height"]) == (24, 11)
     assert (terrain["doors"], terrain["start_points"]) == ([[[18, 5]]], [[9, 4]])
 
 
+@pytest.mark.slow
 async def test_a_kick_reaches_the_client_and_is_kept_with_no_browser_open(server, console):
     before = await metric(console, "m2sim_kicks_total", reason="operator")
     async with await enter(server, "Unwanted") as client:
@@ -51,6 +52,7 @@ async def test_a_kick_reaches_the_client_and_is_kept_with_no_browser_open(server
     assert await metric(console, "m2sim_kicks_total", reason="operator") == before + 1
 
 
+@pytest.mark.slow
 async def test_a_moved_player_can_pass_a_door_only_while_it_is_open(server, console):
     door = {"map": "test", "x": 18, "y": 5}
     async with await enter(server, "Tenant") as client:
@@ -98,12 +100,13 @@ async def test_a_moved_player_can_pass_a_door_only_while_it_is_open(server, cons
     ],
     ids=lambda value: str(value)[:24],
 )
-async def test_a_bad_request_is_told_which_field(console, path, body, status, field):
+async def test_a_bad_request_is_told_which_field(in_process, path, body, status, field):
     data = json.dumps(body) if isinstance(body, dict) else body
-    reply = await console.request("GET" if body is None else "POST", f"/api/{path}", data=data)
+    reply = await in_process.request("GET" if body is None else "POST", f"/api/{path}", data=data)
     assert (reply.status, reply.json["field"]) == (status, field)
 
 
+@pytest.mark.slow
 async def test_each_cheat_is_kicked_for_its_own_reason_and_the_crowd_is_not(console):
     [hopper] = (await console.post("/api/bots", kind="wall")).json["names"]
     await console.until("/api/kicks", lambda it: hopper in str(it))  # before a crowd is in its way
@@ -123,6 +126,7 @@ async def test_each_cheat_is_kicked_for_its_own_reason_and_the_crowd_is_not(cons
     await console.until("/api/players", lambda answer: not answer["total"])
 
 
+@pytest.mark.slow
 async def test_the_manual_lists_every_metric(console):
     reply = await console.get("/metrics")
     assert reply.headers["Content-Type"].startswith("text/plain; version=")
@@ -131,6 +135,7 @@ async def test_the_manual_lists_every_metric(console):
     assert {name for name in served if not name.endswith("_created")} == documented
 
 
+@pytest.mark.slow
 async def test_looking_opens_no_map_and_actions_are_in_the_journal(tmp_path, cli):
     with running(["serve", "--port=0", f"--data={tmp_path}"]) as server:
         console = Caller.of(server)
@@ -157,6 +162,7 @@ async def test_looking_opens_no_map_and_actions_are_in_the_journal(tmp_path, cli
     assert (replay["kicks"], replay["difference_count"]) == (1, 0)
 
 
+@pytest.mark.slow
 async def test_a_monster_goes_for_its_target_and_can_be_removed(server, console):
     async with await enter(server, "Near"), await enter(server, "Far"):
         await console.post("/api/move", player="Far", map="test", x=2, y=2)

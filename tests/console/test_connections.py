@@ -12,8 +12,10 @@ import pytest
 from m2sim.admin import connections
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client import Client
+from m2sim.formats import load_world
 from m2sim.runtime.process import raise_open_file_limit
 from tests.console.caller import Caller
+from tests.console.conftest import console_of
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 
@@ -32,6 +34,7 @@ def limit_files(server, count):
 
 
 @linux_only
+@pytest.mark.slow
 async def test_1600_idle_connections_hurt_neither_players_nor_the_operator(serve):
     if raise_open_file_limit(2000) < 2000:
         pytest.skip("this test needs 2,000 open files")
@@ -64,6 +67,7 @@ async def test_a_connection_that_loiters_is_closed(in_process, monkeypatch, open
 
 
 @linux_only
+@pytest.mark.slow
 async def test_connections_that_never_read_their_answers_are_bounded_too(server):
     m2 = psutil.Process(server.process.pid)
     before = m2.num_fds()
@@ -82,8 +86,8 @@ async def test_connections_that_never_read_their_answers_are_bounded_too(server)
 
 
 @linux_only
-async def test_healthz_fails_while_no_file_can_be_opened(serve, yard):
-    server = serve(*yard)
+@pytest.mark.slow
+async def test_healthz_fails_while_no_file_can_be_opened(server):
     reader, writer = await asyncio.open_connection(*server.addresses["console"])
 
     async def ask():
@@ -111,16 +115,9 @@ async def test_healthz_fails_while_ticks_do(in_process, monkeypatch):
             await in_process.until("/healthz", lambda it: "problems" not in it)
 
 
-async def test_healthz_counts_the_maps_that_could_not_be_opened(serve, tmp_path):
+async def test_healthz_counts_the_maps_that_could_not_be_opened(tmp_path):
     folder = shutil.copytree(DEFAULT_WORLD, tmp_path / "world")
-    console = Caller.of(serve(f"--world={folder}"))
-    next(folder.rglob("marsh.*")).write_bytes(b"")
-    assert (await console.post("/api/spawn", kind="Hen", map="marsh", x=9, y=9)).status == 409
-    assert (await console.get("/healthz")).json["failed_maps"] == 1
-
-
-@pytest.mark.parametrize("path", ["x" * 300, "x/" * 3000, "%00", "..%2fsite.py", ""], ids=len)
-async def test_a_static_path_that_is_no_file_of_the_page_is_not_found(server, path):
-    reply = await Caller.of(server).get(f"/static/{path}")
-    assert (reply.status, reply.json["field"]) == (404, "path")
-    assert len(reply.text) < 300
+    async with console_of(load_world(folder).definition) as console:
+        next(folder.rglob("marsh.*")).write_bytes(b"")
+        assert (await console.post("/api/spawn", kind="Hen", map="marsh", x=9, y=9)).status == 409
+        assert (await console.get("/healthz")).json["failed_maps"] == 1

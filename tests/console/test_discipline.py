@@ -1,4 +1,4 @@
-"""An operator's routes: search, bans, history, the log, and verdicts for tests in any language."""
+"""An operator's routes: bans, history, the log, and verdicts for tests in any language."""
 
 import pytest
 
@@ -28,27 +28,10 @@ async def farewell(client):
     return last.reason
 
 
-async def test_players_are_found_by_name_account_or_address(server, console):
-    async def found(q):
-        answer = (await console.get(f"/api/players?q={q}")).json
-        assert answer["total"] == len(answer["players"])
-        return [player["name"] for player in answer["players"]]
-
-    async with (
-        await enter(server, "Joanna"),
-        await enter(server, "Ann", "smith"),
-        await enter(server, "小龙7"),
-    ):
-        assert await found("ＡNN") == ["Ann", "Joanna"]
-        assert await found("龙") == await found("7") == ["小龙7"]
-        assert await found("Smith") == ["Ann"]
-        assert await found("127.0.") == await found("") == ["Joanna", "Ann", "小龙7"]
-        assert await found("%25") == await found("127.1.") == []
-
-
 @pytest.mark.parametrize(
     "target", [{"character": "rogue"}, {"account": "gang"}, {"address": "127.0.0.0/8"}]
 )
+@pytest.mark.slow
 async def test_a_ban_ends_the_session_and_holds_until_it_is_lifted(server, console, target):
     async with await enter(server, "Rogue", "gang") as client:
         ban = (await console.post("/api/bans", **target, reason="speeding", seconds=600)).json
@@ -63,23 +46,7 @@ async def test_a_ban_ends_the_session_and_holds_until_it_is_lifted(server, conso
     await (await enter(server, "Rogue", "gang")).close()
 
 
-@pytest.mark.parametrize(
-    ("body", "field"),
-    [
-        ({}, "body"),
-        ({"character": "Ann", "account": "ann"}, "body"),
-        ({"character": " "}, "character"),
-        ({"address": "10.0.0"}, "address"),
-        ({"account": "ann", "reason": "🙂"}, "reason"),
-        ({"account": "ann", "seconds": 0}, "seconds"),
-    ],
-)
-async def test_a_mistaken_ban_names_its_field_and_bans_nobody(console, body, field):
-    reply = await console.post("/api/bans", **body)
-    assert (reply.status, reply.json["field"]) == (400, field)
-    assert (await console.get("/api/bans")).json["total"] == 0
-
-
+@pytest.mark.slow
 async def test_kicks_bans_and_who_did_them_outlast_a_restart(tmp_path):
     world = write_world(YARD, tmp_path / "world")
     arguments = ["serve", "--port=0", f"--world={world}", f"--data={tmp_path / 'data'}"]
@@ -129,11 +96,12 @@ async def test_a_failing_disk_fails_the_ban_and_the_health_check(in_process, mon
     await in_process.until("/healthz", lambda health: "problems" not in health)
 
 
-async def test_only_a_bans_id_may_be_negative(console):
-    assert (await console.get("/api/actors/-1")).status == 400
-    assert (await console.request("DELETE", "/api/bans/-1")).status == 404
+async def test_only_a_bans_id_may_be_negative(in_process):
+    assert (await in_process.get("/api/actors/-1")).status == 400
+    assert (await in_process.request("DELETE", "/api/bans/-1")).status == 404
 
 
+@pytest.mark.slow
 async def test_verdicts_come_in_order_and_each_once(server, console):
     async with await enter(server, "Tester") as client:
         await console.post("/api/move", player="Tester", map="test", x=9, y=4)

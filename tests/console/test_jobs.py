@@ -10,6 +10,8 @@ from m2sim.console.live import MAX_VIEWERS
 from m2sim.runtime.child import running
 from tests.console.browser import NARROW, WIDE
 
+pytestmark = pytest.mark.slow
+
 NUMBERS = itertools.count(100)
 PHONE = {"viewport": NARROW, "has_touch": True, "is_mobile": True}
 both_sizes = pytest.mark.parametrize("window", [{"viewport": WIDE}, PHONE], ids=["desk", "phone"])

@@ -19,6 +19,7 @@ async def watcher(server):
     await Caller.of(server).until("/healthz", lambda health: not health["players"])
 
 
+@pytest.mark.slow
 async def test_frames_hold_what_has_changed_and_name_each_actor_once(server, watcher):
     async with await Client.connect(*server.addresses["gate"], "Ann") as client:
         first = await watcher.until(lambda frame: frame["newcomers"])
@@ -30,6 +31,7 @@ async def test_frames_hold_what_has_changed_and_name_each_actor_once(server, wat
         assert (cells_in(moved), moved["newcomers"]) == ({client.id: (10, 4)}, [])
 
 
+@pytest.mark.slow
 async def test_rollbacks_are_kept_only_while_someone_watches(server):
     async with await Client.connect(*server.addresses["gate"], "Clumsy") as client:
         assert not (await client.send_move(*client.cell)).accepted
@@ -42,7 +44,7 @@ async def test_rollbacks_are_kept_only_while_someone_watches(server):
 
 
 async def test_a_storm_of_rollbacks_does_not_bury_a_line_of_chat(in_process):
-    async with in_process.watching("town") as watcher:
+    async with in_process.watching() as watcher:
         await watcher.ask()
         in_process.m2.submit(Join(1, "Ann"))
         in_process.m2.submit(Say(1, "hello"))
@@ -51,6 +53,7 @@ async def test_a_storm_of_rollbacks_does_not_bury_a_line_of_chat(in_process):
     assert kinds == ["chat"] + ["rollback"] * 30
 
 
+@pytest.mark.slow
 async def test_a_new_goal_replaces_the_old_and_doors_open_on_the_way(watcher):
     await watcher.join("Fickle")
     await watcher.until(lambda it: it["you"]["route"], go={"map": "test", "x": 22, "y": 9})
@@ -61,6 +64,7 @@ async def test_a_new_goal_replaces_the_old_and_doors_open_on_the_way(watcher):
     assert (await watcher.until(lambda frame: not frame["you"]["goal"]))["you"]["cell"] == [20, 4]
 
 
+@pytest.mark.slow
 async def test_a_player_is_told_why_it_cannot_walk_and_why_it_is_out(server, watcher):
     await watcher.join("Lost")
     lost = await watcher.until(lambda it: it["notices"], go={"map": "test", "x": 99, "y": 0})
@@ -71,6 +75,7 @@ async def test_a_player_is_told_why_it_cannot_walk_and_why_it_is_out(server, wat
     assert (await watcher.join("Lost"))["players"] == 1
 
 
+@pytest.mark.slow
 async def test_joining_does_not_throw_out_a_player_of_that_name(server, watcher):
     async with await Client.connect(*server.addresses["gate"], "Owner") as client:
         assert "playing already" in (await watcher.ask(join="owner"))["error"]
@@ -80,6 +85,7 @@ async def test_joining_does_not_throw_out_a_player_of_that_name(server, watcher)
 @pytest.mark.parametrize(
     "wish", [{"join": "a/b"}, {"join": "🙂"}, {"select": "x"}, {"go": {"x": 1}}, {"watch": "moon"}]
 )
+@pytest.mark.slow
 async def test_a_bad_message_is_told_which_field_and_the_frames_go_on(watcher, wish):
     assert [(await watcher.ask(**wish))["field"]] == list(wish)
     assert (await watcher.ask())["map"] == "test"
@@ -87,14 +93,15 @@ async def test_a_bad_message_is_told_which_field_and_the_frames_go_on(watcher, w
 
 async def test_a_browser_that_stops_asking_is_dropped_and_others_go_on(in_process, monkeypatch):
     monkeypatch.setattr(live, "PATIENCE_S", 0.1)
-    async with in_process.watching("town") as stuck:
+    async with in_process.watching() as stuck:
         monkeypatch.undo()
-        async with in_process.watching("town") as healthy:
+        async with in_process.watching() as healthy:
             message = await stuck.socket.receive(timeout=5)
             assert message.type in (aiohttp.WSMsgType.CLOSED, aiohttp.WSMsgType.ERROR)
-            assert (await healthy.ask())["map"] == "town"
+            assert (await healthy.ask())["map"] == "test"
 
 
+@pytest.mark.slow
 async def test_a_browser_that_asks_but_never_reads_is_dropped(in_process, monkeypatch, caplog):
     monkeypatch.setattr(live, "PATIENCE_S", 0.5)
     monkeypatch.setattr(live, "MESSAGE_GAP_S", 0)
@@ -118,10 +125,11 @@ async def test_the_number_of_browsers_is_bounded(in_process):
 async def test_without_a_gate_it_names_the_setting(in_process):
     assert "console.gate" in (await in_process.get("/api/world")).json["cannot_play"]
     assert "console.gate" in (await in_process.post("/api/bots", kind="speed")).json["error"]
-    async with in_process.watching("town") as watcher:
+    async with in_process.watching() as watcher:
         assert "console.gate" in (await watcher.ask(join="Early"))["error"]
 
 
+@pytest.mark.slow
 async def test_m2_alone_plays_through_the_gate_that_it_is_told_of(yard):
     dialect = "--set=protocol.dialect=openmir2"
     with socket.socket() as unused:

@@ -7,6 +7,8 @@ from m2sim.runtime.child import running
 from m2sim.terrain import chebyshev
 from tests.console.browser import NARROW
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def console(new_console, server):

@@ -6,6 +6,8 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 from tests.deploy.image import ROOT
 
 OFFENCES = {
@@ -13,11 +15,13 @@ OFFENCES = {
     "m2sim/cli/config.py": ("gate.cli", "m2sim never imports the gate"),
     "m2sim/formats/ini.py": ("m2sim.maptools", "Packages import downwards"),
     "m2sim/terrain/steps.py": ("time", "What decides does no I/O"),
+    "m2sim/storage/history.py": ("m2sim.world.events", "What both hosts share knows nothing"),
     "m2sim/world/timers.py": ("construct", "The world knows nothing of the wire"),
     "m2sim/console/feed.py": ("m2sim.world.map_instance", "Only the world holds its live objects"),
 }
 
 
+@pytest.mark.slow
 def test_every_contract_can_be_broken(tmp_path):
     for package in "gate", "m2sim":
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__py*"))

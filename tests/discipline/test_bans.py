@@ -1,4 +1,5 @@
 import json
+import logging
 import time
 
 import pytest
@@ -6,8 +7,11 @@ import pytest
 from m2sim.addresses import AddressRange
 from m2sim.discipline import enforcer
 from m2sim.errors import UserError
+from m2sim.runtime.logs import configure_logging
 from m2sim.storage.bans import BanList, new_ban
 from m2sim.storage.database import Database
+from m2sim.storage.file import StorageError
+from tests.admin.plain_host import plain_host
 from tests.discipline.rig import disciplined, kick_out, player, teleport
 from tests.login.rig import wait_until
 from tests.login.stock import Account, Game, Line
@@ -26,6 +30,7 @@ def ban(cli, server):
         ("address", "127.0.0.0/24", "Your address is banned. Reason: 加速 hack"),
     ],
 )
+@pytest.mark.slow
 def test_a_ban_from_the_shell_ends_the_session_and_holds_on_every_port(
     server, ban, kind, value, told
 ):
@@ -66,8 +71,9 @@ def test_a_ban_from_the_shell_ends_the_session_and_holds_on_every_port(
         (["lift", "9" * 30], "no ban 999"),
     ],
 )
-def test_a_mistake_gets_one_message(ban, arguments, message):
-    outcome = ban(*arguments)
+def test_a_mistake_gets_one_message(cli, tmp_path, arguments, message):
+    Database(tmp_path).close()
+    outcome = cli("ban", *arguments, "--data", tmp_path)
     assert (outcome.code, message in outcome.err) == (2, True)
 
 
@@ -197,3 +203,62 @@ async def test_kicks_outside_the_period_do_not_add_up():
         for _ in range(3):
             assert teleport(scene, "Ann").startswith("Kicked")
             time.sleep(0.002)
+
+
+async def test_an_automatic_ban_takes_the_whole_64_of_an_ipv6_address_but_a_typed_one_does_not():
+    async with plain_host("discipline.auto_ban_kicks=2", "discipline.auto_ban_by=address") as host:
+        for address in "2001:db8::1", "2001:DB8::2":
+            host.accuse(host.join("Hopper", address=address))
+        await host.discipline.ban("address", "2001:db8:0:1::1", by="test")
+        tried = "2001:db8::ffff", "2001:db8:0:1::1", "2001:db8:0:1::2"
+        assert [bool(host.store.bans.find(address=it)) for it in tried] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("address", "*"),
+        ("address", "::ffff:192.0.2.1"),
+        ("character", "ＢＯＳＳ"),
+        ("account", "Chief"),
+    ],
+)
+async def test_a_gms_ban_that_would_hit_that_gm_is_refused(kind, value):
+    async with plain_host() as host:
+        boss = host.join("Boss", "chief", "192.0.2.1")
+        with pytest.raises(UserError, match="would lock you out too"):
+            await host.discipline.ban(kind, value, by="GM", sparing=boss)
+        assert (host.discipline.bans(), host.players) == ([], [boss])
+
+
+async def test_on_a_full_disk_the_server_starts_and_ended_bans_stay_ended(tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise StorageError("the disk is full")
+
+    async with plain_host(f"storage.folder={tmp_path}") as host:
+        kept = await host.discipline.ban("character", "Ann", by="test")
+        await host.discipline.ban("character", "Bob", by="test", until_restart=True)
+        await host.discipline.ban("character", "Eve", by="test", duration_s=1e-6)
+    monkeypatch.setattr(Database, "transaction", fail)
+    async with plain_host(f"storage.folder={tmp_path}") as host:
+        assert host.discipline.bans() == [kept]
+        monkeypatch.undo()
+        host.store.bans.replace_stored(await host.store.call(Database.bans))  # as after `ban add`
+        later = await host.discipline.ban("character", "Joe", by="test")
+        assert host.discipline.bans() == list(await host.store.call(Database.bans)) == [later, kept]
+
+
+async def test_a_name_with_escape_codes_is_never_printed_raw(cli, tmp_path):
+    name = "\x1b[2J\n9: fake\x9b"
+    async with plain_host(f"storage.folder={tmp_path}", "discipline.auto_ban_kicks=1") as host:
+        host.accuse(host.join(name, account=name, address=name))
+    for arguments in ["ban", "list"], ["ban", "lift", 1], ["ban", "log"], ["explain"]:
+        out = cli(*arguments, "--data", tmp_path).out
+        assert r"\x1b[2J\n9: fake\x9b" in out
+        assert out.replace("\n", "").isprintable() and "\n9: fake" not in out
+
+
+def test_nor_is_it_in_a_traceback_in_the_log(cli, capsys):  # `cli` restores the logging
+    configure_logging("info", "text")
+    logging.getLogger("m2sim").error("failed", exc_info=ValueError("\x1b[2J\n12:00:00 fake"))
+    assert capsys.readouterr().err.endswith("ValueError: \\x1b[2J\n  12:00:00 fake\n")

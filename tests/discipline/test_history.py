@@ -24,6 +24,7 @@ def explained(cli, *arguments):
     return json.loads(outcome.out)["kicks"]
 
 
+@pytest.mark.slow
 def test_a_kick_is_explained_once_with_its_date_account_and_address(server, cli):
     with player(server, "Jumper") as game:
         game.send(3011, recog=game.cell[0] + 9 + 65536 * game.cell[1])
