@@ -85,6 +85,8 @@ services:
     restart: unless-stopped
     image: haproxy:2.6
     command: [haproxy, -W, -db, -f, /config/haproxy.cfg, -f, /config/haproxy-health.cfg]
+    environment:
+      HAPROXY_BIND: 0.0.0.0:7200
     stop_signal: SIGUSR1 # lets connections finish
     ports:
       - ${MIR_BIND:-127.0.0.1}:7200:7200

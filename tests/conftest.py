@@ -19,7 +19,10 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Tests that share a server or the image run on one worker, which then makes it only once."""
     for item in items:
-        group = "image" if "image" in item.fixturenames else item.path.stem
+        group = item.path.stem
+        if "image" in item.fixturenames:
+            group = "image"
+            item.add_marker(pytest.mark.slow)  # it compiles every kernel
         item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{group}"))
 
 

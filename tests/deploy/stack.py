@@ -26,7 +26,7 @@ class Container:
         text = re.sub(r"^(m2|haproxy):(?=\d)", lambda name: f"{HOSTS[name[1]]}:", text)
         text = re.sub(r"^/config/", "config/", text)
         text = str(self.folder) if text == "/data" else text
-        return self.host if text == "0.0.0.0" else text.replace("$$", "$")
+        return re.sub(r"^0\.0\.0\.0", self.host, text).replace("$$", "$")
 
     def _dialled(self, text):
         """A container's own loopback is its address here."""

@@ -91,7 +91,6 @@ async def containers(configured, image, tmp_path_factory, monkeypatch):
     loop = asyncio.get_running_loop()
     dns, _ = await loop.create_datagram_endpoint(test_haproxy.Dns, ("127.0.0.1", 0))
     haproxy.environment["HAPROXY_DNS"] = "{}:{}".format(*dns.get_extra_info("sockname"))
-    haproxy.environment["HAPROXY_BIND"] = f"{haproxy.host}:7200"
     yield m2, haproxy, *others
     dns.close()
 
@@ -111,7 +110,6 @@ async def bring_up(launch, m2, haproxy, gates):
         await eventually(container.is_healthy)
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs many loopback addresses")
 @pytest.mark.skipif(not test_haproxy.HAPROXY, reason="haproxy is not installed")
 async def test_the_services_come_up_serve_players_and_keep_their_data(containers, launch):
@@ -126,7 +124,7 @@ async def test_the_services_come_up_serve_players_and_keep_their_data(containers
     assert (await http_get(console, "/metrics", *signed_in))[0] == 200
 
     m2.execute("m2sim", "account", "add", "ann", input="secret\n")
-    await m2.program.logged("account add")
+    await m2.program.logged("add account")
     async with await log_in(m2.host, 7000, "hero", account="ann", password="secret") as client:
         start = client.cell
         assert (await client.walk(2)).accepted
