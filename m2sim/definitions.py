@@ -89,25 +89,28 @@ class PackRules:
     walk_ms: int | None = None
     run_ms: int | None = None
     run_through: frozenset[str] = frozenset()  # of "players", "monsters", "npcs", "guards"
+    # A stock client steps no faster whatever the folder says, so less only makes room for cheats.
+    min_step_ms: int = STOCK_STEP_MS
 
 
 def step_times_ms(movement: MovementSettings, pack: PackRules) -> tuple[int, int]:
     """How long a walk and a run take."""
-    own_ms = movement.step_ms
-    return own_ms or pack.walk_ms or STOCK_STEP_MS, own_ms or pack.run_ms or STOCK_STEP_MS
+    walk_ms, run_ms = (
+        movement.step_ms or max(folder_ms or STOCK_STEP_MS, pack.min_step_ms)
+        for folder_ms in (pack.walk_ms, pack.run_ms)
+    )
+    return walk_ms, run_ms
 
 
 def pace_notice(movement: MovementSettings, pack: PackRules) -> str | None:
-    """A warning if the folder's own intervals are in force, and are shorter than a stock step."""
+    """A warning if the folder asks for a shorter step than it may."""
     intervals = {"WalkIntervalTime": pack.walk_ms, "RunIntervalTime": pack.run_ms}
-    short = {key: ms for key, ms in intervals.items() if ms and ms < STOCK_STEP_MS}
+    short = [f"{key}={ms}" for key, ms in intervals.items() if ms and ms < pack.min_step_ms]
     if movement.step_ms or not short:
         return None
-    listed = " and ".join(f"{key}={ms}" for key, ms in short.items())
-    speed = round(STOCK_STEP_MS / min(short.values()), 2)
     return (
-        f"With the folder's {listed}, a client can move {speed:g} times as fast as a stock one "
-        f"and not be kicked. Set movement.step_ms={STOCK_STEP_MS} to close that gap."
+        f"The folder has {' and '.join(short)}, but a step takes {pack.min_step_ms} ms, as in a "
+        "stock client. If your clients really are faster, set movement.step_ms."
     )
 
 

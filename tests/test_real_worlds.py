@@ -55,6 +55,7 @@ def disagreements(cluster, invariants, clients):
     return invariants.broken
 
 
+@pytest.mark.slow
 def test_50_bots_play_a_minute_among_200_monsters_and_only_the_cheats_are_kicked(pack, tmp_path):
     cluster, invariants = cluster_for(cave_world(pack, tmp_path, 200))
     honest = [client_on(cluster, invariants, f"h{n}", PROFILES["broadband"]) for n in range(50)]
@@ -80,6 +81,7 @@ def test_50_bots_play_a_minute_among_200_monsters_and_only_the_cheats_are_kicked
     assert disagreements(cluster, invariants, honest) == []
 
 
+@pytest.mark.slow
 def test_100_bots_sent_across_a_cave_at_once_arrive_or_name_who_blocks_them(pack, tmp_path):
     cluster, invariants = cluster_for(cave_world(pack, tmp_path, 0))
     grid = load_map(tmp_path / "Map/D001.map")
@@ -123,6 +125,7 @@ def test_a_client_goes_through_three_portals_of_a_real_pack_and_back(pack):
         assert disagreements(cluster, invariants, [ann]) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mirserver-1.76", "mirbeta-MirServer", "mir2-release-en"])
 def test_each_real_pack_serves_unedited_and_is_never_written_to(pack, serve, cli, name):
     folder = pack(name)

@@ -7,7 +7,7 @@ import typer
 from m2sim.cli import options
 from m2sim.cli.database import data_folder
 from m2sim.formats.world import load_world_with
-from m2sim.server.journal.header import recorded_settings
+from m2sim.server.journal.header import changes_since, recorded_settings
 from m2sim.server.journal.records import JournalReader
 from m2sim.server.journal.replay import Comparison
 from m2sim.server.journal.replay import replay as run_replay
@@ -37,13 +37,16 @@ def replay(
     reader = JournalReader(journal or data_folder(data, config))
     changes = [*(overrides or ()), *([f"world.folder={world}"] if world else ())]
     settings = load_settings(config, changes, environ={}, base=recorded_settings(reader))
+    since = changes_since(reader)
+    if since and not as_json:  # first, since a changed reading can make the world fail to load
+        print("An earlier release wrote this journal. Since then:", *since, sep="\n  ")
     loaded = load_world_with(options.world_folder(settings), settings.world)
     result = run_replay(reader, loaded.definition, settings)
     if as_json:
-        counts = ("inputs", "verdicts", "kicks", "difference_count", "stopped")
+        counts = ("inputs", "verdicts", "kicks", "difference_count", "stopped", "other_lists")
         summary = {name: getattr(result, name) for name in counts}
         differences = [difference._asdict() for difference in result.differences]
-        state = {"cut_short": reader.is_cut_short, "damaged": reader.is_damaged}
+        state = {"cut_short": reader.is_cut_short, "damaged": reader.is_damaged, "changes": since}
         print(json.dumps({**summary, **state, "differences": differences}))
     else:
         _print(reader, result)
@@ -61,14 +64,17 @@ def _print(reader: JournalReader, result: Comparison) -> None:
         )
     if result.stopped:
         print(f"The server stopped recording inputs there, because {result.stopped}.")
+    if result.other_lists:
+        print(
+            f"The world's {', '.join(result.other_lists)} are not as recorded: either the folder "
+            "was edited, or this release reads it differently."
+        )
     if not result.difference_count:
         print(f"All {result.verdicts:,} verdicts are identical, {result.kicks:,} of them kicks.")
         return
     print(f"{result.difference_count:,} of {result.verdicts:,} verdicts differ:")
     for (recorded, replayed), count in result.changes.most_common():
         print(f"  {count:8,}  {recorded} -> {replayed}")
-    if reader.header["version"] == 1:
-        print("Version 1 was recorded under earlier rules for lag, placement and monsters.")
     print("The first of them:")
     for at_ms, player, recorded, replayed in result.differences[:SHOWN_DIFFERENCES]:
         print(f"  {at_ms / 1000:8.2f} s  {player!r}: {recorded} -> {replayed}")

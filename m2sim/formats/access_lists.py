@@ -1,13 +1,18 @@
-"""Who is kept out and who is a GM: Envir's three Deny*List.txt, and AdminList.txt."""
+"""Who is kept out and who is a GM: Envir's three Deny*List.txt, and AdminList.txt.
+
+Such a list may hold a single name, and then no detector can tell its encoding: 小强 in GBK is valid
+UTF-8 too. So a line stands for every name that its bytes spell, in GBK or in UTF-8.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple, TypeVar
 
 from m2sim.addresses import AddressRange
 from m2sim.errors import UserError
-from m2sim.formats.files import FormatError, find_file
+from m2sim.formats.files import GBK, UNDECODED, FormatError, decode, find_file, split_lines
 from m2sim.formats.findings import Finding
 from m2sim.formats.lines import Entry, Line, Reader, excerpt
 from m2sim.names import name_key
@@ -26,6 +31,9 @@ _LEVELS = {"*": 10, **{str(mark): 10 - mark for mark in range(1, 10)}}
 # The original has no comments in a deny list, and an account's name may hold a `;`.
 _COMMENT = re.compile(r"(^|\s)(;|；|#|//).*")
 _NOT_IN_A_NAME = re.compile(r"[\s,;*?/\ufffd]")
+_CHINESE = re.compile("[\u4e00-\u9fff]")
+
+_Item = TypeVar("_Item")
 
 
 class Denied(NamedTuple):
@@ -50,33 +58,50 @@ def read_access_lists(reader: Reader, earlier: AccessLists | None = None) -> Acc
     """A file that is absent is empty. One that cannot be read keeps its `earlier` entries."""
     lists, earlier = AccessLists(findings=reader.findings), earlier or AccessLists()
     for name, kind in DENY_FILES.items():
-        if (lines := _lines(reader, name)) is None:
-            lists.denied += (entry for entry in earlier.denied if entry.item.kind == kind)
-        else:
-            lists.denied += (entry for line in lines for entry in _denied(reader, line, kind))
-    if (lines := _lines(reader, ADMIN_FILE)) is None:
-        lists.admins = earlier.admins
-    else:
-        lists.admins = [entry for line in lines for entry in _admin(reader, line)]
+        if (denied := _entries(reader, name, partial(_denied, kind=kind))) is None:
+            denied = [entry for entry in earlier.denied if entry.item.kind == kind]
+        lists.denied += denied
+    admins = _entries(reader, ADMIN_FILE, _admin)
+    lists.admins = earlier.admins if admins is None else admins
     return lists
 
 
-def _lines(reader: Reader, name: str) -> list[Line] | None:
+def _entries(
+    reader: Reader, name: str, parse: Callable[[Reader, Line], Iterator[Entry[_Item]]]
+) -> list[Entry[_Item]] | None:
     """None if the file cannot be read."""
-    earlier_count = len(reader.findings)
     try:
         path = find_file(reader.envir, name)
     except FormatError as error:
         reader.note(Line(name, 0), "file_unreadable", str(error))
         return None
-    lines = list(reader.lines_of(path, keep_comments=True)) if path else []
-    if any(finding.kind == "file_unreadable" for finding in reader.findings[earlier_count:]):
-        return None
+    if not path or (raw := reader.read(path)) is None:
+        return None if path else []
+    lines = [line for line in reader.decode(path, raw) if line.text.strip()]
     if len(lines) > MAX_LINES:
         message = f"Only the first {MAX_LINES:,} lines are read. Shorten the list."
         reader.note(lines[MAX_LINES], "deny_malformed", message)
-    bare = (line._replace(text=_COMMENT.sub("", line.text).strip()) for line in lines[:MAX_LINES])
-    return [line for line in bare if line.text.strip(",;\t ")]
+    is_utf16 = reader.encoding_of(raw).startswith("utf-16")
+    other_texts = [] if is_utf16 else [split_lines(decode(raw, it)) for it in ("utf-8", GBK)]
+    entries: list[Entry[_Item]] = []
+    for line in lines[:MAX_LINES]:
+        texts = [line.text, *(it[line.number - 1] for it in other_texts if line.number <= len(it))]
+        first, *others = _readings(texts, grants_access=name == ADMIN_FILE)
+        if first.strip(",;\t "):
+            reader.check_decoded(line := line._replace(text=first))
+            entries += parse(reader, line)
+            for text in others:  # a reader of their own drops their findings
+                entries += parse(Reader(reader.envir), line._replace(text=text))
+    return entries
+
+
+def _readings(texts: list[str], *, grants_access: bool) -> list[str]:
+    """Of one line as detected, as UTF-8 and as GBK: those that decoded, without comments."""
+    texts = [_COMMENT.sub("", text).strip() for text in texts]
+    decoded = [text for text in texts if not UNDECODED.search(text)]
+    if grants_access and texts[1:] and texts[1] in decoded and _CHINESE.search(texts[1]):
+        return [texts[1]]  # or whoever had made the garbled twin of a GM's name would be a GM
+    return list(dict.fromkeys(decoded)) or texts[:1]
 
 
 def _denied(reader: Reader, line: Line, kind: DeniedKind) -> Iterator[Entry[Denied]]:
@@ -103,7 +128,8 @@ def _admin(reader: Reader, line: Line) -> Iterator[Entry[Admin]]:
                 yield Entry(line, Admin(level, name, AddressRange.parse(name_key(addresses))))
             except UserError as error:
                 reader.note(line, "admin_malformed", str(error))
-        case _:
+        case words:
+            lacks_address = len(words) == 2 and name_key(words[0]) in _LEVELS
             form = "* name address, with 1 to 9 for * to give less, and * for any address"
             message = f"{excerpt(line.text)} makes nobody a GM. Write it as: {form}"
-            reader.note(line, "admin_malformed", message)
+            reader.note(line, "admin_no_address" if lacks_address else "admin_malformed", message)

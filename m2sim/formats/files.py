@@ -13,6 +13,9 @@ from m2sim.errors import UserError
 MAX_FILE_BYTES = 32 << 20  # for all but binary maps, whose header gives their size
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 GBK = "gb18030"  # its superset
+BIG5 = "cp950"  # as Windows writes it
+# GB18030 turns byte pairs that GBK lacks into private-use characters.
+UNDECODED = re.compile("[\ufffd\ue000-\uf8ff]")
 
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", GBK)
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -67,14 +70,22 @@ def read_bounded(path: Path) -> bytes:
 
 
 def encoding_of(raw: bytes, chosen: str = "") -> str:
-    """`chosen` is the `world.encoding` setting, which a file marked as UTF-16 overrules."""
-    if chosen and not raw.startswith(UTF16_MARKS):
+    """Some form of Unicode, or else GBK. `chosen` holds for a file with no byte-order mark."""
+    if chosen and not raw.startswith((codecs.BOM_UTF8, *UTF16_MARKS)):
         return chosen
+    # Editors leave the mark of UTF-8 in front of GBK text too.
+    found = _detect(raw.removeprefix(codecs.BOM_UTF8), _ENCODINGS)
+    return chosen if chosen and not found.startswith("utf") else found
+
+
+def is_big5(raw: bytes) -> bool:
+    """Rather than GBK. It takes more than one name to tell."""
+    return _detect(raw, (GBK, "big5")) == "big5"
+
+
+def _detect(raw: bytes, among: tuple[str, ...]) -> str:
     found = chardet.detect(
-        raw.removeprefix(codecs.BOM_UTF8),  # editors leave this mark in front of GBK text too
-        max_bytes=MAX_FILE_BYTES,
-        include_encodings=_ENCODINGS,
-        no_match_encoding=GBK,
+        raw or b" ", max_bytes=MAX_FILE_BYTES, include_encodings=among, no_match_encoding=GBK
     )
     return (found["encoding"] or GBK).lower()
 

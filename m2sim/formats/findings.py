@@ -32,6 +32,7 @@ SEVERITIES: dict[str, Severity] = {
     "spawn_unknown_monster": "warning",
     "spawn_zero_minutes": "warning",
     "spawn_too_large": "warning",
+    "value_changed": "warning",
     "monster_malformed": "error",
     "monster_value_changed": "warning",
     "monster_table_missing": "warning",
@@ -53,6 +54,7 @@ SEVERITIES: dict[str, Severity] = {
     "deny_malformed": "error",
     "deny_odd_name": "warning",
     "admin_malformed": "error",
+    "admin_no_address": "warning",
     "setting_invalid": "warning",
 }
 

@@ -4,13 +4,14 @@ configparser will not do: real files repeat keys and hold stray lines, and findi
 """
 
 import re
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from m2sim.definitions import Fortification, MonsterKind, PackRules, Place
-from m2sim.formats.files import find_file
-from m2sim.formats.garbling import to_ascii
+from m2sim.formats.files import find, find_file
 from m2sim.formats.lines import Entry, Line, Reader, excerpt, whole
+from m2sim.formats.look_alikes import to_ascii
 
 MAX_INTERVAL_MS = 60_000
 MAX_NUMBER = 999_999_999
@@ -21,6 +22,8 @@ _RUN_THROUGH = {
     "RunNpc": "npcs",
     "RunGuard": "guards",
 }
+# Later engines' switches to another monster table, each with the key that names its file.
+_TABLE_KEYS = {"UseSqliteDB": "SqliteDBName", "UseAccessDB": "AccessFileName"}
 # The prefix of each part's keys, and its hit points and appearance unless the pack gives them.
 _CASTLE_PARTS = {
     "MainDoor": MonsterKind("", hp=10_000, appearance=900),
@@ -39,17 +42,18 @@ def _retyped(line: Line) -> str:
 class _Section:
     """One section's values, in any letter case. As on Windows, a key's first value counts."""
 
-    def __init__(self, reader: Reader, path: Path | None, name: str) -> None:
+    def __init__(self, reader: Reader, lines: Iterable[Line], name: str = "") -> None:
+        """With no `name`, it holds the keys of all sections."""
         self._reader = reader
         self.entries: dict[str, Entry[str]] = {}
-        self._name = name
+        self._advice = f", under [{name}]" if name else ""
         self._misplaced: dict[str, Line] = {}  # by first word: with no `=`, or in another section
         inside = False
-        for line in reader.lines_of(path) if path else ():
+        for line in lines:
             key, equals, value = (part.strip(' \t"') for part in _retyped(line).partition("="))
             if key.startswith("["):
                 inside = key[1:].partition("]")[0].strip().lower() == name.lower()
-            elif inside and equals and value:
+            elif (inside or not name) and equals and value:
                 self.entries.setdefault(key.lower(), Entry(line, value))
             elif value or not equals:
                 self._misplaced.setdefault(re.split(r"[ \t:]", key.lower())[0], line)
@@ -57,7 +61,7 @@ class _Section:
     def _entry(self, key: str) -> Entry[str] | None:
         entry = self.entries.get(key.lower())
         if not entry and (line := self._misplaced.pop(key.lower(), None)):
-            message = f"This line is ignored. Write it as {key}=VALUE, under [{self._name}]."
+            message = f"This line is ignored. Write it as {key}=VALUE{self._advice}."
             self._reader.note(line, "setting_invalid", message)
         return entry
 
@@ -89,10 +93,21 @@ class _Section:
         return word == "true" if word in ("true", "false") else bool(self.number(key))
 
 
-def read_rules(reader: Reader) -> PackRules:
-    setup = _Section(reader, find_file(reader.envir.parent, "!Setup.txt", "Server.conf"), "Setup")
+class Setup(NamedTuple):
+    """What the engine's settings file says."""
+
+    rules: PackRules
+    envir: Path
+    map_folder: Path | None
+    monster_table: Entry[str] | None  # a path on the writer's machine, to use for Monster.DB
+
+
+def read_setup(reader: Reader) -> Setup:
+    root = reader.envir.parent
+    lines = list(reader.lines_of(find_file(root, "!Setup.txt", "Server.conf")))
+    setup, anywhere = _Section(reader, lines, "Setup"), _Section(reader, lines)
     everyone = setup.flag("DiableHumanRun")  # the engine's spelling; true allows running through
-    return PackRules(
+    rules = PackRules(
         walk_ms=setup.number("WalkIntervalTime", 1, MAX_INTERVAL_MS),
         run_ms=setup.number("RunIntervalTime", 1, MAX_INTERVAL_MS),
         run_through=frozenset(
@@ -100,12 +115,28 @@ def read_rules(reader: Reader) -> PackRules:
         ),
     )
 
+    def folder(key: str, usual: str) -> Path | None:
+        """Only the last part of the path counts, because the rest is of the writer's machine."""
+        name = PureWindowsPath(anywhere.text(key, usual)).name
+        if name.lower() != usual.lower() and not ((path := find(root, name)) and path.is_dir()):
+            message = f"There is no folder {excerpt(name)} beside this file, so {usual} is read."
+            reader.note(anywhere.entries[key.lower()].line, "setting_invalid", message)
+            name = usual
+        return find(root, name)
+
+    table = None
+    for switch, key in _TABLE_KEYS.items():
+        if anywhere.flag(switch):
+            anywhere.need_both(switch, key)
+            table = table or anywhere.entries.get(key.lower())
+    return Setup(rules, folder("EnvirDir", "Envir") or reader.envir, folder("MapDir", "Map"), table)
+
 
 def read_castle(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[Fortification]]:
     """The gate and walls of every castle. One that is saved as broken has 0 hit points."""
     parts = []
     for path in _castle_files(reader):
-        defense = _Section(reader, path, "Defense")
+        defense = _Section(reader, reader.lines_of(path), "Defense")
         for prefix, usual in _CASTLE_PARTS.items():
             x, y, hp = (defense.number(prefix + key) for key in ("X", "Y", "HP"))
             if x is None or y is None:
@@ -127,8 +158,7 @@ def read_castle(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[
 
 def _castle_files(reader: Reader) -> list[Path]:
     root = reader.envir.parent
-    castle_list = find_file(root, "Castle/List.txt")
-    listed = reader.lines_of(castle_list) if castle_list else ()
+    listed = reader.lines_of(find_file(root, "Castle/List.txt"))
     paths = [find_file(root, f"Castle/{line.text}/SabukW.txt") for line in listed]
     if not any(paths):
         usual = ("Envir/Castle/SabukW.txt", "Castle/0/SabukW.txt", "Castle/SabukW.txt")

@@ -5,21 +5,26 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from m2sim.formats.files import FormatError, find_file, naming, read_bounded
+from m2sim.formats import files
+from m2sim.formats.files import BIG5, GBK, FormatError, find_file, naming, read_bounded
 from m2sim.formats.findings import Finding
-from m2sim.formats.garbling import decode_lines, describe_look_alikes, to_ascii
+from m2sim.formats.look_alikes import describe_look_alikes, to_ascii
 
 MAX_INCLUDE_DEPTH = 8
 MAX_LINE_CHARACTERS = 4096
+MAX_SAMPLED_FILES = 100  # to tell Big5 from GBK
+MIN_BIG5_CHARACTERS = 4  # with fewer, chardet takes some GBK names for Big5: 僵尸 becomes 蔗坌
 
 # Only spaces and tabs separate: one real merchant's name is a single wide space, U+3000.
 _FIELD = re.compile(r'"([^"]+)"|([^ \t]+)')
-# Beside a number, though, a wide space is meant to, and would shift the columns.
+# Beside a number, a wide space was meant as a separator. Read as text, it would shift the columns.
 _FALSE_SPACE = re.compile("[0-9]\u3000|\u3000[0-9]|[\xa0\u200b]")
 _FOREIGN_COMMENT_MARKS = ("；", ":", "#", "//")
+_COMMENT_OR_NAME = re.compile(rb";[^\r\n]*|((?:[\x81-\xfe][\x40-\xfe])+)")
 _HEADING = re.compile(r"\[[^\]]*\]|[-=*]{2}.*")
 _CALL = re.compile(r"#call(?:x|ex)?[ \t]*\[([^\]]+)\][ \t]*(@[^ \t]+)", re.IGNORECASE)
 
@@ -65,28 +70,79 @@ class Reader:
         self.envir = envir
         self.encoding = encoding  # empty: found for each file
         self.findings: list[Finding] = []
+        self._read_as: dict[str, str] = {}  # each file's encoding
 
     def note(self, line: Line, kind: str, message: str) -> None:
         self.findings.append(line.finding(kind, message))
 
+    def note_unmatched(self, line: Line, kind: str, name: str, message: str) -> None:
+        """For a name that matches nothing, which a wrong encoding can cause."""
+        if not name.isascii():
+            read_as = self._read_as[line.file]
+            message += f" This file was read as {read_as}: if that is wrong, set world.encoding."
+        self.note(line, kind, message)
+
     def name_of(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.envir)).as_posix()
 
-    def lines_of(self, path: Path, *, keep_comments: bool = False) -> Iterator[Line]:
-        """The lines that hold something besides a comment."""
-        name = self.name_of(path)
+    @cached_property
+    def code_page(self) -> str:
+        """The encoding of the folder's text that is not Unicode. One file is too little to tell."""
+        if self.encoding:
+            return GBK if self.encoding.startswith("utf") else self.encoding
+        names = b" ".join(dict.fromkeys(self._sample_of_names()))
+        if not files.is_big5(names):
+            return GBK
+        if len(set(files.decode(names, BIG5)) - {" "}) < MIN_BIG5_CHARACTERS:
+            found, message = GBK, "is read as GBK, but may be Big5. Set world.encoding to say which"
+        else:
+            found, message = BIG5, "is read as Big5. If it is GBK, set world.encoding=gbk"
+        self.note(
+            Line(f"../{self.envir.name}", 0), "encoding_doubtful", f"The folder's text {message}."
+        )
+        return found
+
+    def _sample_of_names(self) -> Iterator[bytes]:
+        """Without comments, which in real folders are often garbled Korean."""
+        paths = (path for path in self.envir.rglob("*.[tT][xX][tT]") if path.is_file())
+        for path in sorted(paths, key=lambda path: (len(path.parts), path))[:MAX_SAMPLED_FILES]:
+            with suppress(OSError, FormatError):  # whoever needs the file reports it
+                if files.encoding_of(raw := read_bounded(path)) == GBK:
+                    yield from filter(None, _COMMENT_OR_NAME.findall(raw))
+
+    def encoding_of(self, raw: bytes) -> str:
+        found = files.encoding_of(raw, self.encoding)
+        return self.code_page if found == GBK else found
+
+    def read(self, path: Path) -> bytes | None:
+        """None, and a finding, if the file cannot be read."""
         try:
-            with naming(Path(name)):
-                raw = read_bounded(path)
+            with naming(Path(name := self.name_of(path))):
+                return read_bounded(path)
         except FormatError as error:
             self.note(Line(name, 0), "file_unreadable", str(error))
-            return
-        for number, (text, kind, message) in enumerate(decode_lines(raw, self.encoding), 1):
-            content = (text if keep_comments else text.partition(";")[0]).strip(" \t")
-            if kind and not content.startswith(_FOREIGN_COMMENT_MARKS):
-                self.note(Line(name, number), kind, message)
-            if content:
-                yield Line(name, number, content)
+            return None
+
+    def decode(self, path: Path, raw: bytes) -> Iterator[Line]:
+        name = self.name_of(path)
+        encoding = self._read_as[name] = self.encoding_of(raw)
+        for number, text in enumerate(files.split_lines(files.decode(raw, encoding)), 1):
+            yield Line(name, number, text)
+
+    def check_decoded(self, line: Line) -> None:
+        if files.UNDECODED.search(line.text) and not line.text.startswith(_FOREIGN_COMMENT_MARKS):
+            message = (
+                f"Part of this line is not {self._read_as[line.file]} text. "
+                "Save the whole file in one encoding, or set world.encoding."
+            )
+            self.note(line, "line_undecodable", message)
+
+    def lines_of(self, path: Path | None) -> Iterator[Line]:
+        """The lines that hold something besides a comment."""
+        for name, number, text in self.decode(path, self.read(path) or b"") if path else ():
+            if content := text.partition(";")[0].strip(" \t"):
+                self.check_decoded(line := Line(name, number, content))
+                yield line
 
     def lines(self, name: str, include: str | None = None) -> Iterator[Line]:
         """The lines of a list, if it exists, with those of the files that it includes."""
@@ -193,7 +249,7 @@ class _Includes:
             yield from self.expand(path, label, depth + 1)
             return
         message = f"{excerpt(wanted)} {problem}, or remove this line."
-        self._reader.note(line, "include_failed", message)
+        self._reader.note_unmatched(line, "include_failed", wanted + label, message)
 
     def _sections_of(self, path: Path) -> dict[str, list[Line]]:
         """By label, the lines from `[@label]` and `{` to `}`. Of two alike, the first counts."""

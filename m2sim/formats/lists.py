@@ -6,10 +6,12 @@ Each parser takes one line, and raises ValueError if a column is missing or not 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from m2sim.definitions import MonsterKind, Npc, Place, Spawn
-from m2sim.formats.lines import Entry, Line, Reader, whole
+from m2sim.formats.lines import Entry, Line, Reader, excerpt, whole
+from m2sim.formats.look_alikes import to_ascii
 from m2sim.formats.monsters import MAX_WORD
 from m2sim.terrain import Cell
 
@@ -32,7 +34,7 @@ class PatrolLine(NamedTuple):
 def read_spawns(reader: Reader, name: str = "MonGen.txt") -> list[Entry[Spawn]]:
     """The spawn lines as they are written. Their kinds hold only a name."""
     form = "map x y monster range count minutes"
-    return reader.entries(name, _spawn, "spawn", form, include="loadgen")
+    return reader.entries(name, partial(_spawn, reader), "spawn", form, include="loadgen")
 
 
 def read_start_points(reader: Reader) -> list[Entry[Place]]:
@@ -40,15 +42,31 @@ def read_start_points(reader: Reader) -> list[Entry[Place]]:
 
 
 def read_npcs(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[Npc]]:
+    def npc(line: Line, name: str, place: Place, looks: list[str]) -> Npc:
+        facing = _optional(reader, line, "facing", looks[:1], 7)
+        appearance = _optional(reader, line, "appearance", looks[1:], MAX_WORD)
+        return Npc(name, place, facing, appearance=appearance)
+
+    def merchant(line: Line) -> Npc:
+        _script, map_id, x, y, name, *looks = line.fields()
+        return npc(line, name, _place(map_id, x, y), looks)
+
+    def plain(line: Line) -> Npc:
+        name, _kind, map_id, x, y, *looks = line.fields()
+        return npc(line, name, _place(map_id, x, y), looks)
+
     def guard(line: Line) -> Npc:
         name, map_id, x, y, *rest = _loose_fields(line)
-        looks = kinds.get(name.lower(), _GUARD)
-        npc = _npc(name, _place(map_id, x, y), rest[:1])
-        return replace(npc, race_image=looks.race_image, appearance=looks.appearance, is_guard=True)
+        made = npc(line, name, _place(map_id, x, y), rest[:1])
+        kind = kinds.get(name.lower(), _GUARD)
+        if kinds and kind is _GUARD and not name.isascii():  # it may be garbled
+            message = f"{name} is not in the monster table, so it looks like a plain guard."
+            reader.note_unmatched(line, "spawn_unknown_monster", name, message)
+        return replace(made, race_image=kind.race_image, appearance=kind.appearance, is_guard=True)
 
     return [
-        *reader.entries("Merchant.txt", _merchant, "npc", "script map x y name facing appearance"),
-        *reader.entries("Npcs.txt", _plain_npc, "npc", "name kind map x y facing appearance"),
+        *reader.entries("Merchant.txt", merchant, "npc", "script map x y name facing appearance"),
+        *reader.entries("Npcs.txt", plain, "npc", "name kind map x y facing appearance"),
         *reader.entries("GuardList.txt", guard, "npc", "monster map x,y : facing"),
     ]
 
@@ -84,40 +102,34 @@ def _loose_fields(line: Line) -> list[str]:
     return [name, *re.findall(r"[^ ,:\[\]]+", " ".join(rest))]
 
 
-def _spawn(line: Line) -> Spawn:
+def _optional(reader: Reader, line: Line, column: str, rest: list[str], high: int) -> int:
+    """The number that `rest` starts with, or 0. Call it once the line's other columns are read."""
+    digits = to_ascii(rest[0]).removesuffix("%") if rest else "0"
+    value = min(int(digits), high) if re.fullmatch("[0-9]{1,9}", digits) else 0
+    if not digits or str(value) != (digits.lstrip("0") or "0"):
+        message = f"The {column} cannot be {excerpt(rest[0])}, so it is {value}."
+        reader.note(line, "value_changed", f"{message} Write a number from 0 to {high}.")
+    return value
+
+
+def _spawn(reader: Reader, line: Line) -> Spawn:
     map_id, x, y, monster, radius, count, *rest = line.fields()
     minutes = whole(rest[0]) if rest else 1
-    # Later engines use the eighth column for other things.
-    cluster = int(rest[1]) if len(rest) > 1 and rest[1].isdecimal() else 0
+    # Later engines keep words in the eighth column.
+    cluster = [text for text in rest[1:2] if re.search(r"\d", text)]
     return Spawn(
         _place(map_id, x, y),
         MonsterKind(monster),
         radius=whole(radius),
         count=whole(count),
         respawn_ms=minutes * MINUTE_MS,
-        cluster_percent=min(cluster, 100),
+        cluster_percent=_optional(reader, line, "cluster percentage", cluster, 100),
     )
 
 
 def _start_point(line: Line) -> Place:
     map_id, x, y, *_ = _loose_fields(line)
     return _place(map_id, x, y)
-
-
-def _merchant(line: Line) -> Npc:
-    _script, map_id, x, y, name, *looks = line.fields()
-    return _npc(name, _place(map_id, x, y), looks)
-
-
-def _plain_npc(line: Line) -> Npc:
-    name, _kind, map_id, x, y, *looks = line.fields()
-    return _npc(name, _place(map_id, x, y), looks)
-
-
-def _npc(name: str, place: Place, looks: list[str]) -> Npc:
-    # As in the original, looks that are not numbers count as 0.
-    facing, appearance = (int(text) if text.isdecimal() else 0 for text in [*looks, "", ""][:2])
-    return Npc(name, place, facing % 8, appearance=min(appearance, MAX_WORD))
 
 
 def _patrol(line: Line) -> PatrolLine:

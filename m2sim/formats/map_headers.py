@@ -1,6 +1,7 @@
 """The variants of the binary `.map` file, and how to tell which one a file is.
 
-The cell size never follows from the file size, because real files often carry trailing bytes.
+Real files often carry trailing bytes, so a file's size says nothing of its variant. The exception
+is Shanda's three variants: they share a header, and real ones never carry such bytes.
 """
 
 from dataclasses import dataclass
@@ -44,7 +45,7 @@ class Variant:
 
 
 CLASSIC = Variant("classic", 52, 12)
-SHANDA = tuple(Variant("shanda", 52, cell_bytes) for cell_bytes in (36, 14, 12))
+SHANDA = tuple(Variant("shanda", 52, cell_bytes) for cell_bytes in (12, 14, 36))
 WEMADE_2010 = Variant("wemade2010", 54, 15, front=6, door=8)
 ANTIHACK = Variant("antihack", 64, 12, front=2)
 HEROES = Variant("heroes", 54, 15, front=6, door=8)
@@ -87,6 +88,12 @@ def layout_of(head: bytes, file_bytes: int) -> Layout:
             f"the header claims {size} cells, but a map has from 1x1 to {MAX_SIDE}x{MAX_SIDE}. "
             "The file is damaged, encrypted or not a map."
         )
+    if layout.variant in SHANDA and file_bytes != layout.file_bytes:
+        sizes = [layout._replace(variant=variant).file_bytes for variant in SHANDA]
+        raise FormatError(
+            f"the file is truncated or padded: it has {file_bytes} bytes, but a {size} Shanda map "
+            f"takes exactly {sizes[0]}, {sizes[1]} or {sizes[2]}. Copy the map again."
+        )
     if file_bytes < layout.file_bytes:
         raise FormatError(
             f"the file is truncated: it has {file_bytes} bytes, but a {size} "
@@ -101,9 +108,9 @@ def _detect(head: bytes, file_bytes: int) -> Layout:
         return own if own.file_bytes == file_bytes or not usual.is_plausible else usual
     if stated := _match(_ANTIHACK_HEADER, ANTIHACK, head):
         return _decrypt_size(stated, stated.key)
-    if stated := _match(_SHANDA_HEADER, SHANDA[-1], head):
+    if stated := _match(_SHANDA_HEADER, SHANDA[0], head):
         layouts = (stated._replace(variant=variant) for variant in SHANDA)
-        return next((layout for layout in layouts if layout.file_bytes <= file_bytes), stated)
+        return next((layout for layout in layouts if layout.file_bytes == file_bytes), stated)
     if stated := (
         _match(_HEROES_HEADER, HEROES, head)
         or _match(_CRYSTAL_HEADER, CRYSTAL, head)

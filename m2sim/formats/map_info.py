@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from m2sim.definitions import MapDef, Place, Portal
-from m2sim.formats.garbling import describe_look_alikes, to_ascii
 from m2sim.formats.lines import Entry, Line, Reader, excerpt
+from m2sim.formats.look_alikes import describe_look_alikes, to_ascii
 
 # The flags that m2sim acts on. Engines have dozens of others, so those are kept unquestioned.
 FLAGS = ("RUNHUMAN", "RUNMON", "NORECONNECT", "SAFE", "DARK", "NOCHAT", "QUIZ")

@@ -2,14 +2,16 @@
 
 import math
 import os
+import re
 from dataclasses import replace
-from pathlib import Path
+from itertools import product
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from m2sim.definitions import MonsterKind
 from m2sim.formats import sqlite_table
-from m2sim.formats.files import GBK, FormatError, find, find_file, listing, naming, read_bounded
-from m2sim.formats.lines import Line, Reader, excerpt, whole
+from m2sim.formats.files import FormatError, find, find_file, listing, naming, read_bounded
+from m2sim.formats.lines import Entry, Line, Reader, excerpt, whole
 from m2sim.formats.paradox import Row, parse_paradox
 
 MIN_STEP_MS = 200  # the original's floor for WALK_SPD
@@ -51,19 +53,22 @@ _COLUMNS = {
     "appr": (0, MAX_WORD),
 }
 _FIELDS = {"hp": "hp", "walk_spd": "step_ms", "raceimg": "race_image", "appr": "appearance"}
+_EMPTY_CELL = re.compile(rf"\b({'|'.join(_BEHAVIOURS)})\b.*\t *\t", re.IGNORECASE)
 _TABLE_FOLDERS = ("mud2/db", "mud2", "db", "sql", ".")
 _UNREAD_FORMS = {".mdb": "an Access", ".accdb": "an Access", ".sql": "a MySQL"}
 
 
-def read_monster_kinds(reader: Reader) -> dict[str, MonsterKind]:
-    """The kinds by lower-case name. Monsters.txt adds to Monster.DB and overrides it."""
+def read_monster_kinds(reader: Reader, chosen: Entry[str] | None) -> dict[str, MonsterKind]:
+    """The kinds by lower-case name. Monsters.txt adds to the table and overrides it.
+
+    `chosen` is the table that the folder's settings name in place of Monster.DB.
+    """
     kinds: dict[str, MonsterKind] = {}
-    tables = (find_file(folder, "Monster.DB") for folder in _table_folders(reader.envir))
-    if path := next(filter(None, tables), None):
+    if path := _find_table(reader, chosen):
         whole_file = Line(reader.name_of(path), 0)
         try:
             with naming(Path(whole_file.file)):
-                rows = _rows(path, reader.encoding)
+                rows = _rows(reader, path)
         except FormatError as error:
             reader.note(whole_file, "file_unreadable", str(error))
             rows = []
@@ -79,6 +84,10 @@ def read_monster_kinds(reader: Reader) -> dict[str, MonsterKind]:
     form = f"name {'|'.join(_BEHAVIOURS)} hp [step_ms [race_image appearance]]"
     entries = reader.entries("Monsters.txt", _kind_from_line, "monster", form)
     for line, (kind, row) in reader.last_of_each(entries, lambda item: item[0].name):
+        if len(line.fields()) < 6 and _EMPTY_CELL.search(line.text):
+            read = ", ".join(f"{_FIELDS[column]} {value}" for column, value in row.items())
+            message = f"Two tabs count as one, so {kind.name} gets {read}. Leave no cell empty."
+            reader.note(line, "monster_value_changed", message)
         numbers = _numbers(reader, line, kind.name, row)
         given: dict[str, Any] = {_FIELDS[column]: numbers[column] for column in row}
         kinds[kind.name.lower()] = replace(kind, **given)
@@ -94,28 +103,42 @@ def describe_missing_table(reader: Reader) -> str:
     return "No monster table was found (Access and MySQL tables are not read)."
 
 
+def _find_table(reader: Reader, chosen: Entry[str] | None) -> Path | None:
+    """A chosen path is of the writer's machine, so the longest end of it that exists is taken."""
+    parts = PureWindowsPath(chosen.item if chosen else "Monster.DB").parts[-4:]
+    for start, folder in product(range(len(parts)), _table_folders(reader.envir)):
+        if path := find_file(folder, "/".join(parts[start:])):
+            return path
+    if chosen:
+        message = f"The monster table {excerpt(chosen.item)} is missing. Put it in Mud2/DB."
+        reader.note(chosen.line, "file_unreadable", message)
+    return None
+
+
 def _table_folders(envir: Path) -> list[Path]:
     """The usual places, beside the Mir200 folder and inside it."""
     bases = [base for base in (envir.parent.parent, envir.parent) if os.access(base, os.R_OK)]
     return [folder for base in bases for name in _TABLE_FOLDERS if (folder := find(base, name))]
 
 
-def _rows(path: Path, chosen_encoding: str) -> list[Row]:
+def _rows(reader: Reader, path: Path) -> list[Row]:
     raw = read_bounded(path)
     if raw.startswith(sqlite_table.SIGNATURE):
-        rows = sqlite_table.read_sqlite_monsters(path, chosen_encoding)
+        rows = sqlite_table.read_sqlite_monsters(path, reader.encoding_of)
+        if (log := find_file(path.parent, f"{path.name}-wal")) and log.stat().st_size:
+            message = "These changes to the table are not read. Close the program that has it open."
+            reader.note(Line(reader.name_of(log), 0), "file_unreadable", message)
     elif raw[4:].startswith((b"Standard Jet DB", b"Standard ACE DB")):
         raise FormatError("this is an Access database, which m2sim does not read.")
     else:
-        is_code_page = chosen_encoding and not chosen_encoding.startswith("utf")
-        rows = parse_paradox(raw, chosen_encoding if is_code_page else GBK)
+        rows = parse_paradox(raw, reader.code_page)
     if rows and not any("name" in row for row in rows):
         raise FormatError("the table has no column called Name.")
     return rows
 
 
 def _numbers(reader: Reader, line: Line, name: str, row: Row) -> dict[str, int]:
-    """Each column within its limits. A small number is raised quietly, as the original does."""
+    """Each column within its limits."""
     numbers = {}
     for column, (low, high) in _COLUMNS.items():
         written = row.get(column) or 0
@@ -124,7 +147,9 @@ def _numbers(reader: Reader, line: Line, name: str, row: Row) -> dict[str, int]:
         except ValueError:
             value = math.nan
         numbers[column] = round(min(value, high)) if value >= low else low
-        if not 0 <= value <= high:
+        # Real tables are full of numbers that are too small, which the original raises too.
+        is_usual = 0 <= value < low and (column not in row or (column != "hp" and not line.number))
+        if value != numbers[column] and not is_usual:
             message = (
                 f"The {_FIELDS.get(column, column)} of {name} cannot be {excerpt(str(written))}, "
                 f"so it is {numbers[column]}. Write a number from {low} to {high}."

@@ -23,9 +23,9 @@ from m2sim.definitions import (
 )
 from m2sim.formats import lists
 from m2sim.formats.drawing import MAP_ID, MAP_TITLE, MONSTER, Drawing
-from m2sim.formats.files import FormatError, decode, find, find_file, listing, naming, read_bounded
+from m2sim.formats.files import FormatError, decode, find_file, listing, naming, read_bounded
 from m2sim.formats.findings import Finding
-from m2sim.formats.ini import read_castle, read_rules
+from m2sim.formats.ini import read_castle, read_setup
 from m2sim.formats.lines import Entry, Line, Reader, excerpt
 from m2sim.formats.map_headers import MAX_SIDE
 from m2sim.formats.map_info import read_map_info
@@ -70,13 +70,15 @@ def read_pack(folder: Path, encoding: str = "") -> Pack:
         if folder.is_file():
             return _drawn_pack(folder.resolve())
     reader = Reader(find_envir(folder), encoding)
+    setup = read_setup(reader)
+    reader.envir = setup.envir
     declared, portals = read_map_info(reader)
-    kinds = read_monster_kinds(reader)
+    kinds = read_monster_kinds(reader, setup.monster_table)
     names = _Resolver(reader, declared)
     return Pack(
         envir=reader.envir,
         maps=dict(names.maps_with_minimaps()),
-        map_files=dict(names.map_files()),
+        map_files=dict(names.map_files(setup.map_folder)),
         portals=list(names.portals(portals)),
         spawns=list(names.spawns(kinds)),
         start_points=list(names.start_points()),
@@ -84,7 +86,7 @@ def read_pack(folder: Path, encoding: str = "") -> Pack:
         landmarks=list(names.landmarks()),
         fortifications=list(names.fortifications(kinds)),
         monster_kinds=kinds,
-        rules=read_rules(reader),
+        rules=setup.rules,
         findings=reader.findings,
     )
 
@@ -122,7 +124,7 @@ class _Resolver:
 
     def __init__(self, reader: Reader, declared: list[Entry[MapDef]]) -> None:
         self._reader = reader
-        self._note = reader.note
+        self._note, self._unmatched = reader.note, reader.note_unmatched
         self._hints: dict[str, str] = {}
         self.maps: dict[str, Entry[MapDef]] = {}
         # Later engines declare a map once for each dungeon, FB(...), that is a copy of it.
@@ -143,7 +145,7 @@ class _Resolver:
                 message = (
                     f"NORECONNECT({name}) names no declared map, so it leads to a start point."
                 )
-                self._note(line, "map_flag_ignored", f"{message} Correct the id.")
+                self._unmatched(line, "map_flag_ignored", name, f"{message} Correct the id.")
             elif cell and not re.fullmatch(r"\s*\d{1,5}\s*,\s*\d{1,5}\s*", cell):
                 message = f"{excerpt(cell)} is no cell, so NORECONNECT leads anywhere on {name}."
                 self._note(line, "map_flag_ignored", f"{message} Write it as: ({name},x,y)")
@@ -152,7 +154,7 @@ class _Resolver:
         if declared := self.maps.get(place.map.lower()):
             return Place(declared.item.id, place.cell)
         message = f"Map {place.map} is not declared. Correct the id, or add it to MapInfo.txt."
-        self._note(line, f"{what}_undeclared_map", message)
+        self._unmatched(line, f"{what}_undeclared_map", place.map, message)
         return None
 
     def maps_with_minimaps(self) -> Iterator[tuple[str, Entry[MapDef]]]:
@@ -163,11 +165,12 @@ class _Resolver:
             number = numbers.get(key, numbers.get(spec.file.lower(), 0))
             yield spec.id, Entry(line, replace(spec, minimap=number))
 
-    def map_files(self) -> Iterator[tuple[str, Path]]:
-        files = listing(folder := find(self._reader.envir.parent, "Map"))
+    def map_files(self, folder: Path | None) -> Iterator[tuple[str, Path]]:
+        files = listing(folder)
+        shown = folder.name if folder else "Map"
         if self.maps and not any(name.endswith(".map") for name in files):
             fault = "holds no .map file" if folder else "is missing"
-            message = f"The folder Map, beside Envir, {fault}. Copy it from the server or a client."
+            message = f"The folder {shown}, beside Envir, {fault}. Copy it from a server or client."
             self._note(Line(_MAP_FOLDER, 0), "map_file_missing", message)
             return
         for line, spec in self.maps.values():
@@ -175,8 +178,9 @@ class _Resolver:
             if path and path.is_file():
                 yield spec.id, path
             else:
-                message = f"Map/{spec.file}.map is missing. Add the file, or remove map {spec.id}."
-                self._note(line, "map_file_missing", message)
+                advice = f"Add the file, or remove map {spec.id}."
+                message = f"{shown}/{spec.file}.map is missing. {advice}"
+                self._unmatched(line, "map_file_missing", spec.file, message)
 
     def portals(self, entries: list[Entry[Portal]]) -> Iterator[Entry[Portal]]:
         first_from: dict[Place, Entry[Place]] = {}
@@ -223,7 +227,7 @@ class _Resolver:
             f"{describe_missing_table(self._reader)} Default values are used for {listed}. "
             "Add mud2/db/Monster.DB beside the folder, or Envir/Monsters.txt."
         )
-        self._note(spawns[0].line, "monster_table_missing", message)
+        self._unmatched(spawns[0].line, "monster_table_missing", listed, message)
 
     def _note_unknown_monster(self, line: Line, name: str, kinds: dict[str, MonsterKind]) -> None:
         if name not in self._hints and len(self._hints) < MAX_SUGGESTIONS:
@@ -233,7 +237,7 @@ class _Resolver:
             f"{name} is not in the monster table, so it gets default values. "
             f"Correct the name{self._hints.get(name, '')}, or add the kind."
         )
-        self._note(line, "spawn_unknown_monster", message)
+        self._unmatched(line, "spawn_unknown_monster", name, message)
 
     def start_points(self) -> Iterator[Entry[Place]]:
         for line, written in lists.read_start_points(self._reader):
@@ -253,7 +257,7 @@ class _Resolver:
                 npcs.append(Entry(line, replace(npc, place=place, waypoints=waypoints)))
         for line, unused in patrols.values():
             message = f"No NPC on map {unused.map} is called {unused.npc}. Add one to Npcs.txt."
-            self._note(line, "patrol_unknown_npc", message)
+            self._unmatched(line, "patrol_unknown_npc", unused.npc + unused.map, message)
         return npcs
 
     def landmarks(self) -> Iterator[Entry[lists.Landmark]]:

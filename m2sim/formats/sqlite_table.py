@@ -1,10 +1,11 @@
 """Reads the monster table of a SQLite database, which later engines have in place of Paradox."""
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from m2sim.formats.files import FormatError, decode, encoding_of
+from m2sim.formats.files import FormatError, decode
 from m2sim.formats.paradox import Row
 
 SIGNATURE = b"SQLite format 3\0"
@@ -14,7 +15,7 @@ _FIND_TABLE = """
 """
 
 
-def read_sqlite_monsters(path: Path, chosen_encoding: str = "") -> list[Row]:
+def read_sqlite_monsters(path: Path, encoding_of: Callable[[bytes], str]) -> list[Row]:
     """The rows, by lower-case column name. Nulls are left out."""
     # Opened as immutable, so that SQLite leaves no journal or lock file in the folder.
     uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
@@ -28,7 +29,7 @@ def read_sqlite_monsters(path: Path, chosen_encoding: str = "") -> list[Row]:
     except (sqlite3.Error, UnicodeError) as error:
         raise FormatError(f"this SQLite database is damaged: {error}.") from None
     texts = (value for record in records for value in record if isinstance(value, bytes))
-    encoding = encoding_of(b"\n".join(texts), chosen_encoding)
+    encoding = encoding_of(b"\n".join(texts))
     return [
         {
             name: decode(value, encoding) if isinstance(value, bytes) else value

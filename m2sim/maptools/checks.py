@@ -65,7 +65,7 @@ def check_pack(
         try:
             grid = load_map(path)
         except FormatError as error:
-            message = str(error).replace(str(path), f"Map/{path.name}", 1)
+            message = str(error).replace(str(path), f"{path.parent.name}/{path.name}", 1)
             findings.append(pack.maps[map_id].line.finding("map_unreadable", message))
             continue
         cuts_corners = movement.cuts_corners(map_id, is_binary=grid.is_binary)

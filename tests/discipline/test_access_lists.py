@@ -30,7 +30,7 @@ def test_a_list_reads_alike_however_it_was_saved(tmp_path, encoding):
         ("DenyIPAddrList.txt", "example.test", "deny_malformed"),
         ("DenyAccountList.txt", "ann,bob", "deny_odd_name"),
         ("DenyChrNameList.txt", "bot*", "deny_odd_name"),
-        ("AdminList.txt", "* Boss", "admin_malformed"),
+        ("AdminList.txt", "* Boss", "admin_no_address"),
         ("AdminList.txt", "10 Boss *", "admin_malformed"),
         ("AdminList.txt", "* Boss 192.0.2", "admin_malformed"),
     ],
@@ -43,7 +43,28 @@ def test_a_line_that_may_not_mean_what_it_says_is_named(tmp_path, name, line, ki
 
 def test_check_reports_such_a_line(cli, tmp_path):
     (walled_world(tmp_path) / "Envir/AdminList.txt").write_text("* Boss\n")
-    assert "AdminList.txt:1: '* Boss' makes nobody a GM" in cli("check", tmp_path).out
+    text = cli("check", tmp_path).out
+    assert "warning: admin_no_address (1)\n  AdminList.txt:1: '* Boss' makes nobody a GM" in text
+
+
+@pytest.mark.parametrize("setting", ["", "gbk", "utf-8"])
+@pytest.mark.parametrize(
+    "saved", [("gbk", "gbk"), ("utf-8", "utf-8"), ("utf-8-sig", "gbk"), ("gbk", "utf-8")]
+)
+@pytest.mark.parametrize("names", [("小强", "Ann"), ("鹿", "比奇"), ("勇士", "僵尸")])
+def test_a_name_counts_in_gbk_and_in_utf8(tmp_path, names, saved, setting):
+    for file, line in ("DenyChrNameList.txt", "{}\n"), ("AdminList.txt", "* {} *\n"):
+        rows = (line.format(name).encode(it) for name, it in zip(names, saved, strict=True))
+        (tmp_path / file).write_bytes(b"".join(rows))
+    lists = read_access_lists(Reader(tmp_path, setting))
+    assert {denied.value for _, denied in lists.denied} >= set(names)
+    assert {admin.name for _, admin in lists.admins} >= set(names)
+
+
+def test_the_garbled_twin_of_a_gms_name_is_no_gm(tmp_path):
+    assert [admin.name for _, admin in read(tmp_path, "AdminList.txt", "* 比奇 *").admins] == [
+        "比奇"
+    ]
 
 
 def test_the_marks_count_down(tmp_path):
@@ -51,6 +72,7 @@ def test_the_marks_count_down(tmp_path):
     assert [admin.level for _, admin in lists.admins] == [10, 9, 1]
 
 
+@pytest.mark.slow
 def test_sighup_reads_the_lists_again_and_drops_only_the_newly_denied(server):
     with player(server, "Denied") as denied, player(server, "Risen") as risen:
         (server.envir / "DenyChrNameList.txt").write_text("DENIED\n")

@@ -45,6 +45,7 @@ def test_a_faulty_drawing_is_named_with_its_file(tmp_path, text, complaint):
         load_world(tmp_path / "arena.txt")
 
 
+@pytest.mark.slow
 async def test_a_server_and_a_client_play_on_a_drawings_file(serve, cli, tmp_path):
     (file := tmp_path / "arena.txt").write_text("P#.\n...")
     server = serve("--world", file)

@@ -76,6 +76,7 @@ def saved(tmp_path_factory):
     return save
 
 
+@pytest.mark.slow
 def test_every_real_map_has_its_expected_terrain(shared, pack):
     rows = expected(shared, "maps")
     assert len(rows) == 831
@@ -101,7 +102,7 @@ def test_a_real_door_switches_the_portal_beside_it(pack):
 @pytest.mark.parametrize("variant", SAMPLES)
 @pytest.mark.parametrize("trailing", [b"", b"extra"])
 def test_each_variant_gives_the_same_walls_and_door(saved, variant, trailing):
-    grid = load_map(saved(SAMPLES[variant] + trailing))
+    grid = load_map(saved(SAMPLES[variant] + trailing * (SHANDA not in SAMPLES[variant])))
     assert grid.variant == variant
     assert grid.blocked.tolist() == [[False, True, False], [False, False, True]]
     assert grid.door_numbers.tolist() == [[0, 0, 0], [0 if "mir3" in variant else 5, 0, 0]]
@@ -134,6 +135,8 @@ def test_cells_show_their_fields_and_named_front_images_are_slow(saved):
         (b"", "empty"),
         (SAMPLES["classic-12"][:-1], "123 bytes, but a 3x2 classic-12 map takes 124"),
         (wemade_2010(0x48C0)[:-1], "3x2 wemade2010-15 map takes 144"),
+        (SAMPLES["shanda-36"][:-100], "168 bytes, but a 3x2 Shanda map takes exactly 124, 136 or"),
+        (SAMPLES["shanda-12"] + b"extra", "truncated or padded"),
         (b"\x03", "header alone takes 52|text map starts"),
         (u16(60000, 60000) + bytes(99), "claims 60000x60000"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 3052\n", "LFS.*3052"),
@@ -196,6 +199,7 @@ def test_a_mutated_map_is_a_grid_or_a_named_error_and_the_probe_agrees(saved, co
         assert 0 < grid.width * grid.height <= len(content)
 
 
+@pytest.mark.slow
 def test_reading_files_needs_no_heavy_library():
     code = "import sys, m2sim.formats; print({'numba', 'scipy', 'PIL', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from m2sim.definitions import Place, Portal
+from m2sim.definitions import MonsterKind, Place, Portal
 from m2sim.formats import FormatError, load_world
 from tests.formats.folders import places, write_world
 
@@ -160,10 +160,10 @@ def test_a_utf8_mark_before_gbk_text_changes_nothing(world):
 
 
 @pytest.mark.parametrize("title", ["比奇省", "沃玛森林"])  # an odd and an even number of bytes
-def test_a_utf8_line_among_gbk_is_read_and_named(world, title):
-    loaded = world(MapInfo=f"[a {title}]\n".encode() + "[b 毒蛇山谷]".encode("gbk"))
-    assert titles(loaded) == [title, "毒蛇山谷"]
-    assert places(loaded.findings) == [("encoding_doubtful", "MapInfo.txt", 1)]
+def test_a_utf8_line_among_gbk_is_named(world, title):
+    loaded = world(MapInfo=f"[a]\n[b {title} 0]\n".encode() + "[c|a 毒蛇山谷]".encode("gbk"))
+    assert titles(loaded)[-1] == "毒蛇山谷"
+    assert places(loaded.findings) == [("line_undecodable", "MapInfo.txt", 2)]
 
 
 def test_bytes_that_are_no_text_are_named_except_in_a_comment(world):
@@ -171,18 +171,20 @@ def test_bytes_that_are_no_text_are_named_except_in_a_comment(world):
     assert places(loaded.findings) == [("line_undecodable", "MapInfo.txt", 2)]
 
 
-def test_gbk_that_passes_for_utf8_is_named_and_the_setting_puts_it_right(world):
-    envir = {"MapInfo": "[a 鹿]".encode("gbk"), "StartPoint": "a 0 0".encode("utf-16")}
+@pytest.mark.parametrize("name", ["鹿", "违", "路", "茅"])  # as UTF-8: ¹, Greek, a dot and é
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [("MonGen", "a 1 1 {} 1 1"), ("GuardList", "{} a 1 1"), ("Landmarks", "x {} 1 1")],
+)
+def test_gbk_that_passes_for_utf8_is_named_and_the_setting_puts_it_right(world, name, file, line):
+    envir = {
+        "MapInfo": f"[a]\n[{name}|b]".encode("utf-16"),
+        "Monsters": f"{name} passive 5".encode("utf-16"),
+        file: line.format(name).encode("gbk"),
+    }
     (finding,) = world(**envir).findings
-    assert "If '鹿' is meant, set world.encoding=gbk" in finding.message
-    loaded = world(encoding="gbk", **envir)
-    assert (titles(loaded), loaded.findings) == (["鹿"], [])
-
-
-@pytest.mark.parametrize("title", ["违", "路", "茅"])  # as UTF-8: Greek, a dot and an accent
-def test_it_is_named_whichever_character_it_passes_for(world, title):
-    (finding,) = world(MapInfo=f"[a {title}]".encode("gbk")).findings
-    assert f"If {title!r} is meant" in finding.message
+    assert "read as utf-8: if that is wrong, set world.encoding" in finding.message
+    assert world(encoding="gbk", **envir).findings == []
 
 
 def test_an_accent_inside_a_word_is_not_doubted(world):
@@ -190,12 +192,71 @@ def test_an_accent_inside_a_word_is_not_doubted(world):
     assert (titles(loaded), loaded.findings) == (["Café"], [])
 
 
-def test_the_setting_does_not_garble_a_utf8_file_in_silence(world):
-    assert kinds(world(encoding="gbk", MapInfo="[a 沃玛森林 0]")) == ["encoding_doubtful"]
+def test_the_setting_holds_unless_a_file_is_marked_as_utf8(world):
+    assert kinds(world(encoding="gbk", MapInfo="[a 沃玛森林 0]")) == ["line_undecodable"]
+    loaded = world(encoding="gbk", MapInfo="[a 沃玛森林 0]".encode("utf-8-sig"))
+    assert (titles(loaded), loaded.findings) == (["沃玛森林"], [])
+    loaded = world(encoding="big5", MapInfo="[a 毒蛇山谷]".encode("big5"))
+    assert (titles(loaded), loaded.findings) == (["毒蛇山谷"], [])
 
 
-def test_the_setting_reads_an_encoding_that_is_never_guessed(world):
-    assert titles(world(encoding="big5", MapInfo="[a 毒蛇山谷]".encode("big5"))) == ["毒蛇山谷"]
+@pytest.mark.parametrize(
+    ("encoding", "maps", "monster", "said"),
+    [
+        ("big5", "[a 毒蛇山谷]\n[b 沃瑪森林]", "殭屍", ["is read as Big5"]),
+        ("gbk", "[a 毒蛇山谷]\n[b 沃玛森林]", "僵尸", []),
+        ("gbk", "[a]\n[b]", "僵尸", ["is read as GBK, but may be Big5"]),
+    ],
+)
+def test_the_whole_folder_tells_big5_from_gbk(world, encoding, maps, monster, said):
+    loaded = world(
+        MapInfo=maps.encode(encoding) + b" ;\xc8\xff\xb0",
+        MonGen=f"a 1 1 {monster} 1 1".encode(encoding),
+        Monsters=f"{monster} hostile 77",
+    )
+    assert all(title in maps for title in titles(loaded))
+    assert loaded.definition.spawns[0].kind == MonsterKind(monster, 77)
+    assert len(loaded.findings) == len(said)
+    assert all(words in loaded.findings[0].message for words in said)
+
+
+@pytest.mark.parametrize(
+    ("written", "percent", "is_named"),
+    [("50%", 50, 0), ("５０％", 50, 0), ("@x", 0, 0), ("0.5", 0, 1), ("-5", 0, 1), ("254", 100, 1)],
+)
+def test_a_cluster_is_read_as_written_or_named(world, written, percent, is_named):
+    loaded = world(MonGen=f"a 1 1 Rat 1 1 1 {written}", Monsters="Rat hostile 5")
+    assert loaded.definition.spawns[0].cluster_percent == percent
+    assert kinds(loaded) == ["value_changed"] * is_named
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "words"),
+    [
+        ("Npcs", "Ann 0 a 1 1 12 8", "facing cannot be '12'"),
+        ("Merchant", "shop a 1 1 Old Ann 2 8", "facing cannot be 'Ann', so it is 0"),
+        ("Merchant", "shop a 1 1 Ann 2 70000", "appearance cannot be '70000', so it is 65535"),
+        ("GuardList", "Guard a 1,1 : -1", "facing cannot be '-1'"),
+        ("Monsters", "Rat hostile 5 50", "step_ms of Rat cannot be '50', so it is 200"),
+        ("Monsters", "Rat hostile 0", "hp of Rat cannot be '0', so it is 1"),
+        ("Monsters", "Post\tstill\t\t800", "Two tabs count as one, so Post gets hp 800"),
+        ("Monsters", "Post\tstill\t9\t \t19", "Post gets hp 9, step_ms 19"),
+    ],
+)
+def test_a_number_that_is_read_as_something_else_is_named(world, file, line, words):
+    assert any(words in finding.message for finding in world(**{file: line}).findings)
+
+
+def test_tabs_that_only_line_columns_up_are_no_fault(world):
+    monsters = "Rat\t\thostile\t5\nBat\t\tstill\t\t5\t\t-\t\t19\t\t70"
+    assert kinds(world(Monsters=monsters, MonGen="a\t\t1\t1\tRat\t\t1\t\t1")) == []
+
+
+def test_the_folders_that_the_settings_name_are_read_or_named(world):
+    setup = "[Share]\nEnvirDir=D:\\Mir200\\Live\\\nMapDir=.\\Maps\\"
+    assert kinds(world({"!Setup.txt": setup})) == ["setting_invalid"] * 2
+    others = {"live/MapInfo.txt": "[c]", "live/StartPoint.txt": "c 0 0", "maps/c.map": "P."}
+    assert list(world(others).definition.maps) == ["c"]
 
 
 @pytest.mark.parametrize("heading", ["[Caves]", "[Level 2]", "【洞穴2层】", "==== 2 ===="])

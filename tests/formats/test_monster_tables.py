@@ -73,6 +73,7 @@ def test_a_sqlite_table_is_read_and_its_folder_left_alone(tmp_path, name):
         ("Monster AS SELECT 'Rat' Name, 81 Race, 500 Walk_Spd", "No column called hp"),
         ("Monster AS SELECT 'Rat' Name, 81 Race, 'x' HP, 1 Walk_Spd", "hp of Rat cannot be 'x'"),
         ("Monster AS SELECT 'Rat' Name, 81 Race, 9e999 HP, 1 Walk_Spd", "so it is 2147483647"),
+        ("Monster AS SELECT 'Rat' Name, 81 Race, '1.200' HP, 1 Walk_Spd", "'1.200', so it is 1"),
         ("Monster AS SELECT 'Rat' Name, 81 Race, -5 HP, 1 Walk_Spd", "cannot be '-5', so it is 1"),
     ],
 )
@@ -88,6 +89,33 @@ def test_what_a_table_lacks_is_named(tmp_path, select, complaint):
 def test_a_table_that_cannot_be_read_is_named_for_what_it_is(tmp_path, table, complaint):
     (finding,) = load(tmp_path, table).findings
     assert finding.kind == "file_unreadable" and complaint in finding.message
+
+
+@pytest.mark.parametrize(
+    ("setup", "hp", "kinds"),
+    [
+        ("UseSqliteDB=1\nSqliteDBName=D:\\MirServer\\Mud2\\DB\\ApexM2.DB", 777, []),
+        ("usesqlitedb=True\nSqliteDBName=apexm2.db", 777, []),
+        ("UseSqliteDB=0\nSqliteDBName=ApexM2.DB", 111, []),
+        ("UseSqliteDB=1", 111, ["setting_invalid"]),
+        ("UseSqliteDB=1\nSqliteDBName=D:\\Gone.DB", None, ["file_unreadable"]),
+    ],
+)
+@pytest.mark.parametrize("section", ["Server", "Setup"])
+def test_the_table_that_the_settings_choose_is_read(tmp_path, section, setup, hp, kinds):
+    script = "DROP TABLE IF EXISTS Monster; CREATE TABLE Monster AS SELECT 'Rat' Name, 81 Race, "
+    new, old = (sqlite(tmp_path, f"{script} {it} HP, 500 Walk_Spd") for it in (777, 111))
+    files = {"../mud2/db/ApexM2.DB": new, "!Setup.txt": f"[{section}]\n{setup}"}
+    write_world(tmp_path / "Mir200", files)
+    loaded = load(tmp_path, old)
+    assert getattr(loaded.definition.monster_kinds.get("rat"), "hp", None) == hp
+    assert [finding.kind for finding in loaded.findings] == kinds
+
+
+def test_changes_that_are_still_in_sqlites_log_are_named(tmp_path):
+    write_world(tmp_path / "Mir200", {"../mud2/db/Monster.DB-wal": "changes"})
+    (finding,) = load(tmp_path, sqlite(tmp_path, "CREATE TABLE Monster (Name)")).findings
+    assert finding.file.endswith("-wal")
 
 
 def test_a_look_that_the_wire_cannot_carry_is_named(tmp_path):

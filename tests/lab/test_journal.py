@@ -2,7 +2,9 @@ import asyncio
 import errno
 import gzip
 import json
+import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from types import SimpleNamespace
@@ -45,13 +47,21 @@ def record(tmp_path, *overrides, seconds=60, each_second=lambda journal: None):
         for _ in range(seconds):
             cluster.clock.run(1000)
             each_second(journal)
-    return cluster, max(journals_in(tmp_path / "journal"), default=None)
+    return cluster, max(journals_in(Path(settings.storage.folder, "journal")), default=None)
+
+
+@contextmanager
+def edited(path):
+    lines = list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines()))
+    yield lines
+    path.write_bytes(gzip.compress("".join(f"{json.dumps(it)}\n" for it in lines).encode()))
 
 
 def replayed(cli, *arguments):
     return json.loads(cli("replay", *arguments, "--json").out)
 
 
+@pytest.mark.slow
 async def test_50_bots_and_a_kick_over_real_sockets_replay_to_identical_verdicts(
     serve, cli, tmp_path
 ):
@@ -164,29 +174,59 @@ def test_a_journal_of_each_version_still_opens_whole(cli, tmp_path, version, ver
     copy = shutil.copy(Path(__file__).with_name(f"version-{version}.jsonl.gz"), tmp_path)
     result = replayed(cli, copy, "--world", write_world(YARD, tmp_path / "world"))
     assert (result["verdicts"], result["kicks"], result["cut_short"]) == (verdicts, 1, False)
-    assert result["differences"] == []
+    assert (result["differences"], result["other_lists"]) == ([], [])
+    assert any("change of map" in change for change in result["changes"]) == (version < 3)
     assert "'tele' was kicked for distance" in cli("explain", copy).out
 
 
 def test_a_journal_that_names_retired_settings_still_replays(cli, tmp_path):
     path = record(tmp_path, seconds=2)[1]
-    header, *lines = gzip.decompress(path.read_bytes()).splitlines(keepends=True)
-    header = json.loads(header)
-    header["settings"]["world"]["encoding"] = "auto"
-    header["settings"]["anticheat"] |= {"credit_life_ms": 10_000, "retired_later": 1}
-    header["settings"]["retired_section"] = {"size": 1}
-    path.write_bytes(gzip.compress(b"".join([json.dumps(header).encode(), b"\n", *lines])))
+    with edited(path) as (header, *_):
+        header["settings"]["world"]["encoding"] = "auto"
+        header["settings"]["anticheat"] |= {"credit_life_ms": 10_000, "retired_later": 1}
+        header["settings"]["retired_section"] = {"size": 1}
     assert "verdicts are identical" in cli("replay", path).out
+
+
+def test_a_journal_records_its_step_and_an_earlier_one_replays_with_its_folders(cli, tmp_path):
+    (tmp_path / "world").mkdir()
+    (tmp_path / "world/!Setup.txt").write_text("[Setup]\nWalkIntervalTime=400\nRunIntervalTime=630")
+    with edited(record(tmp_path, seconds=1)[1]) as (header, *_):
+        assert header["step_ms"] == [600, 630]
+    # The last release recorded this one there: a bot that walks every 400 ms, and is not kicked.
+    old = [Path(__file__).with_name("version-2-quick-step.jsonl.gz"), "--world", tmp_path / "world"]
+    result = replayed(cli, *old)
+    assert (result["differences"], result["kicks"], result["other_lists"]) == ([], 0, [])
+    assert "kick:speed" in cli("replay", *old, "--set=movement.step_ms=600").out
+
+
+def test_an_earlier_journal_is_replayed_though_its_lists_now_read_differently(cli, tmp_path):
+    world = write_world(YARD, tmp_path)
+    spawns = world / "Envir/MonGen.txt"
+    spawns.write_text(spawns.read_text().replace("\n", " 50%\n"))  # which was read as 0
+    text = cli("replay", Path(__file__).with_name("version-2.jsonl.gz"), "--world", world).out
+    assert "percentages in MonGen.txt" in text
+    assert "The world's monsters are not as recorded" in text and "154 verdicts" in text
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+def test_journals_and_their_folders_are_the_owners_alone(tmp_path):
+    data = tmp_path / "new" / "data"
+    older = record(tmp_path, f"storage.folder={data}", seconds=1)[1]
+    assert data.stat().st_mode & 0o777 == 0o700
+    for path in older, older.parent:  # as an earlier release left them
+        path.chmod(0o755)
+    newer = record(tmp_path, f"storage.folder={data}", seconds=1)[1]
+    assert [path.stat().st_mode & 0o77 for path in (older, newer, newer.parent)] == [0, 0, 0]
 
 
 def test_a_replay_that_gives_the_same_verdict_on_another_cell_is_a_difference(cli, tmp_path):
     path = record(tmp_path, seconds=5)[1]
-    lines = list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines()))
-    rows = (row for line in lines[1:] if line[1:2] == ["outcomes"] for row in line[2])
-    accepted = next(row for row in rows if row[1] == "accepted")
-    _, _, _, x, y = accepted
-    accepted[3] += 1
-    path.write_bytes(gzip.compress("".join(json.dumps(line) + "\n" for line in lines).encode()))
+    with edited(path) as lines:
+        rows = (row for line in lines[1:] if line[1:2] == ["outcomes"] for row in line[2])
+        accepted = next(row for row in rows if row[1] == "accepted")
+        _, _, _, x, y = accepted
+        accepted[3] += 1
     (difference,) = replayed(cli, path)["differences"]
     assert difference["recorded"] == f"accepted at {x + 1},{y} on test"
     assert difference["replayed"] == f"accepted at {x},{y} on test"
@@ -222,6 +262,7 @@ def test_a_restart_on_a_full_disk_first_deletes_the_oldest_journals(tmp_path, mo
     assert journals_in(tmp_path / "journal") == [small]
 
 
+@pytest.mark.slow
 def test_any_damaged_record_is_named_or_passed_and_never_a_traceback(cli, tmp_path):
     path, random = record(tmp_path, seconds=2)[1], Random(1)
     whole = gzip.decompress(path.read_bytes()).splitlines()

@@ -101,13 +101,12 @@ def test_a_corner_that_may_be_cut_is_only_a_note(cli, tmp_path):
     assert severity("--config", tmp_path / "strict.toml") == "warning"
 
 
-def test_a_folder_that_lets_fast_clients_pass_is_told_of_at_check_and_at_start(
-    cli, serve, tmp_path
-):
+@pytest.mark.slow
+def test_a_folders_short_step_is_overruled_and_told_of_at_check_and_at_start(cli, serve, tmp_path):
     write_world(tmp_path, {"!Setup.txt": "[Setup]\nWalkIntervalTime=400\nRunIntervalTime=630"})
     notice = json.loads(cli("check", tmp_path, "--json").out)["notice"]
-    assert "WalkIntervalTime=400, a client can move 1.5 times" in notice
-    assert "movement.step_ms=600" in notice
+    assert "WalkIntervalTime=400, but a step takes 600 ms" in notice
+    assert "movement.step_ms" in notice
     assert notice in cli("check", tmp_path).out and notice in serve("--world", tmp_path).log
     assert "Interval" not in cli("check", tmp_path, "--set", "movement.step_ms=600").out
 

@@ -39,6 +39,7 @@ def test_info_counts_the_ground_and_the_regions(cli):
     assert json.loads(cli("map", "info", "a.map", "--cell", "0,1", "--json").out)["door_index"] == 1
 
 
+@pytest.mark.slow
 def test_info_on_a_map_of_the_default_world_does_not_load_the_compiler():
     command = [sys.executable, "-X", "importtime", "-m", "m2sim", "map", "info", "CASTLE"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

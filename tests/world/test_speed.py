@@ -80,7 +80,7 @@ def test_a_pack_that_wants_slow_steps_paces_the_stock_rate_but_does_not_kick_it(
     assert 110 < accepted(sim, ann) <= 5 + 120 * 1.03
 
 
-@pytest.mark.parametrize(("settings", "kicked"), [({}, False), ({"movement.step_ms": 600}, True)])
-def test_a_pack_may_allow_quicker_steps_unless_our_settings_say_otherwise(settings, kicked):
+@pytest.mark.parametrize(("settings", "kicked"), [({}, True), ({"movement.step_ms": 400}, False)])
+def test_a_pack_cannot_allow_quicker_steps_but_our_settings_can(settings, kicked):
     sim = simulate(FIELD, settings, rules=PackRules(walk_ms=400))
     assert (pace(sim, sim.join("ann"), 400, 30_000) is not None) == kicked

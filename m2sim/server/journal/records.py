@@ -1,6 +1,5 @@
 """The journal file: gzip-compressed lines of JSON, laid out in docs/journal.md."""
 
-import hashlib
 import json
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -12,18 +11,15 @@ from typing import Any, NamedTuple
 import msgspec
 from pydantic import TypeAdapter
 
-from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
 from m2sim.world import commands
 from m2sim.world.commands import Command, Say, Tick
 from m2sim.world.events import Accused, Answered, Entered, Event, MapFailed, MapOpened
-from m2sim.world.world import World
 
 FORMAT = "m2sim-journal"
-VERSION = 2
-READABLE_VERSIONS = (1, 2)
+VERSION = 3
+READABLE_VERSIONS = (1, 2, 3)
 SUFFIX = ".jsonl.gz"
-RULE_SECTIONS = {"world", "movement", "anticheat", "monsters"}  # no secret is in any of these
 MAX_LINE_BYTES = 1 << 20
 ENTERED = "entered"  # the outcome of an arrival on a map
 
@@ -75,51 +71,6 @@ def journals_in(folder: Path) -> list[Path]:
 # Writing
 
 
-def header_of(world: World, started: datetime) -> Record:
-    settings = world.settings.model_dump(mode="json", include=RULE_SECTIONS)
-    if folder := settings["world"]["folder"]:
-        settings["world"]["folder"] = str(Path(folder).resolve())
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "started": started.isoformat(timespec="seconds"),
-        "settings": settings,
-        "lists": list_fingerprints(world.definition),
-    }
-
-
-def list_fingerprints(world: WorldDef) -> dict[str, str]:
-    """Hashes of what the Envir files say. Maps have their own, recorded as each is opened."""
-    lists = {
-        "start points": world.start_points,
-        "portals": [(portal.source, portal.target) for portal in world.portals],
-        "spawns": [(s.place, s.kind.name, s.kind.step_ms, s.radius, s.count) for s in world.spawns],
-        "monsters": [
-            (
-                s.respawn_ms,
-                s.cluster_percent,
-                s.kind.hp,
-                s.kind.hostile,
-                s.kind.mobile,
-                s.kind.rest_ms,
-            )
-            for s in world.spawns
-        ],
-        "map flags": {spec.id: dict(spec.flags) for spec in world.maps.values()},
-        "movement rules": (
-            world.rules.walk_ms,
-            world.rules.run_ms,
-            sorted(world.rules.run_through),
-        ),
-        "NPCs": [(npc.place, npc.waypoints) for npc in world.npcs],
-        "castle": [(part.place, part.hp, part.is_open) for part in world.fortifications],
-    }
-    return {
-        name: hashlib.sha256(_encode_json(items).encode()).hexdigest()[:16]
-        for name, items in lists.items()
-    }
-
-
 def records_of(now_ms: int, command: Command, events: Sequence[Event]) -> Iterator[Record]:
     # A failure to read a map is an input too, so a replay must know of it before the command.
     yield from ((now_ms, "unreadable", event.map) for event in events if type(event) is MapFailed)
@@ -169,7 +120,7 @@ def command_in(record: Record) -> Command | None:
     match record:
         case [_]:
             return Tick()
-        case [_, "Join", player, str(name), sex, hair, map_id, x, y]:  # only case was ignored then
+        case [_, "Join", player, str(name), sex, hair, map_id, x, y]:  # version 1 folded only case
             return commands.Join(player, name, sex, hair, map_id, x, y, key=name.casefold())
         case [at_ms, "Act", *row]:  # version 1
             return command_in([at_ms, "Acts", [row]])
@@ -196,7 +147,7 @@ class JournalReader:
         self._skip = skip
         if path.is_dir():
             found = journals_in(path / "journal") or journals_in(path)
-            found = [journal for journal in found if journal.stat().st_size]  # a full disk's
+            found = [it for it in found if it.stat().st_size]  # a full disk leaves empty ones
             if not found:
                 raise JournalError(f"{path} holds no journal. `m2sim serve --data` records one.")
             path = found[-1]

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
+from m2sim.server.journal.header import changes_since, other_lists, with_recorded_step
 from m2sim.server.journal.records import (
     ENTERED,
     JournalError,
@@ -15,7 +16,6 @@ from m2sim.server.journal.records import (
     Record,
     RecordedOutcome,
     command_in,
-    list_fingerprints,
     outcomes_in,
     outcomes_of,
 )
@@ -25,7 +25,7 @@ from m2sim.world.commands import Command, Join
 from m2sim.world.world import World
 
 MAX_LISTED = 1000
-NOTHING = "none"  # the player was gone by then, in that run
+NOTHING = "none"  # stands for an outcome that only the other run has
 
 
 class Difference(NamedTuple):
@@ -45,17 +45,19 @@ class Comparison:
     differences: list[Difference] = field(default_factory=list)  # the first of them
     changes: Counter[tuple[str, str]] = field(default_factory=Counter)  # recorded, replayed
     stopped: str = ""  # why the server stopped recording inputs, if it did
+    other_lists: list[str] = field(default_factory=list)  # that read differently now
 
 
 def replay(journal: JournalReader, definition: WorldDef, settings: Settings) -> Comparison:
-    recorded = journal.header.get("lists", {})
-    for name, fingerprint in list_fingerprints(definition).items():
-        if recorded.get(name, fingerprint) != fingerprint:
-            raise JournalError(
-                f"{journal.path} was recorded in a world with other {name}. "
-                "Give that world with --world."
-            )
-    return _Replay(journal, definition, settings).run()
+    others = other_lists(journal, definition)
+    # An earlier release may have read the same files differently, so its journals are not refused.
+    if others and not changes_since(journal):
+        raise JournalError(
+            f"{journal.path} was recorded in a world with other {others[0]}. "
+            "Give that world with --world."
+        )
+    result = _Replay(journal, with_recorded_step(journal, definition), settings).run()
+    return replace(result, other_lists=others)
 
 
 class _Replay:

@@ -15,7 +15,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from m2sim.errors import UserError
+from m2sim.runtime.files import make_private, make_private_folder, private
 from m2sim.server.journal import records
+from m2sim.server.journal.header import header_of
 from m2sim.server.journal.records import Record
 from m2sim.server.journal.space import JournalSpace
 from m2sim.world.commands import Command
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 
 WRITE_EVERY_S = 0.1
 MAX_QUEUED_RECORDS = 500_000
-RECORDS_PER_WRITE = 500  # keeps the thread's turns short
+RECORDS_PER_WRITE = 500  # so that the thread never holds the GIL for long
 INPUT_SHARE = 0.9  # of the disk bound; the rest is kept for the evidence of later kicks
 LAST_RESERVE_SHARE = 1 / 16  # with less of the reserve left, even this journal is deleted
 _GZIP = 31
@@ -36,7 +38,7 @@ class Journal:
     def __init__(self, path: Path, header: Record, max_bytes: int) -> None:
         self._path = path
         self._max_bytes = max_bytes
-        self._file = path.open("xb", buffering=0)
+        self._file = open(path, "xb", buffering=0, opener=private)  # noqa: SIM115
         self._packer = zlib.compressobj(1, wbits=_GZIP)
         self._queue: deque[Record] = deque([header])
         self._written_bytes = 0
@@ -116,8 +118,10 @@ def recording(world: World) -> Iterator[Journal | None]:
     storage, started = world.settings.storage, datetime.now(UTC)
     path = records.path_for(Path(storage.folder), started)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        journal = Journal(path, records.header_of(world, started), storage.journal_mb << 20)
+        make_private_folder(path.parent)
+        for each in [path.parent, *records.journals_in(path.parent)]:
+            make_private(each)
+        journal = Journal(path, header_of(world, started), storage.journal_mb << 20)
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise UserError(f"{path}: {error.strerror}. Check --data (storage.folder).") from None
