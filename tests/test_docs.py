@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,14 @@ def test_links_lead_somewhere_and_the_settings_named_exist(page):
     sections = "|".join({key.split(".")[0] for key in FIELDS})
     named = set(re.findall(rf"`((?:{sections})\.(?!py`|md`|png`)\w+)[` =]", text))
     assert named - FIELDS.keys() == set()
+
+
+def test_the_readmes_lead_to_every_page():
+    pages = {f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md")}
+    for readme in ROOT.glob("README*.md"):
+        assert pages - set(re.findall(r"docs/\w+\.md", readme.read_text())) == set()
+
+
+def test_the_changelog_starts_with_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert re.search(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.M)[1] == version
