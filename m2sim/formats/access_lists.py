@@ -15,6 +15,7 @@ from m2sim.errors import UserError
 from m2sim.formats.files import GBK, UNDECODED, FormatError, decode, find_file, split_lines
 from m2sim.formats.findings import Finding
 from m2sim.formats.lines import Entry, Line, Reader, excerpt
+from m2sim.formats.look_alikes import to_ascii
 from m2sim.names import name_key
 
 DeniedKind = Literal["character", "account", "address"]
@@ -44,7 +45,7 @@ class Denied(NamedTuple):
 class Admin(NamedTuple):
     level: int  # 1 to 10
     name: str
-    addresses: AddressRange
+    addresses: AddressRange  # none if the line gives no usable address; it still reserves the name
 
 
 @dataclass
@@ -110,7 +111,7 @@ def _denied(reader: Reader, line: Line, kind: DeniedKind) -> Iterator[Entry[Deni
         value = value[1:-1]
     if kind == "address":
         try:
-            yield Entry(line, Denied(kind, AddressRange.parse(name_key(value)).text))
+            yield Entry(line, Denied(kind, AddressRange.parse(to_ascii(value)).text))
         except UserError as error:
             reader.note(line, "deny_malformed", f"{error} Put one on each line.")
         return
@@ -122,14 +123,16 @@ def _denied(reader: Reader, line: Line, kind: DeniedKind) -> Iterator[Entry[Deni
 
 
 def _admin(reader: Reader, line: Line) -> Iterator[Entry[Admin]]:
-    match line.text.partition(";")[0].split():
-        case [mark, name, addresses] if level := _LEVELS.get(name_key(mark)):
-            try:
-                yield Entry(line, Admin(level, name, AddressRange.parse(name_key(addresses))))
-            except UserError as error:
-                reader.note(line, "admin_malformed", str(error))
-        case words:
-            lacks_address = len(words) == 2 and name_key(words[0]) in _LEVELS
-            form = "* name address, with 1 to 9 for * to give less, and * for any address"
-            message = f"{excerpt(line.text)} makes nobody a GM. Write it as: {form}"
-            reader.note(line, "admin_no_address" if lacks_address else "admin_malformed", message)
+    mark, *rest = line.text.partition(";")[0].split() or [""]
+    level, addresses = _LEVELS.get(to_ascii(mark)), AddressRange("", ())
+    if level and len(rest) == 2:
+        try:
+            addresses = AddressRange.parse(to_ascii(rest[1]))
+        except UserError as error:
+            reader.note(line, "admin_malformed", str(error))
+    else:
+        kind = "admin_no_address" if level and len(rest) == 1 else "admin_malformed"
+        form = "* name address, with 1 to 9 for * to give less, and * for any address"
+        reader.note(line, kind, f"{excerpt(line.text)} makes nobody a GM. Write it as: {form}")
+    if level and rest:
+        yield Entry(line, Admin(level, rest[0], addresses))

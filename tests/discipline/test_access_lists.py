@@ -38,7 +38,8 @@ def test_a_list_reads_alike_however_it_was_saved(tmp_path, encoding):
 def test_a_line_that_may_not_mean_what_it_says_is_named(tmp_path, name, line, kind):
     lists = read(tmp_path, name, f"\n{line}\n")
     assert [(finding.where, finding.kind) for finding in lists.findings] == [(f"{name}:2", kind)]
-    assert not lists.admins
+    assert not any(admin.addresses.holds("192.0.2.1") for _, admin in lists.admins)
+    assert [admin.name for _, admin in lists.admins] == ["Boss"] * line.startswith("*")
 
 
 def test_check_reports_such_a_line(cli, tmp_path):
