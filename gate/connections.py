@@ -10,7 +10,7 @@ from m2sim.guard import GuardProxy
 from m2sim.relay import Peer, Relay
 
 _MAX_DISCARDED_BYTES = 1 << 20
-_KEEPALIVE_PROBES = 3
+_KEEPALIVES = 3
 
 
 def now_ms() -> int:
@@ -22,8 +22,8 @@ class Connection(asyncio.Protocol):
 
     def __init__(self, dead_peer_ms: int) -> None:
         self._dead_peer_ms = dead_peer_ms
-        self._closing = False  # our half
-        self._has_ended = False  # the peer's
+        self._closing = False  # we have ended our half of the connection
+        self._has_ended = False  # the peer has ended its half
         self._pauses: set[str] = set()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -36,6 +36,9 @@ class Connection(asyncio.Protocol):
     def pause(self, paused: bool, cause: str = "queue") -> None:
         """It is read again when no cause is left."""
         (self._pauses.add if paused else self._pauses.discard)(cause)
+        self._apply_pauses()
+
+    def _apply_pauses(self) -> None:
         if self._closing or self._has_ended or self._transport.is_closing():
             return
         if self._pauses:
@@ -53,7 +56,7 @@ class Connection(asyncio.Protocol):
         A socket closed with input unread is reset, and the peer may then lose its last output.
         """
         self._pauses.clear()
-        self.pause(False)
+        self._apply_pauses()
         self._closing = True
         try:
             if self._has_ended:
@@ -82,6 +85,8 @@ class ClientConnection(Connection):
             return
         self._clients.add(self)
         self._client = self._relay.client_opened(self, peername[0], now_ms())
+        if self._pauses:  # uvloop starts reading after this call, even if it was paused in it
+            asyncio.get_running_loop().call_soon(self._apply_pauses)
 
     def data_received(self, data: bytes) -> None:
         if not self._closing:
@@ -131,11 +136,11 @@ class LinkConnection(asyncio.Protocol):
 
 
 def _set_dead_peer_timeout(connection: socket.socket | None, timeout_ms: int) -> None:
-    """Have TCP give up on a peer that answers neither data nor probes, where the system can."""
+    """Have TCP give up on a peer that answers neither data nor keepalives, where the system can."""
     options = {
         "TCP_KEEPIDLE": timeout_ms // 2000,
-        "TCP_KEEPINTVL": timeout_ms // 2000 // _KEEPALIVE_PROBES,
-        "TCP_KEEPCNT": _KEEPALIVE_PROBES,
+        "TCP_KEEPINTVL": timeout_ms // 2000 // _KEEPALIVES,
+        "TCP_KEEPCNT": _KEEPALIVES,
         "TCP_USER_TIMEOUT": timeout_ms,
     }
     if connection is None:  # reset already

@@ -4,9 +4,11 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from gate.connections import LinkConnection
+from gate.connections import LinkConnection, now_ms
+from m2sim.guard.proxy import PROBLEM_LOG_MS
 from m2sim.relay import Relay
 from m2sim.runtime import process
+from m2sim.runtime.log_limit import LogLimit
 from m2sim.runtime.process import cause_of
 
 log = logging.getLogger("gate")
@@ -16,7 +18,7 @@ _DIAL_TIMEOUT_S = 3
 
 
 class Dialler:
-    """Keeps a link up. Each dial resolves the host anew, and a lasting problem is logged once."""
+    """Keeps a link up. Each dial resolves the host anew."""
 
     def __init__(
         self, relay: Relay, m2: tuple[str, int], announce: Callable[[], None], *, is_child: bool
@@ -26,7 +28,7 @@ class Dialler:
         self._relay = relay
         self._m2 = m2
         self._name = process.format_address(*m2)
-        self._problem = ""
+        self._log_limit = LogLimit(log, lines=1, period_ms=PROBLEM_LOG_MS)
         self.link: LinkConnection | None = None
 
     async def keep_link(self) -> None:
@@ -42,7 +44,7 @@ class Dialler:
             async with asyncio.timeout(_DIAL_TIMEOUT_S):
                 await asyncio.get_running_loop().create_connection(lambda: link, *self._m2)
         except (OSError, ValueError) as error:
-            self._warn_once(f"cannot reach M2 at {self._name}: {cause_of(error)}")
+            self._warn(f"cannot reach M2 at {self._name}: {cause_of(error)}")
             return None
         return link
 
@@ -58,14 +60,13 @@ class Dialler:
             log.warning("%s accepted the link but does not answer: is it an M2?", self._name)
         if await link.answered:
             self._announce_once()
-            self._problem = ""
+            self._log_limit.reset()
             log.info("linked to M2 at %s", self._name)
             await link.lost.wait()
-            self._warn_once(f"lost the link to M2 at {self._name}")
+            self._warn(f"lost the link to M2 at {self._name}")
         else:
-            self._warn_once(f"{self._name} hung up unheard: is this gate in m2.gate_networks?")
+            self._warn(f"{self._name} hung up unheard: is this gate in m2.gate_networks?")
 
-    def _warn_once(self, problem: str) -> None:
-        if problem != self._problem:
-            self._problem = problem
+    def _warn(self, problem: str) -> None:
+        if self._log_limit.allows(problem, now_ms()):
             log.warning("%s (dialling again each second)", problem)

@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -10,10 +11,14 @@ from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from gate.connections import now_ms
 from m2sim.errors import UserError
 from m2sim.guard import Guard, Offence
+from m2sim.guard.proxy import PROBLEM_LOG_MS
 from m2sim.relay.connections import ClientConnections
 from m2sim.runtime import process
+from m2sim.runtime.files import private
+from m2sim.runtime.log_limit import LogLimit
 
 log = logging.getLogger("gate")
 
@@ -25,9 +30,9 @@ class Record:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._is_failing = False
+        self._log_limit = LogLimit(log, lines=1, period_ms=PROBLEM_LOG_MS)
         try:
-            path.open("ab").close()
+            open(path, "a+b", opener=private).close()
         except OSError as error:
             raise UserError(f"guard.record_file: cannot write {path}: {error.strerror}.") from None
 
@@ -35,27 +40,24 @@ class Record:
         time = datetime.now().astimezone().isoformat(timespec="seconds")
         line = json.dumps({"time": time, **offence._asdict()})
         try:
-            with self._path.open("ab") as file:
+            with open(self._path, "a+b", opener=private) as file:
                 # After a failed write the file may end in half a line.
-                file.write(b"\n" * self._is_failing + line.encode() + b"\n")
+                file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+                is_torn = file.read(1) not in (b"", b"\n")
+                file.write(b"\n" * is_torn + line.encode() + b"\n")
                 is_full = file.tell() > MAX_RECORD_BYTES
             if is_full:
                 self._path.replace(f"{self._path}.1")
         except OSError as error:
-            if not self._is_failing:
+            if self._log_limit.allows("failed writes to the record", now_ms()):
                 log.error("cannot write %s: %s. The log has each offence.", self._path, error)
-            self._is_failing = True
-        else:
-            self._is_failing = False
 
 
-def serve_metrics(
-    guard: Guard, connections: ClientConnections, failed_dials: Callable[[], int] = lambda: 0
-) -> str:
+def serve_metrics(guard: Guard, connections: ClientConnections) -> str:
     """Serves them from a thread until the process ends. Returns the address."""
     host, port = guard.settings.guard.metrics_host, guard.settings.guard.metrics_port
     registry = CollectorRegistry()
-    registry.register(_Metrics(guard, connections, failed_dials))
+    registry.register(_Metrics(guard, connections))
     try:
         server, _ = start_http_server(port, host, registry)
     except (OSError, ValueError) as error:
@@ -67,12 +69,9 @@ def serve_metrics(
 
 
 class _Metrics(Collector):
-    def __init__(
-        self, guard: Guard, connections: ClientConnections, failed_dials: Callable[[], int]
-    ) -> None:
+    def __init__(self, guard: Guard, connections: ClientConnections) -> None:
         self._counts = guard.counts
         self._connections = connections
-        self._failed_dials = failed_dials
 
     def collect(self) -> Iterator[Metric]:
         counts, connections = self._counts, self._connections
@@ -80,7 +79,7 @@ class _Metrics(Collector):
         for name, text, value in (
             ("judged_connections", "Connections with a login line", counts.judged_connections),
             ("unjudged_connections", "Connections passed on unread", counts.unjudged_connections),
-            ("failed_dials", "Clients for whom the game gate was down", self._failed_dials()),
+            ("failed_dials", "Clients for whom the game gate was down", counts.failed_dials),
             ("moves", "Walks, runs and horse runs", counts.moves),
             ("held_moves", "Moves that were passed on late", counts.held_moves),
             ("held_seconds", "How long those waited", counts.held_ms / 1000),

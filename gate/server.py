@@ -8,13 +8,14 @@ import socket
 import time
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
+from typing import Any
 
 from gate.connections import ClientConnection, Connection, LinkConnection, now_ms
 from gate.dialler import Dialler
 from gate.reporting import Record, serve_metrics
 from gate.tunnels import Tunnels
 from m2sim.errors import UserError
-from m2sim.guard import Guard
+from m2sim.guard import Guard, GuardedRelay
 from m2sim.protocol import DIALECTS
 from m2sim.relay import CLOSE_MS, SPARE_SOCKETS, TICK_MS, Relay
 from m2sim.runtime import process
@@ -39,20 +40,19 @@ async def serve_link(
         for client in clients:
             client.pause(held, "link")
 
-    guard = _new_guard(settings) if settings.guard.is_on_link() and not is_child else None
-    relay = Relay(
-        settings.gate,
-        DIALECTS[settings.protocol.dialect],
-        defer=asyncio.get_running_loop().call_soon,
-        hold=hold,
-        pause=Connection.pause_peer,
-        cpu_seconds=time.process_time,
-        language=settings.protocol.language,
-        guard=guard,
-    )
+    options: dict[str, Any] = {
+        "defer": asyncio.get_running_loop().call_soon,
+        "hold": hold,
+        "pause": Connection.pause_peer,
+        "cpu_seconds": time.process_time,
+        "language": settings.protocol.language,
+    }
     others = {"m2": process.format_address(*m2)}
-    if guard:
+    if settings.guard.is_on_link() and not is_child:
+        relay: Relay = GuardedRelay(guard := _new_guard(settings), **options)
         others["metrics"] = serve_metrics(guard, relay.connections)
+    else:
+        relay = Relay(settings.gate, DIALECTS[settings.protocol.dialect], **options)
     dialler = Dialler(relay, m2, lambda: _announce(listener, **others), is_child=is_child)
     async with _serving(
         listener, lambda: ClientConnection(relay, clients, settings.gate.dead_peer_ms), relay.tick
@@ -78,7 +78,7 @@ async def serve_proxy(settings: Settings, stop: asyncio.Event, *, share_port: bo
         )
     guard = _new_guard(_within_file_limit(settings, files_per_client=2))
     tunnels = Tunnels(guard, upstream)
-    metrics = serve_metrics(guard, tunnels.proxy.connections, lambda: tunnels.failed_dials)
+    metrics = serve_metrics(guard, tunnels.proxy.connections)
     async with _serving(listener, tunnels.accept, tunnels.proxy.tick) as (server, _):
         _announce(listener, upstream=process.format_address(*upstream), metrics=metrics)
         await stop.wait()

@@ -1,1 +1,1 @@
-"""The speed rule and pacing. Plain Python with no clock, shared by the world and the gate."""
+"""The speed rule and pacing, shared by the world and the guard. Start reading at `budget`."""

@@ -29,7 +29,7 @@ class Bucket:
 
 
 class Pace:
-    """When a character's next move may run."""
+    """When a character's next move may run. On slow ground a step takes twice as long."""
 
     __slots__ = ("_bucket", "ready_ms")
 
@@ -37,7 +37,7 @@ class Pace:
         self._bucket = Bucket(BURST_STEPS)
         self.ready_ms = 0
 
-    def moved(self, now_ms: int, step_ms: int, *, slowed: bool) -> None:
+    def moved(self, now_ms: int, step_ms: int, *, slowed: bool = False) -> None:
         self._bucket.take(now_ms, refill_ms=-(-step_ms * 100 // CLOCK_PERCENT))
         # Two thirds of a step lets a lagged client catch up without looking like a teleport.
         gap_ms = 2 * step_ms if slowed else 2 * step_ms // 3

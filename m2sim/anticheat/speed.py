@@ -20,45 +20,47 @@ COST_PERCENT = 97  # forgives a clock that is up to 3% fast
 FREEZE_CREDIT_LIFE_MS = 25_000  # outlasts a network stall that begins as our own freeze ends
 
 
+class Freezes(list[tuple[int, int]]):
+    """When each of our own freezes that is still excused began and ended."""
+
+    __slots__ = ()
+
+    def add(self, began_ms: int, ended_ms: int) -> None:
+        self.backlog_began_ms(began_ms)
+        self.append((began_ms, ended_ms))
+
+    def backlog_began_ms(self, now_ms: int) -> int:
+        """Since when what arrives now may have waited for us. Old freezes are forgotten."""
+        while self and now_ms - self[0][1] > FREEZE_CREDIT_LIFE_MS:
+            del self[0]
+        return min(self)[0] if self else now_ms
+
+
 class SpeedCheck:
-    __slots__ = ("_earliest_ms", "_freezes", "_rules", "credit_ms", "last_move_ms")
+    """Times one kind of action. `lead_ms` and `credit_ms` are as the latest one left them."""
 
-    def __init__(self, rules: AnticheatSettings, now_ms: int) -> None:
+    __slots__ = ("_earliest_ms", "_freezes", "_rules", "credit_ms", "lead_ms")
+
+    def __init__(self, rules: AnticheatSettings, freezes: Freezes, now_ms: int) -> None:
         self._rules = rules
-        self._earliest_ms = self.last_move_ms = now_ms
-        self._freezes: list[tuple[int, int]] = []  # (began, ended), those still excused
-        self.credit_ms = 0  # as the last move left it
+        self._freezes = freezes
+        self._earliest_ms = now_ms
+        self.lead_ms = self.credit_ms = 0
 
-    def lead_ms(self, now_ms: int) -> int:
+    def count(self, now_ms: int, cost_ms: int) -> bool:
+        """An action arrives that takes an honest client `cost_ms`. True if it is over the limit."""
+        # It may have waited for us, and on its network for as long as the cap before that.
+        reached_us_ms = self._freezes.backlog_began_ms(now_ms) if self._freezes else now_ms
+        sent_ms = max(self._earliest_ms, reached_us_ms - self._rules.max_credit_ms)
+        lead_ms = sent_ms + cost_ms * COST_PERCENT // 100 - now_ms
+        self.lead_ms, self.credit_ms = (lead_ms, 0) if lead_ms > 0 else (0, -lead_ms)
+        limit_ms = self._rules.max_lead_ms
+        # Keeping no more than the limit lets an offender recover as soon as they slow down.
+        self._earliest_ms = now_ms + (limit_ms if lead_ms > limit_ms else lead_ms)
+        return lead_ms > limit_ms
+
+    def lead_left_ms(self, now_ms: int) -> int:
         return max(self._earliest_ms - now_ms, 0)
 
-    def entered(self, now_ms: int) -> None:
-        """A new connection has no moves on their way, so it keeps the lead but not the credit."""
+    def drop_credit(self, now_ms: int) -> None:
         self._earliest_ms = max(self._earliest_ms, now_ms)
-
-    def count_move(self, now_ms: int, step_ms: int) -> int:
-        """Account for a move that arrives now, and return the lead that it leaves."""
-        # The move may have waited for us since then, and on its network for the cap before that.
-        reached_us_ms = self._backlog_began_ms(now_ms) if self._freezes else now_ms
-        sent_ms = max(self._earliest_ms, reached_us_ms - self._rules.max_credit_ms)
-        # A server that wants slower steps than the stock client takes must pace it, not kick it.
-        lead_ms = sent_ms + min(step_ms, STOCK_STEP_MS) * COST_PERCENT // 100 - now_ms
-        # The cap lets an offender who is not kicked recover as soon as they slow down.
-        self._earliest_ms = now_ms + min(lead_ms, self._rules.max_lead_ms)
-        self.last_move_ms = now_ms
-        self.credit_ms = max(-lead_ms, 0)
-        return max(lead_ms, 0)
-
-    def credit_freeze(self, now_ms: int, frozen_ms: int) -> None:
-        """Moves that come soon may have waited for us this long, however long that is."""
-        began_ms = now_ms - frozen_ms
-        self._forget_freezes(began_ms)
-        self._freezes.append((began_ms, now_ms))
-
-    def _backlog_began_ms(self, now_ms: int) -> int:
-        self._forget_freezes(now_ms)
-        return min(self._freezes)[0] if self._freezes else now_ms
-
-    def _forget_freezes(self, now_ms: int) -> None:
-        while self._freezes and now_ms - self._freezes[0][1] > FREEZE_CREDIT_LIFE_MS:
-            del self._freezes[0]

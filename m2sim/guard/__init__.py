@@ -4,18 +4,20 @@ A real M2 takes each step itself, so only speed works against it. The guard ther
 alone. It needs no maps, and passes on whatever it does not understand.
 
 core.py        `Guard`: what all connections share, and the reporting of offences
+phases.py      the phases of a connection
 session.py     one connection: who plays on it, and the verdict on each move
 streams.py     finds the few frames that matter, and changes nothing
 pacer.py       holds moves back, and refuses those that cannot wait
-budgets.py     each character's speed check and pace, which outlive a connection
+characters.py  each character's budget, which outlives a connection
 offences.py    what is logged and recorded
 proxy.py       `m2gate --guard`: a connection to the real gate for each client
+link.py        `m2gate --m2`: the guard in the real gate's place
 recordings.py  the same judgement of recorded traffic
 """
 
 from m2sim.guard.core import Guard
+from m2sim.guard.link import GuardedRelay
 from m2sim.guard.offences import Offence
 from m2sim.guard.proxy import GuardProxy, Tunnel
-from m2sim.guard.session import GuardSession
 
-__all__ = ["Guard", "GuardProxy", "GuardSession", "Offence", "Tunnel"]
+__all__ = ["Guard", "GuardProxy", "GuardedRelay", "Offence", "Tunnel"]

@@ -1,14 +1,34 @@
 """What all guarded connections share."""
 
-from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from m2sim.guard.budgets import Budgets
-from m2sim.guard.offences import Offence
-from m2sim.guard.session import GuardCounts, GuardSession
+from m2sim.guard.characters import Characters
+from m2sim.guard.offences import Offence, Reason
 from m2sim.guard.streams import broadcast_filter
-from m2sim.relay.refusals import LINES_PER_PERIOD, LOG_PERIOD_MS, log
+from m2sim.relay.refusals import log
+from m2sim.runtime.log_limit import LogLimit
 from m2sim.settings import Settings
+
+
+@dataclass(slots=True)
+class GuardCounts:
+    judged_connections: int = 0
+    unjudged_connections: int = 0
+    failed_dials: int = 0
+    moves: int = 0
+    held_moves: int = 0
+    held_ms: int = 0
+    refused_moves: int = 0
+    kicks: int = 0
+    offences: dict[Reason, int] = field(default_factory=lambda: {"speed": 0, "horse": 0})
+
+
+class _Session(Protocol):
+    def tick(self, now_ms: int) -> None: ...
+
+    def credit_freeze(self, now_ms: int, frozen_ms: int) -> None: ...
 
 
 class Guard:
@@ -21,60 +41,33 @@ class Guard:
         self.counts = GuardCounts()
         # No session needs to hear of a read from the server that passes this.
         self.is_broadcast = broadcast_filter(with_answers=settings.guard.mode != "report")
-        self.budgets = Budgets(settings.anticheat)
-        self.unconfirmed_budgets = Budgets(settings.anticheat)
-        self.busy: dict[GuardSession, None] = {}  # ordered sets, so that runs are repeatable
-        self._sessions: dict[GuardSession, None] = {}
+        self.characters = Characters(settings.anticheat)  # by name
+        self.unconfirmed_characters = Characters(settings.anticheat)  # by name and address
+        self.sessions: dict[_Session, None] = {}  # an ordered set, so that runs are repeatable
+        self.busy: dict[_Session, None] = {}  # those of them that need `tick`
         self._on_offence = on_offence
-        self._lines: Counter[str] = Counter()  # this period's, of kinds that anyone can cause
-        self._period_ends_ms = 0
-
-    def open(
-        self,
-        address: str,
-        opened_ms: int,
-        to_server: Callable[[bytes], object],
-        to_client: Callable[[bytes], object],
-        hang_up: Callable[[], object],
-    ) -> GuardSession:
-        session = GuardSession(self, address, opened_ms, to_server, to_client, hang_up)
-        self._sessions[session] = None
-        return session
-
-    def close(self, session: GuardSession) -> None:
-        """What it still holds is dropped."""
-        del self._sessions[session]
-        self.busy.pop(session, None)
+        self._log_limit = LogLimit(log)  # for the lines that a stranger can cause
 
     def tick(self, now_ms: int, frozen_ms: int = 0) -> None:
         if frozen_ms:
-            self.excuse(now_ms, frozen_ms)
+            self.credit_freeze(now_ms, frozen_ms)
         for session in list(self.busy):
             if session in self.busy:
                 session.tick(now_ms)
-        if now_ms >= self._period_ends_ms:
-            for kind, count in self._lines.items():
-                if count > LINES_PER_PERIOD:
-                    log.warning("%d more %s", count - LINES_PER_PERIOD, kind)
-            self._lines.clear()
-            self._period_ends_ms = now_ms + LOG_PERIOD_MS
+        self._log_limit.tick(now_ms)
 
-    def excuse(self, now_ms: int, frozen_ms: int) -> None:
+    def credit_freeze(self, now_ms: int, frozen_ms: int) -> None:
         """No client was read for this long."""
-        for session in self._sessions:
-            session.excuse(now_ms, frozen_ms)
+        for session in self.sessions:
+            session.credit_freeze(now_ms, frozen_ms)
 
-    def report(self, offence: Offence) -> None:
+    def report(self, offence: Offence, now_ms: int) -> None:
         self.counts.offences[offence.reason] += 1
-        if offence.confirmed or self._may_log("offences under logins that were not accepted"):
+        if offence.confirmed or self._log_limit.allows("offences under unconfirmed logins", now_ms):
             log.warning("offence, %s", offence.sentence(), extra={"fields": offence._asdict()})
             self._on_offence(offence)
 
-    def report_unjudged(self, address: str) -> None:
+    def report_unjudged(self, address: str, now_ms: int) -> None:
         self.counts.unjudged_connections += 1
-        if self._may_log("connections passed on unjudged"):
+        if self._log_limit.allows("connections passed on unjudged", now_ms):
             log.info("passing %s on unjudged: it did not begin with a login line", address)
-
-    def _may_log(self, kind: str) -> bool:
-        self._lines[kind] += 1
-        return self._lines[kind] <= LINES_PER_PERIOD

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from m2sim.guard.core import GuardCounts
 from m2sim.guard.streams import MOVES, PROBE
 
 MAX_HOLD_MS = 8000  # enough to work off the moves of a 10 s stall
@@ -22,13 +23,6 @@ FRAMES_PER_RELEASE = 12  # a RunGate drops a client for one read of over 15
 REFUSED = -1  # the kind of a move that is never to be passed on
 
 _FAIL = b"#+FAIL/!"  # with no tick, because the client compares ticks with the server's
-
-
-@dataclass(slots=True)
-class PacerCounts:
-    held_moves: int = 0
-    held_ms: int = 0
-    refused_moves: int = 0
 
 
 class PacedSession(Protocol):
@@ -50,7 +44,7 @@ class _Piece:
 
 
 class Pacer:
-    def __init__(self, session: PacedSession, counts: PacerCounts) -> None:
+    def __init__(self, session: PacedSession, counts: GuardCounts) -> None:
         self.held: deque[_Piece] = deque()
         self.held_bytes = 0
         self.is_mid_frame = False  # the server has the start of a frame, but not its end
@@ -60,7 +54,7 @@ class Pacer:
         self._acted_ms = 0
         self._sent_counter = self._received_counter = b""
 
-    def pass_at_once(self, data: bytes, kind: int, now_ms: int) -> bool:
+    def try_pass(self, data: bytes, kind: int, now_ms: int) -> bool:
         """A short cut for the usual read, which is one move that is due."""
         if self.held or kind not in MOVES or not self._session.try_move(now_ms):
             return False
@@ -82,7 +76,7 @@ class Pacer:
     def answered(self) -> None:
         self._unanswered = max(self._unanswered - 1, 0)
 
-    def excuse(self, frozen_ms: int) -> None:
+    def credit_freeze(self, frozen_ms: int) -> None:
         for piece in self.held:
             piece.arrived_ms += frozen_ms
 
@@ -135,7 +129,7 @@ class Pacer:
             self._unanswered += 1
             self._acted_ms = now_ms
         if self.is_mid_frame:
-            if not self._sent_counter:  # the last piece ended at the `#`
+            if not self._sent_counter:  # the last piece ended at the `#`, so this is the counter
                 self._sent_counter = self._received_counter = data[:1]
         elif at := data.find(b"#") + 1:
             data = self._renumbered(data, at)

@@ -2,10 +2,12 @@
 
 The client should fare as it would without us. Whatever the server does, be it to refuse the
 connection, to stop reading or to hang up, happens to the client, with no word of ours added.
+A side is not read while the other cannot take more, so little ever waits in between.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from m2sim.guard.core import Guard
 from m2sim.guard.session import GuardSession
@@ -15,8 +17,11 @@ from m2sim.relay.clock import LATE_MS, AwakeClock
 from m2sim.relay.connections import CLOSE_MS, ClientConnections
 from m2sim.relay.peers import Pause, Peer
 from m2sim.relay.read_queue import ReadQueue
+from m2sim.relay.refusals import log
+from m2sim.runtime.log_limit import LogLimit
 
 FRAMES_PER_TICK = 5000  # of large reads. No link is shared here, only our own time
+PROBLEM_LOG_MS = 600_000  # how often a lasting problem is logged
 
 _PLAYING = ClientPhase.PLAYING
 
@@ -31,13 +36,15 @@ class Tunnel:
     session: GuardSession | None = None  # likewise
     early: list[bytes] = field(default_factory=list)  # read before that
     client_has_finished: bool = False
+    pauses: set[str] = field(default_factory=set)  # the client is read while there are none
+    server_full_ms: int = 0  # when the server last stopped reading
 
 
 class GuardProxy:
     """Report each event on either side, and call `tick` every TICK_MS.
 
-    `dial(tunnel)` should connect to the server and report `server_opened` or `server_closed`. It
-    should see to it that the client is not read meanwhile, nor either side while the other is full.
+    `dial(tunnel)` should connect to the server and report `server_opened` or `dial_failed`.
+    `pause(peer, paused)` asks that a client or a server not be read, or be read again.
     """
 
     def __init__(
@@ -50,9 +57,12 @@ class GuardProxy:
         self._guard = guard
         self._dial = dial
         self._clock = AwakeClock()
-        self._reads = ReadQueue(self._serve, pause, FRAMES_PER_TICK)
-        self._tunnels: dict[GateClient, Tunnel] = {}
-        self._deadlines: dict[Tunnel, int] = {}  # for the server to hang up, after the client
+        self._pause = pause
+        self._reads = ReadQueue(self._serve, self._pause_client, FRAMES_PER_TICK)
+        self._tunnels: dict[Peer, Tunnel] = {}  # by the client's
+        self._deadlines: dict[Tunnel, tuple[int, Peer]] = {}  # for a server to hang up, after us
+        self._dial_log = LogLimit(log, lines=1, period_ms=PROBLEM_LOG_MS)
+        self._is_server_down = False
         self._now_ms = 0
         self.connections = ClientConnections(
             settings.gate,
@@ -78,7 +88,7 @@ class GuardProxy:
             if not (data := self.connections.before_login(client, data)):
                 return
             self.connections.logged_in(client)  # whatever it said: the server is the judge of that
-        tunnel = self._tunnels[client]
+        tunnel = self._tunnels[client.peer]
         if tunnel.session:
             self._reads.put(client, data, now_ms)
         else:
@@ -86,7 +96,7 @@ class GuardProxy:
 
     def client_finished(self, client: GateClient) -> bool:
         """It has closed its half. True if the other half should stay open for the server."""
-        if tunnel := self._tunnels.get(client):
+        if tunnel := self._tunnels.get(client.peer):
             tunnel.client_has_finished = True
             self._finish(tunnel)
         return tunnel is not None
@@ -94,71 +104,108 @@ class GuardProxy:
     def client_closed(self, client: GateClient, *, timed_out: bool = False) -> None:
         self.connections.closed(client, timed_out=timed_out)
 
-    def excuse(self, tunnel: Tunnel, now_ms: int, paused_ms: int) -> None:
-        """The client was not read for this long, because the server was not reading."""
-        if tunnel.session:
-            tunnel.session.excuse(now_ms, paused_ms)
+    def client_full(self, client: GateClient, is_full: bool) -> None:
+        """It has left much of its output unread, or has caught up."""
+        if (tunnel := self._tunnels.get(client.peer)) and tunnel.server:
+            self._pause(tunnel.server, is_full)
+
+    def _pause_client(self, peer: Peer, paused: bool, cause: str = "queue") -> None:
+        if tunnel := self._tunnels.get(peer):
+            (tunnel.pauses.add if paused else tunnel.pauses.discard)(cause)
+            self._pause(peer, bool(tunnel.pauses))
 
     def _open(self, client: GateClient) -> None:
-        tunnel = self._tunnels[client] = Tunnel(client, self._now_ms)
+        tunnel = self._tunnels[client.peer] = Tunnel(client, self._now_ms)
+        self._pause_client(client.peer, True, "dial")
         self._dial(tunnel)
 
     def _serve(self, client: GateClient, data: bytes, now_ms: int) -> None:
-        if session := self._tunnels[client].session:
+        if session := self._tunnels[client.peer].session:
             session.from_client(data, now_ms)
 
     def _finish(self, tunnel: Tunnel) -> None:
         """Pass on all that the client had sent, and then the end of it."""
-
-        def close() -> None:
-            if tunnel.server and tunnel not in self._deadlines:
-                self._deadlines[tunnel] = self._clock.after(CLOSE_MS)
-                tunnel.server.close()
-
         if session := tunnel.session:
-            self._reads.call_when_served(lambda: session.call_when_drained(close), tunnel.client)
+            drain = partial(session.call_when_drained, partial(self._close_server, tunnel))
+            self._reads.call_when_served(drain, tunnel.client)
 
     def _close(self, client: GateClient) -> None:
-        tunnel = self._tunnels.pop(client)
-        server, session, tunnel.server, tunnel.session = tunnel.server, tunnel.session, None, None
+        tunnel = self._tunnels.pop(client.peer)
+        if tunnel.session:
+            tunnel.session.close()
         self._reads.drop(client)
-        if session:
-            self._guard.close(session)
-        if server and self._deadlines.pop(tunnel, None) is None:
-            server.close()
+        self._close_server(tunnel)
+        tunnel.server = tunnel.session = None
+
+    def _close_server(self, tunnel: Tunnel) -> None:
+        if tunnel.server and tunnel not in self._deadlines:
+            self._deadlines[tunnel] = self._clock.after(CLOSE_MS), tunnel.server
+            tunnel.server.close()
 
     # The server's side
 
     def server_opened(self, tunnel: Tunnel, server: Peer, now_ms: int) -> None:
         self._catch_up(now_ms)
         client = tunnel.client
-        if client not in self._tunnels:
-            server.close()
-            return
+        if self._is_server_down:
+            self._is_server_down = False
+            self._dial_log.reset()
+            log.info("the game gate at %s is back", self._guard.settings.guard.upstream)
         tunnel.server = server
-        tunnel.session = self._guard.open(
+        if client.peer not in self._tunnels:
+            self._close_server(tunnel)
+            return
+        tunnel.session = GuardSession(
+            self._guard,
             str(client.address),
             tunnel.opened_ms,
             to_server=_writer(server),
             to_client=_writer(client.peer),
             hang_up=lambda: self.connections.dismiss(client),
         )
+        self._pause_client(client.peer, False, "dial")
         if early := b"".join(tunnel.early):
             tunnel.early.clear()
             self._reads.put(client, early, now_ms)
         if tunnel.client_has_finished:
             self._finish(tunnel)
 
-    def server_data(self, tunnel: Tunnel, data: bytes, now_ms: int) -> None:
-        if session := tunnel.session:
-            try:
-                tunnel.client.peer.write(data)
-            except RuntimeError:  # lost already: the close is reported next
-                return
-            session.from_server(data, now_ms)
+    def dial_failed(self, tunnel: Tunnel, cause: str, now_ms: int) -> None:
+        self._guard.counts.failed_dials += 1
+        self._is_server_down = True
+        problem = f"cannot reach the game gate at {self._guard.settings.guard.upstream}: {cause}"
+        if self._dial_log.allows(problem, now_ms):
+            log.warning("%s", problem)
+        self.server_closed(tunnel)
+
+    def server_reader(self, tunnel: Tunnel, clock_ms: Callable[[], int]) -> Callable[[bytes], None]:
+        """The function to call with each read from the server.
+
+        Nine reads in ten are broadcasts, which need neither the session nor the time.
+        """
+        write, is_broadcast = tunnel.client.peer.write, self._guard.is_broadcast
+
+        def read(data: bytes) -> None:
+            if session := tunnel.session:
+                is_news = not is_broadcast(data)
+                try:
+                    write(data)
+                except RuntimeError:  # lost already: the close is reported next
+                    return
+                if is_news:
+                    session.from_server(bytes(data), clock_ms())
+
+        return read
+
+    def server_full(self, tunnel: Tunnel, is_full: bool, now_ms: int) -> None:
+        """It has left much of the client's input unread, or has caught up."""
+        if is_full:
+            tunnel.server_full_ms = now_ms
+        elif tunnel.session:
+            tunnel.session.credit_freeze(now_ms, now_ms - tunnel.server_full_ms)
+        self._pause_client(tunnel.client.peer, is_full, "full")
 
     def server_closed(self, tunnel: Tunnel) -> None:
-        """It has hung up, or could not be reached."""
         self.connections.dismiss(tunnel.client)
 
     # Time and stopping
@@ -168,9 +215,11 @@ class GuardProxy:
         self.connections.tick(awake_ms)
         self._guard.tick(now_ms, frozen_ms)
         self._reads.tick(now_ms, frozen_ms)
-        for tunnel, deadline_ms in list(self._deadlines.items()):
+        for tunnel, (deadline_ms, server) in list(self._deadlines.items()):
             if deadline_ms <= self._clock.awake_ms:
                 self.connections.dismiss(tunnel.client)
+                del self._deadlines[tunnel]
+                server.abort()
 
     def _catch_up(self, now_ms: int) -> None:
         """After a freeze the tick comes first, so that what piled up is excused."""

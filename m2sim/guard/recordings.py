@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from m2sim.guard.core import Guard
+from m2sim.guard.core import Guard, GuardCounts
 from m2sim.guard.offences import Offence
-from m2sim.guard.session import GuardCounts, GuardSession
+from m2sim.guard.session import GuardSession
 from m2sim.protocol.recording import Segment
 from m2sim.settings import Settings
 
@@ -20,11 +20,12 @@ def judge_recording(
         lambda offence: offences.append((segment.time_s, offence)),
     )
     sessions: dict[int, GuardSession] = {}
+    nowhere = _ignore, _ignore, _ignore
     for segment in segments:
         now_ms = round(segment.time_s * 1000)
         guard.tick(now_ms)
         if segment.event == "open" or segment.connection not in sessions:
-            sessions[segment.connection] = guard.open("", now_ms, _ignore, _ignore, _ignore)
+            sessions[segment.connection] = GuardSession(guard, "", now_ms, *nowhere)
         session = sessions[segment.connection]
         if segment.data:
             feed = session.from_client if segment.from_client else session.from_server

@@ -8,7 +8,6 @@ What it guarantees:
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from m2sim.language import Language
 from m2sim.protocol import link
@@ -16,7 +15,7 @@ from m2sim.protocol.dialects import Dialect
 from m2sim.protocol.link import GM, Packet
 from m2sim.protocol.messages import HEADER
 from m2sim.protocol.stats import STATS_REQUEST, GateStats
-from m2sim.relay.client import ADMITTED, ClientPhase, GateClient
+from m2sim.relay.client import ClientPhase, GateClient
 from m2sim.relay.clock import LATE_MS, AwakeClock
 from m2sim.relay.connections import ClientConnections
 from m2sim.relay.decoder import FrameDecoder
@@ -26,9 +25,6 @@ from m2sim.relay.read_queue import ReadQueue
 from m2sim.relay.refusals import Refusal, log
 from m2sim.relay.uplink import Uplink
 from m2sim.settings.gate import GateSettings
-
-if TYPE_CHECKING:
-    from m2sim.guard import Guard, GuardSession
 
 DRAIN_MS = 1000  # how long a stopping gate waits for what M2 has sent already
 FRAMES_PER_TICK = 500  # of large reads: few enough that M2 keeps up with the link
@@ -43,8 +39,7 @@ class Relay:
 
     `defer(flush)` should run `flush` once the events at hand are reported, which batches writes to
     M2 and spaces out those to clients. `hold(True)` asks that clients not be read until
-    `hold(False)`, and `pause` asks the same for one client. With a `guard`, each client's
-    stream passes through that first.
+    `hold(False)`, and `pause` asks the same for one client.
     """
 
     def __init__(
@@ -57,7 +52,6 @@ class Relay:
         pause: Pause = lambda peer, paused: None,
         cpu_seconds: Callable[[], float] = lambda: 0.0,
         language: Language = "en",
-        guard: "Guard | None" = None,
     ) -> None:
         self._settings = settings
         self._dialect = dialect
@@ -78,16 +72,14 @@ class Relay:
             on_end=self._close_at_m2,
         )
         self._downlink = self.connections.downlink
+        self._send_down: Callable[[GateClient, bytes], None] = self._downlink.send
         self._reads = ReadQueue(self._serve, pause, FRAMES_PER_TICK)
         self._totals = GateStats()
         self._decoder = FrameDecoder(dialect, self.connections, self._frame_limit, self._totals)
         self._link: Uplink | None = None
         self._last_socket = 0
-        self._guard = guard
-        self._guarded: dict[GateClient, GuardSession] = {}
         self._now_ms = 0
         self._held = False
-        self._held_since_ms = 0
         self._stop_by_ms: int | None = None
 
     # The clients' side
@@ -103,28 +95,8 @@ class Relay:
             self._reads.put(client, data, now_ms)
 
     def _serve(self, client: GateClient, data: bytes, now_ms: int) -> None:
-        if self._guard:
-            self._guarded[client].from_client(data, now_ms)
-        else:
-            assert self._link  # losing the link ends every client that was admitted
-            self._decoder.feed(client, data, self._link, now_ms)
-
-    def _open_at_guard(self, guard: "Guard", client: GateClient) -> None:
-        def to_server(data: bytes) -> None:
-            if self._link and client.phase in ADMITTED:
-                self._decoder.feed(client, data, self._link, self._now_ms)
-
-        def to_client(frames: bytes) -> None:
-            if client.phase in ADMITTED:
-                self._downlink.send(client, frames)
-
-        self._guarded[client] = guard.open(
-            str(client.address),
-            self._now_ms,
-            to_server,
-            to_client,
-            hang_up=lambda: self.connections.dismiss(client),
-        )
+        assert self._link  # losing the link ends every client that was admitted
+        self._decoder.feed(client, data, self._link, now_ms)
 
     def client_closed(self, client: GateClient, *, timed_out: bool = False) -> None:
         """The connection is gone, whoever ended it. `timed_out`: TCP gave up on the peer."""
@@ -138,8 +110,6 @@ class Relay:
     def _open_at_m2(self, client: GateClient) -> None:
         """Numbers run through all positive i32s, so that a late packet reaches no other client."""
         assert self._link
-        if self._guard:
-            self._open_at_guard(self._guard, client)
         while True:
             self._last_socket = self._last_socket % 0x7FFF_FFFF + 1
             if self._last_socket not in self._link.clients:
@@ -148,8 +118,6 @@ class Relay:
     def _close_at_m2(self, client: GateClient) -> None:
         if self._link:
             self._link.close(client)
-        if self._guard:
-            self._guard.close(self._guarded.pop(client))
         self._reads.drop(client)
 
     # M2's side
@@ -173,16 +141,13 @@ class Relay:
             uplink.silent_ms, uplink.has_answered = 0, True
         self._totals.bytes_down += len(data)
         self._totals.packets_down += len(packets)
-        find, send, guard = uplink.clients.get, self._downlink.send, self._guard
+        find, send = uplink.clients.get, self._send_down
         for packet in packets:
             ident, socket, _, _, payload, is_text = packet
             if ident != _DATA:
                 self._control_packet(uplink, packet)
             elif (client := find(socket)) and (is_text or (payload := self._encoded(payload))):
-                frames = b"#%b!" % payload
-                if guard and not guard.is_broadcast(frames):
-                    self._guarded[client].from_server(frames, now_ms)
-                send(client, frames)
+                send(client, b"#%b!" % payload)
         self._downlink.drain_soon()
 
     def link_closed(self) -> None:
@@ -206,7 +171,7 @@ class Relay:
                 client.user_index = packet.user_index
             case GM.CLOSE if client:
                 self.connections.dismiss(client)
-            case GM.RECEIVE_OK:  # M2 takes the echo to mean that no older move is still to come
+            case GM.RECEIVE_OK:  # the echo must not overtake moves that wait here
                 self._reads.call_when_served(lambda: uplink.send(link.pack(GM.RECEIVE_OK)))
             case GM.TEST if packet.payload == STATS_REQUEST:
                 uplink.send(link.pack(GM.TEST, payload=self.stats().to_bytes()))
@@ -223,10 +188,7 @@ class Relay:
         if held != self._held:
             self._held = held
             if held:
-                self._held_since_ms = self._now_ms
                 log.warning("M2 has left %d bytes unread: holding clients back", backlog)
-            elif self._guard:
-                self._guard.excuse(self._now_ms, self._now_ms - self._held_since_ms)
             self._hold(held)
 
     # Time, stopping and statistics
@@ -240,8 +202,7 @@ class Relay:
         if uplink := self._link:
             uplink.silent_ms += awake_ms
             uplink.beat_if_due(now_ms)
-            if self._guard:
-                self._guard.tick(now_ms, frozen_ms)
+            self._before_reading(now_ms, frozen_ms)
             self._reads.tick(now_ms, paused_ms)
             self._check_backlog()
             if uplink.silent_ms > self._settings.link_timeout_ms:
@@ -250,6 +211,9 @@ class Relay:
                 uplink.peer.abort()
             elif self._stop_by_ms is not None and self._clock.awake_ms >= self._stop_by_ms:
                 self._finish_stopping()
+
+    def _before_reading(self, now_ms: int, frozen_ms: int) -> None:
+        """A subclass's part of each tick, before what has piled up is served."""
 
     def _catch_up(self, now_ms: int) -> None:
         """After a freeze the tick comes first, so that M2 gets a late heartbeat before any move."""

@@ -11,8 +11,6 @@ from m2sim.runtime.log_limit import LogLimit
 
 log = logging.getLogger("gate")
 
-LOG_PERIOD_MS = 10_000
-LINES_PER_PERIOD = 20  # for each reason, so that a flood cannot fill the disk
 _DISCONNECTED = Text("Disconnected ({word}): {text}", "连接已断开 ({word})：{text}")
 
 

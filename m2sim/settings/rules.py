@@ -50,9 +50,6 @@ class AnticheatSettings(Section):
     max_credit_ms: int = Field(
         12_000, ge=0, description="The most silence that can pay for later moves: the longest lag."
     )
-    credit_life_ms: Interval = Field(
-        10_000, description="No effect: credit lasts until it is spent."
-    )
     stale_ms: int = Field(
         25_000, ge=0, description="How long after a rollback moves from old cells are excused."
     )

@@ -106,8 +106,8 @@ class Queries:
 
     def speed(self, player_id: int, now_ms: int) -> SpeedInfo:
         player = self._players.require(player_id)
-        check = player.limits.speed_check
-        return SpeedInfo(check.lead_ms(now_ms), check.credit_ms, recent_actions(player))
+        check = player.limits.budget.speed
+        return SpeedInfo(check.lead_left_ms(now_ms), check.credit_ms, recent_actions(player))
 
     def pursuit(self, monster_id: int) -> Pursuit | None:
         instance = self._maps.owner_of(monster_id)

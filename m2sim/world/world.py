@@ -36,7 +36,7 @@ class World:
         return self._maps.is_idle
 
     def prepare(self) -> None:
-        """Do now what would otherwise hold up some later tick. It changes no outcome."""
+        """Do now what would otherwise hold up some later tick. It changes no event."""
         _compile_kernels()
         self._maps.prepare()
         self._chat.prepare()
@@ -61,12 +61,12 @@ class World:
             case commands.Join():
                 self._players.join(command, now_ms)
             case commands.Leave() | commands.OpenDoor() | commands.Say():
-                # It can be on its way when its player is kicked.
+                # The player may have been kicked while the command was on its way.
                 if player := self._players.by_id.get(command.player):
                     self._serve(player, command, now_ms)
             case commands.CreditFreeze(frozen_ms, player_ids):
                 for player in filter(None, map(self._players.by_id.get, player_ids)):
-                    player.limits.speed_check.credit_freeze(now_ms, frozen_ms)
+                    player.limits.budget.credit_freeze(now_ms, frozen_ms)
                     player.predicted.after_freeze(now_ms)
             case _:
                 self._obey_operator(command, now_ms)

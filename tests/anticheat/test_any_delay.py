@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from m2sim.anticheat.speed import SpeedCheck
+from m2sim.anticheat.budget import Budget
 from m2sim.settings.rules import AnticheatSettings
 
 RULES = AnticheatSettings()
@@ -34,9 +34,9 @@ def in_order(sends, delays):
     return list(accumulate(map(sum, zip(sends, delays, strict=False)), max))
 
 
-def greatest_lead(arrivals, rules=RULES):
-    check = SpeedCheck(rules, 0)
-    return max(check.count_move(now_ms, 600) for now_ms in arrivals)
+def is_accused(arrivals, rules=RULES):
+    budget = Budget(rules, 0)
+    return any(budget.count_move(now_ms, 600) for now_ms in arrivals)
 
 
 def lagged_walks():
@@ -46,31 +46,31 @@ def lagged_walks():
 
 
 def test_no_pattern_of_delays_within_the_promise_gets_an_honest_player_accused():
-    assert max(map(greatest_lead, lagged_walks())) <= RULES.max_lead_ms
+    assert not any(map(is_accused, lagged_walks()))
 
 
 def test_those_delays_do_get_them_accused_with_less_credit_than_the_delay_needs():
     stingy = AnticheatSettings(max_credit_ms=9000)
-    assert any(greatest_lead(walk, stingy) > RULES.max_lead_ms for walk in lagged_walks())
+    assert any(is_accused(walk, stingy) for walk in lagged_walks())
 
 
 @pytest.mark.parametrize("frozen_ms", [3000, 60_000, 3_600_000])
 def test_a_freeze_of_ours_is_excused_on_top_of_any_such_delay(frozen_ms):
     for seed in range(20):
-        random, check = Random(seed), SpeedCheck(RULES, 0)
+        random, budget = Random(seed), Budget(RULES, 0)
         sends = honest_sends(random, 300 + frozen_ms // 600)
         began_ms = random.choice(sends[:100])
         thawed_ms = began_ms + frozen_ms
         arrivals = in_order(sends, any_delays(random, LONGEST_DELAY_MS))
-        leads = [check.count_move(at_ms, 600) for at_ms in arrivals if at_ms < began_ms]
-        check.credit_freeze(thawed_ms, frozen_ms)
-        leads += [check.count_move(max(at, thawed_ms), 600) for at in arrivals if at >= began_ms]
-        assert max(leads) <= RULES.max_lead_ms
+        fast = [budget.count_move(at_ms, 600) for at_ms in arrivals if at_ms < began_ms]
+        budget.credit_freeze(thawed_ms, frozen_ms)
+        fast += [budget.count_move(max(at, thawed_ms), 600) for at in arrivals if at >= began_ms]
+        assert not any(fast)
 
 
 def test_a_link_that_is_always_a_little_behind_does_not_let_credit_grow_without_end():
-    check = SpeedCheck(RULES, 0)
+    budget = Budget(RULES, 0)
     for now_ms in range(5000, 3_600_001, 5000):
-        check.credit_freeze(now_ms, 800)
-    check.count_move(3_600_000, 600)
-    assert check.credit_ms < 45_000
+        budget.credit_freeze(now_ms, 800)
+    budget.count_move(3_600_000, 600)
+    assert budget.speed.credit_ms < 45_000

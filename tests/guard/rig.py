@@ -2,10 +2,10 @@
 
 import re
 
-from m2sim.guard import Guard, GuardProxy
+from m2sim.guard import Guard, GuardedRelay, GuardProxy
 from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
 from m2sim.protocol.link import GM, LinkReader
-from m2sim.relay import TICK_MS, Relay
+from m2sim.relay import TICK_MS
 from m2sim.settings import load_settings
 from tests.gate.rig import Wire
 from tests.gate.wire import login
@@ -33,6 +33,10 @@ class TimedWire(Wire):
         super().__init__()
         self._rig = rig
         self.log = []
+        self.is_paused = False
+
+    def pause(self, paused):
+        self.is_paused = paused
 
     def write(self, data):
         super().write(data)
@@ -46,7 +50,7 @@ class Rig:
         settings = load_settings(overrides=[f"guard.mode={mode}", *overrides], environ={})
         self.guard = Guard(settings, self.offences.append)
         self.dialled = []
-        self.gate = GuardProxy(self.guard, self.dialled.append)
+        self.gate = GuardProxy(self.guard, self.dialled.append, TimedWire.pause)
 
     def connect(self, address="127.0.0.1", dialect=CLASSIC):
         return Player(self, address, dialect)
@@ -78,14 +82,12 @@ class Player:
         self.server = TimedWire(self.rig)
         if self.rig.dialled:
             self.tunnel = self.rig.dialled.pop()
+            self.hear = self.rig.gate.server_reader(self.tunnel, lambda: self.rig.now)
             self.rig.gate.server_opened(self.tunnel, self.server, self.rig.now)
 
     def send(self, data):
         self.sent += data
         self.rig.gate.client_data(self.handle, data, self.rig.now)
-
-    def hear(self, data):
-        self.rig.gate.server_data(self.tunnel, data, self.rig.now)
 
     def frame(self, ident=CM.WALK):
         """The next one, with the next counter. Its recog is its number, from 1."""
@@ -101,9 +103,12 @@ class Player:
 
     def wait(self, ms):
         for slice_ms in [TICK_MS] * (ms // TICK_MS) + [ms % TICK_MS]:
-            for _ in range(len(self.passed()) - self.client.written.count(GOOD)):
+            for _ in range(self.count_passed() - self.client.written.count(GOOD)):
                 self.hear(GOOD)
             self.rig.wait(slice_ms)
+
+    def count_passed(self):
+        return self.server.written.count(b"!") - 1
 
     def passed(self):
         """The time and message of each frame that reached the server, after the login line."""
@@ -124,7 +129,7 @@ class LinkRig(Rig):
 
     def __init__(self, mode, *overrides):
         super().__init__(mode, *overrides)
-        self.gate = Relay(self.guard.settings.gate, CLASSIC, guard=self.guard)
+        self.gate = GuardedRelay(self.guard)
         self.m2 = TimedWire(self)
         self.gate.link_opened(self.m2, self.now)
 
@@ -135,11 +140,21 @@ class LinkRig(Rig):
 class LinkPlayer(Player):
     def attach(self):
         self.socket = self.handle.socket
+        self._packets, self._writes_read = [], 0
 
     def hear(self, data):
         self.rig.gate.link_data(link.pack_text(self.socket, 0, data[1:-1]), self.rig.now)
 
+    def _own_packets(self):
+        """After the login line."""
+        for at, data in self.rig.m2.log[self._writes_read :]:
+            packets = LinkReader().feed(data)
+            self._packets += [(at, it) for it in packets if it[:2] == (GM.DATA, self.socket)]
+        self._writes_read = len(self.rig.m2.log)
+        return self._packets[1:]
+
+    def count_passed(self):
+        return len(self._own_packets())
+
     def passed(self):
-        packets = [(at, it) for at, data in self.rig.m2.log for it in LinkReader().feed(data)]
-        own = [(at, it) for at, it in packets if (it.ident, it.socket) == (GM.DATA, self.socket)]
-        return [(at, link.unpack_message(it.payload)) for at, it in own[1:]]
+        return [(at, link.unpack_message(it.payload)) for at, it in self._own_packets()]

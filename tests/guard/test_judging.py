@@ -150,7 +150,7 @@ def test_forged_logins_cannot_fill_the_log_or_the_record(caplog):
         forger.go(5, 0)
     rig.wait(10_000)
     assert (len(rig.offences), rig.guard.counts.offences["speed"]) == (20, 50)
-    assert caplog.messages[20:] == ["30 more offences under logins that were not accepted"]
+    assert caplog.messages[20:] == ["30 more not logged: offences under unconfirmed logins"]
     assert "\n" not in caplog.messages[0]
 
 
@@ -199,13 +199,44 @@ def test_moves_that_lagged_behind_an_echo_are_still_excused():
     assert not rig.offences
 
 
-def test_steps_that_portals_cut_short_are_no_offence():
+def hop(player, moves, gap_ms):
+    """By the clock. Each move that reaches the server takes the player through a portal."""
+    for _ in range(moves):
+        before = player.count_passed()
+        player.go(1, gap_ms)
+        for _ in range(player.count_passed() - before):
+            player.hear(said(SM.CHANGEMAP, OWN_ID))
+
+
+@both_places
+@pytest.mark.parametrize("step_ms", [600, 900])
+def test_a_portal_every_500_ms_is_no_offence(place, step_ms):
+    rig = place("report", f"guard.step_ms={step_ms}")
+    hop(rig.enter(), 240, 500)
+    assert not rig.offences
+
+
+@both_places
+def test_a_portal_every_500_ms_is_not_kicked_but_is_paced_as_a_full_step(place):
+    rig = place("kick")
+    hop(ann := rig.enter(), 240, 500)
+    assert not (rig.offences or ann.client.closed)
+    assert 4 < steps_ahead(ann.times()) <= 5
+
+
+@both_places
+def test_a_portal_every_300_ms_is_kicked(place):
+    hop(ann := place("kick").enter(), 15, 300)
+    assert reasons(ann.client.written) == ["speed"]
+
+
+def test_many_teleports_shorten_only_one_step():
     rig = Rig("report")
     ann = rig.enter()
-    for _ in range(50):
-        ann.go(1, 500)
-        ann.hear(said(SM.CHANGEMAP, OWN_ID))
-    assert not rig.offences
+    for _ in range(15):
+        ann.go(1, 300)
+        ann.hear(said(SM.CHANGEMAP, OWN_ID) * 5)
+    assert rig.offences
 
 
 @both_places
@@ -217,7 +248,18 @@ def test_the_guards_own_freeze_is_excused(place):
     assert (rig.guard.counts.moves, rig.offences) == (150, [])
 
 
-def test_time_in_which_the_server_read_nothing_is_excused():
+def test_a_client_is_not_read_while_the_server_reads_nothing_and_that_time_is_excused():
+    rig = Rig("kick")
+    ann = rig.enter()
+    rig.gate.server_full(ann.tunnel, True, rig.now)
+    rig.wait(90_000)
+    assert ann.client.is_paused
+    rig.gate.server_full(ann.tunnel, False, rig.now)
+    ann.send(b"".join(ann.frame() for _ in range(150)))
+    assert (ann.client.is_paused, rig.guard.counts.moves, rig.offences) == (False, 150, [])
+
+
+def test_time_in_which_m2_read_nothing_from_the_link_is_excused():
     rig = LinkRig("kick")
     ann = rig.enter()
     rig.m2.unread = 5 << 20

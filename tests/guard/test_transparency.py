@@ -12,9 +12,8 @@ from m2sim.guard.streams import ServerStream, broadcast_filter
 from m2sim.protocol import CM, DIALECTS, SM, frame
 from m2sim.protocol.recording import read_recording
 from m2sim.relay import CLOSE_MS
-from tests.gate.rig import Wire
 from tests.gate.wire import login, reasons
-from tests.guard.rig import FAIL, GOOD, OWN_ID, Rig, said
+from tests.guard.rig import FAIL, GOOD, OWN_ID, Rig, TimedWire, said
 
 all_modes = pytest.mark.parametrize("mode", ["report", "pace", "kick"])
 
@@ -40,7 +39,7 @@ def play(rig, segments):
 @all_modes
 def test_every_honest_recording_passes_byte_for_byte_and_at_once(shared, mode):
     paths = sorted((shared / "data/captures").glob("*.jsonl"))
-    honest = [path for path in paths if not re.search("1.25x|flood", path.name)]
+    honest = [path for path in paths if not re.search("1.25x|^script_(?!.*honest)", path.name)]
     moves = 0
     for path in honest:
         rig, segments = Rig(mode, "guard.refuse_horseless=true"), recording(path)
@@ -54,7 +53,7 @@ def test_every_honest_recording_passes_byte_for_byte_and_at_once(shared, mode):
                 ], path.name
         assert not rig.offences, path.name
         moves += rig.guard.counts.moves
-    assert (len(honest), moves) == (11, 273)
+    assert (len(honest), moves) == (14, 604)
 
 
 def test_the_recorded_fast_client_is_reported_once_it_has_outrun_its_idle_time(shared):
@@ -185,14 +184,61 @@ def test_the_end_of_the_clients_stream_follows_its_held_moves():
 def test_what_came_while_a_slow_server_was_dialled_is_no_offence():
     rig = Rig("kick")
     ann = rig.enter()
-    client, server = Wire(), Wire()
+    client, server = TimedWire(rig), TimedWire(rig)
     handle = rig.gate.client_opened(client, "127.0.0.1", rig.now)
     stream = login("Bob") + b"".join(ann.frame() for _ in range(10))
     rig.gate.client_data(handle, stream, rig.now)
     rig.wait(6000)
+    assert client.is_paused
     rig.gate.server_opened(rig.dialled.pop(), server, rig.now)
+    assert not client.is_paused
     rig.wait(5000)
     assert (server.written, rig.offences) == (stream, [])
+
+
+def test_the_server_is_not_read_while_the_client_reads_nothing():
+    rig = Rig("report")
+    ann, bob = rig.enter("Ann"), rig.enter("Bob")
+    rig.gate.client_full(ann.handle, True)
+    assert (ann.server.is_paused, bob.server.is_paused) == (True, False)
+    rig.gate.client_full(ann.handle, False)
+    assert not ann.server.is_paused
+
+
+def test_a_flood_that_has_been_served_is_still_not_read_while_the_server_is_full():
+    rig = Rig("report")
+    ann = rig.enter()
+    ann.send(ann.frame(CM.SAY) * 12_000)
+    assert ann.client.is_paused
+    rig.gate.server_full(ann.tunnel, True, rig.now)
+    rig.wait(1000)
+    assert (ann.server.written, ann.client.is_paused) == (ann.sent, True)
+
+
+def test_a_server_that_never_hangs_up_is_cut_off_after_its_client_has_gone():
+    rig = Rig("report")
+    ann = rig.enter()
+    ann.leave()
+    ann.hear(GOOD)
+    rig.wait(CLOSE_MS)
+    assert (ann.server.closed, ann.server.aborted) == (True, False)
+    rig.wait(100)
+    assert (ann.server.aborted, GOOD in ann.client.written) == (True, False)
+
+
+def test_a_game_gate_that_is_down_is_logged_once_and_so_is_its_return(caplog):
+    rig = Rig("report", "guard.upstream=127.0.0.1:7201")
+    caplog.set_level("INFO")
+    for _ in range(3):
+        rig.gate.client_opened(client := TimedWire(rig), "127.0.0.1", rig.now)
+        rig.gate.dial_failed(rig.dialled.pop(), "refused", rig.now)
+        assert (client.closed, client.written) == (True, b"")
+    rig.enter("Ann")
+    rig.enter("Bob")
+    problem = "cannot reach the game gate at 127.0.0.1:7201: refused"
+    back = "the game gate at 127.0.0.1:7201 is back"
+    assert caplog.messages == [problem, f"2 more not logged: {problem}", back]
+    assert rig.guard.counts.failed_dials == 3
 
 
 def test_the_gates_limits_and_proxy_headers_apply():

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from m2sim.anticheat.budget import Budget
 from m2sim.anticheat.pacing import Pace
-from m2sim.anticheat.speed import SpeedCheck
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client.bots.behaviours import Bot
 from m2sim.client.view import View
@@ -83,25 +83,26 @@ def no_middle_cell_check(monkeypatch):
 
 
 def no_idle_credit(monkeypatch):
-    count_move = SpeedCheck.count_move
+    count_move = Budget.count_move
 
-    def forgetful(check, now_ms, step_ms):
-        check.entered(now_ms)
-        return count_move(check, now_ms, step_ms)
+    def forgetful(budget, now_ms, step_ms):
+        budget.entered(now_ms)
+        return count_move(budget, now_ms, step_ms)
 
-    monkeypatch.setattr(SpeedCheck, "count_move", forgetful)
+    monkeypatch.setattr(Budget, "count_move", forgetful)
 
 
 def credit_only_for_bursts(monkeypatch):
     """Takes lag to be silence and then a burst, so a backlog that drains slowly is not excused."""
-    count_move = SpeedCheck.count_move
+    count_move, last_move_ms = Budget.count_move, {}
 
-    def impatient(check, now_ms, step_ms):
-        if step_ms / 2 < now_ms - check.last_move_ms < step_ms:
-            check.entered(now_ms)
-        return count_move(check, now_ms, step_ms)
+    def impatient(budget, now_ms, step_ms):
+        if step_ms / 2 < now_ms - last_move_ms.get(budget, now_ms) < step_ms:
+            budget.entered(now_ms)
+        last_move_ms[budget] = now_ms
+        return count_move(budget, now_ms, step_ms)
 
-    monkeypatch.setattr(SpeedCheck, "count_move", impatient)
+    monkeypatch.setattr(Budget, "count_move", impatient)
 
 
 def no_probe(monkeypatch):
@@ -113,11 +114,11 @@ def no_stale_rule(monkeypatch):
 
 
 def no_excuse_for_freezes(monkeypatch):
-    monkeypatch.setattr(SpeedCheck, "credit_freeze", lambda *_: None)
+    monkeypatch.setattr(Budget, "credit_freeze", lambda *_: None)
 
 
 def no_pacing(monkeypatch):
-    monkeypatch.setattr(Pace, "moved", lambda *_, slowed: None)
+    monkeypatch.setattr(Pace, "moved", lambda *_, **__: None)
 
 
 def no_vanishing(monkeypatch):

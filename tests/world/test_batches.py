@@ -64,6 +64,17 @@ def test_actions_that_arrive_together_get_the_verdicts_that_they_would_get_one_b
     assert verdicts >= {"accepted", "blocked", "occupied", "stale"}
 
 
+@pytest.mark.parametrize("verb", Verb)
+@pytest.mark.parametrize("target", [(9, 9), (10, 9), (20, 9)], ids=["here", "next", "far"])
+def test_no_kind_of_action_is_answered_before_a_step_that_came_earlier(verb, target):
+    world = World(world_of(FIELD), settings_from_values({}))
+    world.handle(Join(1, "ann", map="a", x=5, y=5), 0)
+    world.handle(Join(2, "bob", map="a", x=9, y=9), 0)
+    happened = world.handle(ActBatch([Act(1, Verb.WALK, 6, 5), Act(2, verb, *target)]), 0)
+    verdicts = [it for it in happened if isinstance(it, events.Answered | events.Accused)]
+    assert [it.player for it in verdicts] == [1, 2]
+
+
 def test_a_batch_with_more_updates_than_the_kernel_has_room_for_loses_none():
     world = World(world_of(FIELD), settings_from_values({}))
     cells = [(x, y) for x in range(20, 44, 2) for y in range(20, 44)]

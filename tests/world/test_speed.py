@@ -2,7 +2,7 @@
 
 import pytest
 
-from m2sim.definitions import PackRules
+from m2sim.definitions import PackRules, Place, Portal
 from tests.world.drawn import FIELD, simulate, verdicts
 
 
@@ -44,6 +44,32 @@ def test_a_stall_that_drains_at_any_rate_is_no_kick(stall_ms, drain_gap_ms):
         ann.walk(2 if ann.cell[0] < 30 else 6)
         sim.advance(drain_gap_ms)
     assert pace(sim, ann, 600, 30_000) is None
+
+
+def hop(gap_ms, moves, *, waits_for_answers):
+    """Every step to the right is onto a portal, which leads to the same start on the other map."""
+    portals = [Portal(Place(a, (2, 1)), Place(b, (1, 1))) for a, b in ("ab", "ba")]
+    sim = simulate({"a": FIELD, "b": FIELD}, portals=portals)
+    ann = sim.join("ann")
+    for number in range(moves):
+        if ann.is_playing:
+            ann.send_move(2, 1)
+            sim.advance(gap_ms)
+        while waits_for_answers and len(verdicts(sim, ann)) <= number:
+            sim.advance(50)
+    return sim, ann
+
+
+@pytest.mark.parametrize("waits_for_answers", [True, False])
+def test_a_portal_every_500_ms_is_not_kicked_but_is_paced_as_a_full_step(waits_for_answers):
+    sim, ann = hop(500, 240, waits_for_answers=waits_for_answers)
+    assert ann.is_playing
+    assert sim.now_ms / 600 < accepted(sim, ann) <= 5 + sim.now_ms * 1.03 / 600
+
+
+def test_a_portal_every_300_ms_is_kicked():
+    sim, ann = hop(300, 15, waits_for_answers=False)
+    assert verdicts(sim, ann)[-1] == "kick:speed"
 
 
 def test_time_spent_offline_pays_for_nothing():

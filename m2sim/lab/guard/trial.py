@@ -201,9 +201,10 @@ class _Path:
 
     _at_guard: GateClient
     _tunnel: Tunnel
+    _read_server: Callable[[bytes], None]
 
     def __init__(self, site: _Site, player: _Character) -> None:
-        clock, random, profile, proxy = site.clock, site.random, site.plan.profile, site.proxy
+        clock, random, profile = site.clock, site.random, site.plan.profile
         link = Profile("link", stall_ms=profile.link_lag_ms, ramp_ms=profile.link_lag_ms)
         link = replace(link, split_share=profile.split_share, slowest_drain=profile.slowest_drain)
         self._site, self._player = site, player
@@ -236,7 +237,7 @@ class _Path:
             clock,
             random,
             link,
-            lambda data: site.guard.call(lambda now: proxy.server_data(self._tunnel, data, now)),
+            lambda data: site.guard.call(lambda _: self._read_server(data)),
             lambda: None,
         )
         Lag(clock, random, profile, self._up, self._down)
@@ -274,6 +275,7 @@ class _Path:
         site = self._site
         self._at_guard = site.proxy.client_opened(self._down, "127.0.0.1", now_ms)
         self._tunnel = site.dialled.pop()
+        self._read_server = site.proxy.server_reader(self._tunnel, lambda: site.clock.now_ms)
         site.proxy.server_opened(self._tunnel, self._to_server, now_ms)
 
     def _reach_guard(self, data: bytes) -> None:

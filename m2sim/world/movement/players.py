@@ -3,8 +3,8 @@
 import traceback
 from collections import OrderedDict, deque
 
-from m2sim.anticheat.pacing import Bucket, Pace
-from m2sim.anticheat.speed import SpeedCheck
+from m2sim.anticheat.budget import Budget
+from m2sim.anticheat.pacing import Bucket
 from m2sim.definitions import Place
 from m2sim.names import find_named, name_key
 from m2sim.settings.rules import AnticheatSettings
@@ -26,11 +26,10 @@ LIMITS_MEMORY_MS = 60_000  # after this long away, a character's lead has long s
 class RateLimits:
     """How fast a character has been acting. It outlasts a connection, so relogging sheds none."""
 
-    __slots__ = ("blows", "pace", "reports", "speech", "speed_check", "turns")
+    __slots__ = ("blows", "budget", "reports", "speech", "turns")
 
     def __init__(self, rules: AnticheatSettings, now_ms: int) -> None:
-        self.speed_check = SpeedCheck(rules, now_ms)
-        self.pace = Pace()
+        self.budget = Budget(rules, now_ms)
         self.turns = Bucket(4)
         self.blows = Bucket(2)
         self.speech = SpeechLimits(now_ms)
@@ -103,7 +102,7 @@ class Players:
             self.remove(earlier, now_ms)
         landing = self._placement.for_login(saved)
         player = Player(join.player, join.name, self._limits_of(key, now_ms), self._rules.stale_ms)
-        player.limits.speed_check.entered(now_ms)
+        player.limits.budget.entered(now_ms)
         snapshot = PlayerSnapshot(join.player, join.name, Look(sex=join.sex, hair=join.hair), DOWN)
         player.key, player.map = key, landing.map
         player.actor = landing.map.add_player(snapshot, landing.cell, now_ms, at_login=True)
@@ -122,6 +121,7 @@ class Players:
         player.map = landing.map
         player.actor = landing.map.add_player(snapshot, landing.cell, now_ms, at_login=False)
         player.cell = landing.cell
+        player.limits.budget.changed_map()
         # The client hears of this late, so whatever it has asked for until now is void.
         player.predicted.corrected(landing.cell, now_ms)
         for action in player.waiting:

@@ -28,7 +28,7 @@ class PredictedPositions:
         self._allowance_ms = allowance_ms
         self._opened_ms: int | None = None
         self._asked: deque[Cell] = deque(maxlen=REMEMBERED_MOVES)
-        self._told: deque[tuple[int, Cell]] = deque(maxlen=REMEMBERED_MOVES)  # at which move
+        self._told: deque[tuple[int, Cell]] = deque(maxlen=REMEMBERED_MOVES)  # (move, cell)
         self._move_count = 0
         self._piled_until_ms = 0
 
@@ -48,7 +48,8 @@ class PredictedPositions:
 
     def asked(self, cell: Cell, now_ms: int) -> None:
         self._asked.append(cell)
-        # However many moves piled up in a freeze, they must not age a correction stuck with them.
+        # Moves that piled up in a freeze are not counted, or they would push out a correction
+        # that the same freeze kept from the client.
         self._move_count += now_ms >= self._piled_until_ms
 
     def told(self, cell: Cell) -> None:

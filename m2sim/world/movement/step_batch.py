@@ -3,7 +3,7 @@
 Calling a kernel costs more than judging a step, so the steps of one read are collected and go
 through in one call. They are still taken one after another, in order of arrival, so the verdicts
 are those of taking each at once. That holds as long as nothing else changes who stands where in
-the meantime, and as long as no player has two steps in a batch. `processor` sees to both.
+the meantime, and as long as no player has two steps in a batch. `processor` ensures both.
 """
 
 from collections.abc import Iterator
@@ -34,6 +34,7 @@ class StepBatch:
         self.moves: list[tuple[Player, Action]] = []
 
     def add(self, player: Player, move: Action, step: tuple[int, int]) -> None:
+        player.is_stepping = True
         self.moves.append((player, move))
         self._numbers.append(player.actor.row)
         self._numbers += step

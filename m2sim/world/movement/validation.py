@@ -13,7 +13,7 @@ from m2sim.world.maps.aoi import Bodies
 from m2sim.world.movement.action_queue import Action
 from m2sim.world.movement.players import Player
 
-MAX_DISTANCE = 3  # only names the offence: a legal diagonal run is 4 away, and never gets here
+MAX_DISTANCE = 3  # an illegal move that goes further is `distance`, and any other `continuity`
 
 # Kernels give a verdict as its index here.
 PASSAGE_VERDICTS = (Verdict.ACCEPTED, Verdict.BLOCKED, Verdict.OCCUPIED)
