@@ -19,7 +19,7 @@ from tests.server.raw import WALK, RawClient, encode
 BOTS = 36
 STEP_MS = 200
 
-pytestmark = pytest.mark.skipif(not HAPROXY, reason="haproxy is not installed")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not HAPROXY, reason="haproxy is not installed")]
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What `m2sim serve` prints and writes when it starts, or cannot."""
 
 import asyncio
+import gc
 import os
 import re
 import socket
@@ -14,6 +15,22 @@ from tests.server.raw import WALK, RawClient
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 9\n" % (b"0" * 64)
 HALF_A_BINARY_MAP = struct.pack("<HH48x", 30, 14) + bytes(30 * 14 * 12 // 2)
+
+
+@pytest.fixture
+def early_complaint(cli):
+    """Like `complaint`, but in this process, for a command that fails before it has a gate."""
+
+    def run(command, *arguments):
+        children = psutil.Process().children()
+        code, out, err = cli(command, "--port=0", *arguments)
+        assert (code, out) == (2, "")
+        assert re.fullmatch(r"error: [^\n]+\n", err), err
+        assert set(psutil.Process().children()) <= set(children)
+        return err
+
+    yield run
+    gc.enable()  # a starting server turns it off
 
 
 async def complaint(launch, *arguments):
@@ -31,6 +48,7 @@ async def complaint(launch, *arguments):
     return server.log
 
 
+@pytest.mark.slow
 async def test_stdout_holds_the_ready_line_alone_and_nothing_is_stored(launch, world, tmp_path):
     (home := tmp_path / "home").mkdir()
     environment = os.environ | {"HOME": str(home), "TMPDIR": str(home)}
@@ -69,26 +87,43 @@ async def test_stdout_holds_the_ready_line_alone_and_nothing_is_stored(launch, w
     ],
     ids=["truncated map", "empty map", "lfs pointer", "no start point"],
 )
-async def test_a_broken_world_gets_one_message(launch, world, file, content, cause):
+def test_a_broken_world_gets_one_message(early_complaint, world, file, content, cause):
     (world / file).write_bytes(content)
-    message = (await complaint(launch, f"--world={world}")).replace(str(world), "")
+    message = early_complaint("m2", f"--world={world}").replace(str(world), "")
     assert file.partition("/")[2] in message
     assert cause in message
 
 
-@pytest.mark.parametrize("setting", ["gate.port", "m2.port", "console.port", "login.port"])
-async def test_a_busy_port_gets_one_message(launch, setting):
+@pytest.mark.slow
+async def test_a_gate_that_has_started_adds_nothing_to_that_message_and_ends(launch, world):
+    (world / "Map/test.map").write_bytes(HALF_A_BINARY_MAP)
+    assert "truncated" in await complaint(launch, f"--world={world}")
+
+
+@pytest.fixture
+def busy_port():
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        message = await complaint(launch, f"--set={setting}={port}")
-    assert f"127.0.0.1:{port}: address already in use. Change {setting}." in message
+        yield taken.getsockname()[1]
 
 
-async def test_an_unknown_setting_gets_one_message(launch):
-    message = await complaint(launch, "--set=movement.stepms=500")
+@pytest.mark.parametrize("setting", ["m2.port", "console.port", "login.port"])
+def test_a_busy_port_gets_one_message(early_complaint, busy_port, setting):
+    message = early_complaint("serve", f"--set={setting}={busy_port}")
+    assert f"127.0.0.1:{busy_port}: address already in use. Change {setting}." in message
+
+
+@pytest.mark.slow
+async def test_a_gates_busy_port_gets_one_message(launch, busy_port):
+    message = await complaint(launch, f"--set=gate.port={busy_port}")
+    assert f"127.0.0.1:{busy_port}: address already in use. Change gate.port." in message
+
+
+def test_an_unknown_setting_gets_one_message(early_complaint):
+    message = early_complaint("serve", "--set=movement.stepms=500")
     assert "'movement.stepms'. Did you mean movement.step_ms?" in message
 
 
+@pytest.mark.slow
 async def test_the_demo_shows_each_verdict_and_both_chases(launch):
     demo = launch(*M2SIM, "demo")
     assert await demo.status() == 0, demo.log

@@ -14,6 +14,8 @@ from tests.processes.players import last_words
 from tests.processes.programs import M2SIM, eventually, http_get
 from tests.server.raw import WALK, RawClient
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def start(launch, world):
@@ -29,10 +31,15 @@ async def enter(server, count):
     [lambda server: server.signal_group(signal.SIGINT), lambda server: server.process.terminate()],
     ids=["ctrl-c", "sigterm"],
 )
-async def test_a_clean_stop_tells_each_client_once_and_leaves_no_process(start, stop):
-    server = await start()
-    players = await enter(server, 3)
-    assert len(server.children) == 1
+async def test_a_hangup_drops_nobody_and_a_stop_tells_each_and_ends_all(start, stop, tmp_path):
+    server = await start(f"--data={tmp_path}/data")
+    *_, last = players = await enter(server, 3)
+    [gate] = server.children
+    gate.send_signal(signal.SIGHUP)
+    server.process.send_signal(signal.SIGHUP)
+    assert await last.ask(WALK, last.cell[0] + 1, last.cell[1]) == "good"
+    assert (await server.census())["players"] == 3
+
     stop(server)
     for player in players:
         text, out = await last_words(player)
@@ -41,19 +48,6 @@ async def test_a_clean_stop_tells_each_client_once_and_leaves_no_process(start, 
     assert await server.status() == 0
     assert server.children == []
     assert not re.search("Traceback|WARNING|ERROR", server.log, re.IGNORECASE), server.log
-
-
-async def test_a_hangup_drops_nobody(start):
-    server = await start()
-    *_, player = players = await enter(server, 3)
-    server.children[0].send_signal(signal.SIGHUP)
-    server.process.send_signal(signal.SIGHUP)
-    assert await player.ask(WALK, player.cell[0] + 1, player.cell[1]) == "good"
-    assert (await server.census())["players"] == 3
-    server.process.terminate()
-    assert await server.status() == 0
-    for player in players:
-        player.writer.close()
 
 
 async def test_the_gate_tells_its_clients_and_ends_when_m2_is_killed(start):

@@ -42,6 +42,9 @@ class RawClient:
     async def enter(cls, server, name):
         self = cls()
         self.reader, self.writer = await asyncio.open_connection(server.host, server.port)
+        return await self.log_in(name)
+
+    async def log_in(self, name):
         self.send(b"#1" + encode(f"**account/{name}/4711/120040918/9".encode("gbk")) + b"!")
         self.entry = [await self.read() for _ in range(5)]
         self.cell = self.entry[0].x, self.entry[0].y

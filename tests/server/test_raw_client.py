@@ -1,19 +1,28 @@
-"""Each verdict and both chases, through a real gate, as seen by an independent client."""
+"""Each verdict and both chases, through the gate and M2, as seen by an independent client."""
 
 import asyncio
 from itertools import pairwise
 
+import pytest
+
+from m2sim.formats.drawing import write_world
 from tests.server.raw import RUN, SPELL, TURN, WALK, RawClient, decode, packet
+from tests.server.wired import WiredServer
 
 OPEN = "P" + "." * 59
+
+
+@pytest.fixture
+def wired(tmp_path):
+    return lambda drawing, *settings: WiredServer(write_world(drawing, tmp_path), *settings)
 
 
 def kicked_for(reason, outcome):
     return outcome[0] == "kick" and reason in outcome[1]
 
 
-async def test_entry_messages_come_in_the_order_that_the_stock_client_needs(m2sim_server):
-    ann = await RawClient.enter(m2sim_server("... .P."), "勇士甲")
+async def test_entry_messages_come_in_the_order_that_the_stock_client_needs(wired):
+    ann = await wired("... .P.").enter("勇士甲")
     new_map, logon, title, name, ability = ann.entry
     assert [said.ident for said in ann.entry] == [51, 50, 54, 42, 52]
     assert (new_map.x, new_map.y) == (logon.x, logon.y) == (1, 1)
@@ -23,9 +32,9 @@ async def test_entry_messages_come_in_the_order_that_the_stock_client_needs(m2si
     assert len(decode(ability.body)) == 50
 
 
-async def test_each_rollback_beside_the_move_that_is_accepted(m2sim_server):
-    server = m2sim_server("P#.. .... P... ....", {"movement.step_ms": 20})
-    ann, bob = await RawClient.enter(server, "ann"), await RawClient.enter(server, "bob")
+async def test_each_rollback_beside_the_move_that_is_accepted(wired):
+    server = wired("P#.. .... P... ....", "movement.step_ms=20")
+    ann, bob = await server.enter("ann"), await server.enter("bob")
     for move in ((WALK, 1, 0), (RUN, 2, 0), (RUN, 0, 2), (WALK, 0, 0), (TURN, 3, 3)):
         assert await ann.ask(*move) == ("rollback", 0, 0)
     assert await ann.ask(WALK, 3, 0) == ("rollback", 0, 0)  # a step on from the refused 2,0
@@ -37,8 +46,8 @@ async def test_each_rollback_beside_the_move_that_is_accepted(m2sim_server):
     assert [await ann.read(), await ann.read()] == ["+FAIL", "+GOOD"]
 
 
-async def test_each_jump_is_kicked_but_the_run_most_like_it_is_not(m2sim_server):
-    server = m2sim_server("P.... ..... .....")
+async def test_each_jump_is_kicked_but_the_run_most_like_it_is_not(wired):
+    server = wired("P.... ..... .....")
     for ident, target, reason in (
         (RUN, (2, 2), None),  # 4 cells away, by Manhattan distance
         (WALK, (2, 2), "distance"),
@@ -47,27 +56,27 @@ async def test_each_jump_is_kicked_but_the_run_most_like_it_is_not(m2sim_server)
         (RUN, (2, 1), "continuity"),
         (RUN, (4, 0), "distance"),
     ):
-        client = await RawClient.enter(server, f"p{len(server.verdicts)}")
+        client = await server.enter(f"p{len(server.verdicts)}")
         outcome = await client.ask(ident, *target)
         assert kicked_for(reason, outcome) if reason else outcome == "good"
         if not reason:
-            client.writer.write_eof()
-            await client.outcome()
+            client.hang_up()
 
 
-async def test_a_burst_is_kicked_for_speed_unless_a_silence_explains_it(m2sim_server):
-    server = m2sim_server(f"{OPEN} {OPEN}")
-    lagged, cheat = await RawClient.enter(server, "lagged"), await RawClient.enter(server, "cheat")
+async def test_a_burst_is_kicked_for_speed_unless_a_silence_explains_it(wired):
+    server = wired(f"{OPEN} {OPEN}")
+    lagged, cheat = await server.enter("lagged"), await server.enter("cheat")
     cheat.send(b"".join(packet(WALK, x, 1) for x in range(1, 8)))
     while (outcome := await cheat.outcome())[0] != "kick":
         pass
     assert kicked_for("speed", outcome)
-    await asyncio.sleep(3)
+    server.run(3000)
     lagged.send(b"".join(packet(WALK, x, 0) for x in range(1, 8)))
     assert [await lagged.outcome() for _ in range(7)] == ["good"] * 5 + [("rollback", 5, 0)] * 2
     assert server.verdicts[-1].reason == "overflow"
 
 
+@pytest.mark.slow
 async def test_split_frames_change_nothing_and_garbage_closes_only_its_sender(m2sim_server):
     server = m2sim_server(OPEN)
     ann, bob = await RawClient.enter(server, "ann"), await RawClient.enter(server, "bob")
@@ -81,13 +90,13 @@ async def test_split_frames_change_nothing_and_garbage_closes_only_its_sender(m2
     assert await ann.outcome() == "good"
 
 
-async def steps_of_a_monster(server, cell, quiet_s):
-    ann = await RawClient.enter(server, "ann")
+async def steps_of_a_monster(server, cell):
+    ann = await server.enter("ann")
     server.spawn_monster(*cell)
     cells = [cell]
     while True:
         try:
-            said = await asyncio.wait_for(ann.read(), quiet_s if cells[1:] else 20)
+            said = await ann.read()
         except TimeoutError:
             return cells, "stands"
         if said.ident == 14:
@@ -101,15 +110,15 @@ def wall_at(x):
     return " ".join(["." * 14, walled, "P" + walled[1:], walled, "." * 14])
 
 
-async def test_a_monster_that_reaches_10_cells_goes_round_the_wall(m2sim_server):
-    server = m2sim_server(wall_at(9), {"monsters.step_ms": 30})
-    cells, end = await steps_of_a_monster(server, (12, 2), quiet_s=20)
+async def test_a_monster_that_reaches_10_cells_goes_round_the_wall(wired):
+    server = wired(wall_at(9))
+    cells, end = await steps_of_a_monster(server, (12, 2))
     assert cells[:3] == [(12, 2), (11, 2), (10, 2)]
     assert {y for x, y in cells if x == 9} <= {0, 4}
     assert all(max(abs(a[0] - b[0]), abs(a[1] - b[1])) == 1 for a, b in pairwise(cells))
     assert (end, cells[-1][0]) == ("swings", 1)
 
 
-async def test_a_monster_stopped_at_11_cells_does_not(m2sim_server):
-    server = m2sim_server(wall_at(10), {"monsters.step_ms": 30})
-    assert await steps_of_a_monster(server, (12, 2), 1) == ([(12, 2), (11, 2)], "stands")
+async def test_a_monster_stopped_at_11_cells_does_not(wired):
+    server = wired(wall_at(10))
+    assert await steps_of_a_monster(server, (12, 2)) == ([(12, 2), (11, 2)], "stands")

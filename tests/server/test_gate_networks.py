@@ -4,12 +4,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from m2sim.formats import load_world
 from m2sim.protocol import link
 from m2sim.protocol.link import GM
 from m2sim.server.m2 import M2, _GateConnection
 from m2sim.settings import load_settings
 from m2sim.world.world import World
+from tests.world.drawn import world_of
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,7 @@ from m2sim.world.world import World
     [
         ("[]", "127.0.0.9", True),
         ("[]", "::1", True),
+        ("192.0.2.0/25", "::ffff:192.0.2.7", True),
         ("[]", "192.0.2.7", False),
         ("192.0.2.0/25", "192.0.2.127", True),
         ("192.0.2.0/25", "192.0.2.128", False),
@@ -24,9 +25,9 @@ from m2sim.world.world import World
         ("192.0.2.0/25,2001:db8::/64", "2001:db8::7", True),
     ],
 )
-def test_m2_hears_only_gates_from_listed_networks(world, caplog, networks, host, is_admitted):
+def test_m2_hears_only_gates_from_listed_networks(caplog, networks, host, is_admitted):
     settings = load_settings(overrides=[f"m2.gate_networks={networks}"], environ={})
-    m2 = M2(World(load_world(world).definition, settings), directory=Mock())
+    m2 = M2(World(world_of(), settings), directory=Mock())
     transport = Mock(get_extra_info={"peername": (host, 40_000)}.get)
     connection = _GateConnection(m2)
     connection.connection_made(transport)
