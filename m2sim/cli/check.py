@@ -41,7 +41,7 @@ def check(
     pack = read_pack(options.world_folder(settings), settings.world.encoding)
     findings = check_pack(pack, settings.movement, lambda ids: with_progress(ids, "Checking maps"))
     access_lists = read_access_lists(Reader(pack.envir, settings.world.encoding))
-    findings = sorted(findings + list(set(access_lists.findings) - set(findings)))
+    findings = sorted({*findings, *access_lists.findings})
     notice = pace_notice(settings.movement, pack.rules)
     if as_json:
         rows = [{name: getattr(finding, name) for name in JSON_FIELDS} for finding in findings]

@@ -74,7 +74,7 @@ def explain(
 def _from_folder(
     folder: Path, wanted: KickSearch, last: int, on_damage: Callable[[UserError], None]
 ) -> list[_Found]:
-    """The history comes first. Journals add what it has dropped, or is too young to have."""
+    """From the database's history, and from journals for older kicks that it lacks."""
     journals = journals_in(folder / "journal") or journals_in(folder)
     kicks: list[_Found] = []
     owners_kicks: list[KickRecord] = []

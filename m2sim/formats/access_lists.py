@@ -31,7 +31,7 @@ MAX_LINES = 100_000  # of one list
 _LEVELS = {"*": 10, **{str(mark): 10 - mark for mark in range(1, 10)}}
 # The original has no comments in a deny list, and an account's name may hold a `;`.
 _COMMENT = re.compile(r"(^|\s)(;|；|#|//).*")
-_NOT_IN_A_NAME = re.compile(r"[\s,;*?/\ufffd]")
+_NOT_IN_A_NAME = re.compile(r"[\s,;*?/`\ufffd]")
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 
 _Item = TypeVar("_Item")
@@ -101,7 +101,7 @@ def _readings(texts: list[str], *, grants_access: bool) -> list[str]:
     texts = [_COMMENT.sub("", text).strip() for text in texts]
     decoded = [text for text in texts if not UNDECODED.search(text)]
     if grants_access and texts[1:] and texts[1] in decoded and _CHINESE.search(texts[1]):
-        return [texts[1]]  # or whoever had made the garbled twin of a GM's name would be a GM
+        return [texts[1]]  # anyone could have created the name that these bytes spell in GBK
     return list(dict.fromkeys(decoded)) or texts[:1]
 
 
@@ -123,7 +123,7 @@ def _denied(reader: Reader, line: Line, kind: DeniedKind) -> Iterator[Entry[Deni
 
 
 def _admin(reader: Reader, line: Line) -> Iterator[Entry[Admin]]:
-    mark, *rest = line.text.partition(";")[0].split() or [""]
+    mark, *rest = [word.strip('"') for word in line.text.partition(";")[0].split()] or [""]
     level, addresses = _LEVELS.get(to_ascii(mark)), AddressRange("", ())
     if level and len(rest) == 2:
         try:

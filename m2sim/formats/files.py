@@ -12,7 +12,7 @@ from m2sim.errors import UserError
 
 MAX_FILE_BYTES = 32 << 20  # for all but binary maps, whose header gives their size
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-GBK = "gb18030"  # its superset
+GBK = "gb18030"  # a superset of GBK
 BIG5 = "cp950"  # as Windows writes it
 # GB18030 turns byte pairs that GBK lacks into private-use characters.
 UNDECODED = re.compile("[\ufffd\ue000-\uf8ff]")

@@ -47,7 +47,7 @@ class _Section:
         self._reader = reader
         self.entries: dict[str, Entry[str]] = {}
         self._advice = f", under [{name}]" if name else ""
-        self._misplaced: dict[str, Line] = {}  # by first word: with no `=`, or in another section
+        self._misplaced: dict[str, Line] = {}  # lines with no `=` or in another section, by key
         inside = False
         for line in lines:
             key, equals, value = (part.strip(' \t"') for part in _retyped(line).partition("="))
@@ -158,8 +158,11 @@ def read_castle(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[
 
 def _castle_files(reader: Reader) -> list[Path]:
     root = reader.envir.parent
-    listed = reader.lines_of(find_file(root, "Castle/List.txt"))
-    paths = [find_file(root, f"Castle/{line.text}/SabukW.txt") for line in listed]
+    paths = []
+    for line in reader.lines_of(find_file(root, "Castle/List.txt")):
+        paths.append(find_file(root, name := f"Castle/{line.text}/SabukW.txt"))
+        if not paths[-1]:
+            reader.note(line, "setting_invalid", f"{excerpt(name)} is missing. Remove this line.")
     if not any(paths):
         usual = ("Envir/Castle/SabukW.txt", "Castle/0/SabukW.txt", "Castle/SabukW.txt")
         paths = [find_file(root, *usual)]

@@ -17,6 +17,7 @@ from m2sim.terrain import Cell
 
 MINUTE_MS = 60_000
 
+_THOUSANDS = re.compile("[1-4],[0-9]{3}")
 _GUARD = MonsterKind("", race_image=12, appearance=0)
 
 
@@ -38,7 +39,7 @@ def read_spawns(reader: Reader, name: str = "MonGen.txt") -> list[Entry[Spawn]]:
 
 
 def read_start_points(reader: Reader) -> list[Entry[Place]]:
-    return reader.entries("StartPoint.txt", _start_point, "start", "map x y")
+    return reader.entries("StartPoint.txt", partial(_start_point, reader), "start", "map x y")
 
 
 def read_npcs(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[Npc]]:
@@ -57,9 +58,10 @@ def read_npcs(reader: Reader, kinds: Mapping[str, MonsterKind]) -> list[Entry[Np
 
     def guard(line: Line) -> Npc:
         name, map_id, x, y, *rest = _loose_fields(line)
+        _doubt_thousands(reader, line, line.fields()[2:])
         made = npc(line, name, _place(map_id, x, y), rest[:1])
         kind = kinds.get(name.lower(), _GUARD)
-        if kinds and kind is _GUARD and not name.isascii():  # it may be garbled
+        if kinds and kind is _GUARD and name.lower() != "guard":
             message = f"{name} is not in the monster table, so it looks like a plain guard."
             reader.note_unmatched(line, "spawn_unknown_monster", name, message)
         return replace(made, race_image=kind.race_image, appearance=kind.appearance, is_guard=True)
@@ -87,7 +89,7 @@ def read_minimaps(reader: Reader) -> list[Entry[tuple[str, int]]]:
 
 def _minimap(line: Line) -> tuple[str, int]:
     map_id, number, *_ = re.split(r"[ \t,]+", line.text)
-    if whole(number) > MAX_WORD:
+    if whole(number) > MAX_WORD or re.search(r"\s[0-9]+,[0-9]{3}", line.text):
         raise ValueError
     return map_id, whole(number)
 
@@ -100,6 +102,13 @@ def _loose_fields(line: Line) -> list[str]:
     """The fields of a line that may also write a cell as `12,34` or `[12, 34] :`."""
     name, *rest = line.fields()
     return [name, *re.findall(r"[^ ,:\[\]]+", " ".join(rest))]
+
+
+def _doubt_thousands(reader: Reader, line: Line, numbers: list[str]) -> None:
+    """Beside another number, 1,200 may be a cell, or one coordinate as a spreadsheet writes it."""
+    if len(numbers) > 1 and ":" not in line.text and any(map(_THOUSANDS.fullmatch, numbers[:2])):
+        message = "A comma is read as separating x from y. Write a number without one."
+        reader.note(line, "value_changed", message)
 
 
 def _optional(reader: Reader, line: Line, column: str, rest: list[str], high: int) -> int:
@@ -127,8 +136,9 @@ def _spawn(reader: Reader, line: Line) -> Spawn:
     )
 
 
-def _start_point(line: Line) -> Place:
+def _start_point(reader: Reader, line: Line) -> Place:
     map_id, x, y, *_ = _loose_fields(line)
+    _doubt_thousands(reader, line, line.fields()[1:])
     return _place(map_id, x, y)
 
 

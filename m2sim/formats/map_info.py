@@ -17,7 +17,7 @@ _LIKENESS = 0.75  # one wrong letter in four
 _MAP = re.compile(r"\[[ \t]*([^ \t,\]]+)([^\]]*)\](.*)")
 _SERVER_NUMBER = re.compile(r"(?<=[^ \t,])[ \t,]+[0-9]+$")
 _FLAG = re.compile(r"([^ \t,()]+)(?:\(([^)]*)\)?)?")
-# Those that are words too are flags in a title only after the server's number.
+# SAFE, DARK and QUIZ can be part of a real title, so they count only after the server's number.
 _FLAG_IN_TITLE = re.compile(
     r"\b(RUNHUMAN|RUNMON|NORECONNECT|NOCHAT|(?<=\b0 )(?:SAFE|DARK|QUIZ))\b", re.IGNORECASE
 )

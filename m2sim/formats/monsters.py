@@ -95,7 +95,7 @@ def read_monster_kinds(reader: Reader, chosen: Entry[str] | None) -> dict[str, M
 
 
 def describe_missing_table(reader: Reader) -> str:
-    """Why there is no table, naming one that is there in a form we do not read."""
+    """Why there is no table. It names any that was found in a format that we do not read."""
     for folder in _table_folders(reader.envir):
         for path in listing(folder).values():
             if form := _UNREAD_FORMS.get(path.suffix.lower()):

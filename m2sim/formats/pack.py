@@ -95,7 +95,7 @@ def _drawn_pack(path: Path) -> Pack:
     drawing, line = Drawing.from_file_text(decode(read_bounded(path))), Line(path.name, 0)
     monster = MonsterKind(MONSTER)
     return Pack(
-        envir=path / "Envir",  # where nothing can be found
+        envir=path / "Envir",  # cannot exist, so a drawing has no deny lists or GMs
         maps={MAP_ID: Entry(line, MapDef(MAP_ID, MAP_TITLE, MAP_ID))},
         map_files={MAP_ID: path},
         portals=[],

@@ -30,6 +30,7 @@ def test_a_list_reads_alike_however_it_was_saved(tmp_path, encoding):
         ("DenyIPAddrList.txt", "example.test", "deny_malformed"),
         ("DenyAccountList.txt", "ann,bob", "deny_odd_name"),
         ("DenyChrNameList.txt", "bot*", "deny_odd_name"),
+        ("DenyChrNameList.txt", "```txt", "deny_odd_name"),
         ("AdminList.txt", "* Boss", "admin_no_address"),
         ("AdminList.txt", "10 Boss *", "admin_malformed"),
         ("AdminList.txt", "* Boss 192.0.2", "admin_malformed"),
@@ -69,8 +70,8 @@ def test_the_garbled_twin_of_a_gms_name_is_no_gm(tmp_path):
 
 
 def test_the_marks_count_down(tmp_path):
-    lists = read(tmp_path, "AdminList.txt", "* A *\n1 B *\n9 C *;comment\n")
-    assert [admin.level for _, admin in lists.admins] == [10, 9, 1]
+    lists = read(tmp_path, "AdminList.txt", '* A *\n"1" "B" "*"\n9 C *;comment\n')
+    assert [admin[:2] for _, admin in lists.admins] == [(10, "A"), (9, "B"), (1, "C")]
 
 
 @pytest.mark.slow

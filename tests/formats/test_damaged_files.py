@@ -48,6 +48,7 @@ def test_a_looping_or_truncated_table_is_refused(table):
         parse_paradox(table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_a_mutated_file_gives_a_playable_world_or_a_named_error(tmp_path, name):
     folder = write_world(tmp_path / "Mir200", FILES)

@@ -184,6 +184,7 @@ def test_a_benchmark_map_loads(shared):
     assert np.count_nonzero(~grid.blocked) == rows.count(".")
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.sampled_from([*SAMPLES.values(), TEXT.encode()]).flatmap(damaged))
 def test_a_mutated_map_is_a_grid_or_a_named_error_and_the_probe_agrees(saved, content):

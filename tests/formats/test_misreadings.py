@@ -144,6 +144,7 @@ def test_a_line_that_a_later_one_overrides_is_named(world, file, lines):
         ("!Setup.txt", "[Setup]\nRunHuman: 1"),
         ("!Setup.txt", "[Server]\nWalkIntervalTime=800"),
         ("Castle/SabukW.txt", "[Defense]\nMainDoorX=2"),
+        ("Castle/List.txt", "\n7"),
     ],
 )
 def test_a_setting_that_cannot_take_effect_is_named(world, file, lines):
@@ -237,6 +238,9 @@ def test_a_cluster_is_read_as_written_or_named(world, written, percent, is_named
         ("Merchant", "shop a 1 1 Old Ann 2 8", "facing cannot be 'Ann', so it is 0"),
         ("Merchant", "shop a 1 1 Ann 2 70000", "appearance cannot be '70000', so it is 65535"),
         ("GuardList", "Guard a 1,1 : -1", "facing cannot be '-1'"),
+        ("GuardList", "Guard a 1,100 1 3", "A comma is read as separating x from y"),
+        ("StartPoint", "a 0 0\na 1 1,200", "A comma is read as separating x from y"),
+        ("MiniMap", "a 1,200", "Cannot read 'a 1,200'"),
         ("Monsters", "Rat hostile 5 50", "step_ms of Rat cannot be '50', so it is 200"),
         ("Monsters", "Rat hostile 0", "hp of Rat cannot be '0', so it is 1"),
         ("Monsters", "Post\tstill\t\t800", "Two tabs count as one, so Post gets hp 800"),

@@ -1,4 +1,4 @@
-"""The kicks in journals, which go back further than the database's history may."""
+"""The kicks in journals, which may be older than any in the database's history."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -42,7 +42,7 @@ def kicks_in(path: Path, on_damage: Callable[[JournalError], None]) -> Iterator[
 
 
 def _is_an_input(line: bytes) -> bool:
-    """Nearly all lines are, and parsing them would take most of the time."""
+    """Inputs are nearly all of a journal, so skipping them unparsed saves most of the time."""
     return line[:1] == b"[" and b'"evidence"' not in line
 
 

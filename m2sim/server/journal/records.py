@@ -149,11 +149,11 @@ class JournalReader:
             found = journals_in(path / "journal") or journals_in(path)
             found = [it for it in found if it.stat().st_size]  # a full disk leaves empty ones
             if not found:
-                raise JournalError(f"{path} holds no journal. `m2sim serve --data` records one.")
+                raise JournalError(f"{path} holds no journal. `m2sim serve` records one.")
             path = found[-1]
         self.path = path
         self.is_cut_short = True
-        self.is_damaged = False  # then it is cut short at the damage
+        self.is_damaged = False  # reading stops at the damage
         self._records = self._read()
         header = next(self._records, None)
         if not isinstance(header, dict) or header.get("format") != FORMAT:

@@ -1,4 +1,4 @@
-"""How much of the disk journals may have. The characters are on it too, and come first."""
+"""How much of the disk journals may have. Room for the database comes first."""
 
 import contextlib
 import logging
@@ -41,5 +41,5 @@ class JournalSpace:
 def free_reserve(settings: Settings) -> None:
     """Call it before opening the database, which cannot be opened on a full disk."""
     if settings.storage.folder:
-        with contextlib.suppress(OSError):  # no journals yet; opening the database names any other
+        with contextlib.suppress(OSError):  # opening the database reports a real fault
             JournalSpace(Path(settings.storage.folder) / "journal", sys.maxsize).make_room()

@@ -90,7 +90,7 @@ class Journal:
                     self._path.unlink()
 
     def _give_way(self, size_bytes: int = 0) -> None:
-        """Others fill the disk too, so this runs even when there is nothing to write."""
+        """Keeps the reserve free. Other programs fill the disk too, so it also runs when idle."""
         reserve_left = self._space.make_room(self._written_bytes, size_bytes)
         self._disk_is_short = reserve_left < 1
         if reserve_left < LAST_RESERVE_SHARE:
@@ -114,7 +114,7 @@ class Journal:
 
 @contextlib.contextmanager
 def recording(world: World) -> Iterator[Journal | None]:
-    """None if the disk has no room for one."""
+    """The run's journal, or None if the disk is full."""
     storage, started = world.settings.storage, datetime.now(UTC)
     path = records.path_for(Path(storage.folder), started)
     try:
