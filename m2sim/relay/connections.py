@@ -166,7 +166,7 @@ class ClientConnections:
             return
         self._end(client, ClientPhase.CLOSING)
         self._deadlines[client] = self._clock.after(CLOSE_MS)
-        if refusal and self._kick_frame not in client.last_written:  # else it has been told
+        if refusal and self._kick_frame not in client.last_written:  # M2 has given no reason
             dialect, text = dialect or self._dialect, refusal.message(self._language)
             farewell = dialect.farewell(text) if client.last_written else dialect.refusal(text)
             with contextlib.suppress(RuntimeError):  # lost already: `closed` comes next

@@ -17,7 +17,7 @@ from m2sim.relay.peers import Defer
 
 SLICE_WRITES = 64
 MAX_BUFFERED_BYTES = 8192  # for one client; more goes out at once
-_PLUS = ord("+")  # occurs in nothing but an ack
+_PLUS = ord("+")  # only an ack contains one
 
 
 class Downlink:

@@ -14,7 +14,7 @@ from m2sim.relay.peers import Pause
 
 MAX_PROMPT_BYTES = 8192
 SLICE_BYTES = 512  # costs at least a frame, so that bytes without frames have a limit too
-PAUSE_SLICES = 128  # a client with more waiting is not read. Until then we notice if it hangs up
+PAUSE_SLICES = 128  # a client with more waiting is not read, so its hang-up goes unnoticed
 
 _Item = bytes | Callable[[], None]  # a slice, or what is to be called between two
 

@@ -7,7 +7,7 @@ roster.py           player ids, and the session that has each
 directory.py        who may enter, and where
 decoder.py          a client's actions; player_messages.py has all else that it sends
 dispatcher.py       commands into the world; events to the encoder, the log and the metrics
-encoder.py          events to frames, with answer_encoder.py and visibility_encoder.py
+encoder.py          events to frames, with visibility_encoder.py
 output.py           frames to gates, through send_buffers.py
 login/ journal/
 

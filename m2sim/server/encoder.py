@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from m2sim.protocol import CLASSIC, SM, Dialect, Message, records
 from m2sim.protocol.messages import Colour
 from m2sim.protocol.server_config import server_config
-from m2sim.server.answer_encoder import AnswerEncoder
 from m2sim.server.output import Output
 from m2sim.server.session import Session
 from m2sim.server.visibility_encoder import (
@@ -17,12 +16,16 @@ from m2sim.server.visibility_encoder import (
 )
 from m2sim.terrain import chebyshev
 from m2sim.world import events
-from m2sim.world.events import Event, Look
+from m2sim.world.events import Answered, Event, Look, Verdict
 from m2sim.world.queries import ActorInfo
 from m2sim.world.world import World
 
 SAFE_AREA = 2
 MAX_TOLD_CHARACTERS = 300  # replies quote names and titles from the world's files
+TICK_EPOCH_MS = 1 << 24
+
+_ACCEPTED, _MOVEFAIL = Verdict.ACCEPTED, SM.MOVEFAIL.value
+_WITHOUT_ROLLBACK = {Verdict.ACCEPTED, Verdict.UNSUPPORTED}
 
 
 class Encoder:
@@ -33,8 +36,22 @@ class Encoder:
         self._dialect = dialect
         self._maps = world.definition.maps
         self._output = output
-        self.send_answers = AnswerEncoder(dialect, output, sessions).send
         self._visibility = VisibilityEncoder(dialect)
+
+    def send_answers(self, answers: Sequence[Answered], now_ms: int) -> None:
+        dialect, sessions = self._dialect, self._sessions
+        frames: list[tuple[Session, bytes]] = []
+        for player, _, _, _, verdict, _, (x, y), facing, _, _ in answers:
+            session, rolled_back = sessions[player], verdict not in _WITHOUT_ROLLBACK
+            if dialect.acks_refusals or not rolled_back:
+                # The stock client quits if ticks jump back. Counting from about the session's
+                # start keeps them from wrapping while it lasts.
+                tick_ms = now_ms - session.opened_ms // TICK_EPOCH_MS * TICK_EPOCH_MS
+                frames.append((session, dialect.ack(verdict is _ACCEPTED, tick_ms)))
+            if rolled_back:
+                move_fail = dialect.header(_MOVEFAIL, player, x, y, facing) + session.look
+                frames.append((session, move_fail))
+        self._output.answer_all(frames)
 
     def send(self, event: Event) -> None:
         """Any event but an answer."""
@@ -89,7 +106,7 @@ class Encoder:
             self._send(session, self._name(actor.id, shown_name(actor.name, actor.look)))
             return
         self._send(session, Message(SM.GHOST, actor_id, x, y))
-        if actor:  # the client has just deleted it, so show it again where it truly is
+        if actor:  # SM_GHOST makes the client delete it, so show it again at its true cell
             ident, body = SM.DEATH, self._look(actor.look)
             if actor.hp:
                 ident, body = SM.TURN, body + label_of(self._dialect, actor.name, actor.look)

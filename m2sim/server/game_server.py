@@ -1,8 +1,8 @@
 """All of M2 but its sockets: bytes from gates go in with the time, and bytes for gates come out.
 
 A move goes link, `intake`, `decoder`, world, `encoder`, `output`, link. The actions in one read
-from a gate reach the world as one batch. Any other packet first sends on the actions before it, so
-each client's order is kept.
+from a gate reach the world as one batch. Any other packet ends the batch, so that each client's
+order is kept.
 """
 
 import itertools

@@ -8,8 +8,8 @@ but a queue inside a stock gate goes unseen, and only each player's own credit c
 that has never echoed, a late heartbeat is the only sign.
 
 The stock gate can also lose an echo, and all echoes look alike. So each is taken to answer the
-oldest open ping, which never understates the backlog. When an echo is overdue, M2 sends one more
-ping than are open. If the older ones were lost, the last new echo must still answer a new ping.
+oldest open ping, which never understates the backlog. When an echo is overdue and N pings are open,
+M2 sends N + 1 new ones. Even if all N were lost, the last echo then counts for a new ping.
 """
 
 from collections import deque
@@ -44,7 +44,7 @@ class GateLink:
     _pinged_ms: int | None = None
     _open_pings_ms: deque[int] = field(default_factory=deque)  # when each was sent
     _has_echoed: bool = False
-    _sign_due_ms: int | None = None  # of the next echo or heartbeat, were nothing in its way
+    _sign_due_ms: int | None = None  # when the next echo or heartbeat would come without lag
     _next_report_ms: int = 0
 
     def write(self, data: bytes) -> None:
@@ -56,7 +56,7 @@ class GateLink:
         self.write(link.pack(GM.TEST, payload=STATS_REQUEST))
 
     def starts_with_magic(self, data: bytes) -> bool:
-        """Call it with each read. A web page can send link packets, but only after HTTP's words."""
+        """Call it with each read. A web page can send link packets, but only after HTTP text."""
         if not (due := self._magic_due):
             return True
         self._magic_due = due[len(data) :]

@@ -25,8 +25,8 @@ class Output:
         self._sessions = sessions
         self._buffers = SendBuffers(on_full=lambda id: self.answer(sessions[id]))
         self.post = self._buffers.post
-        self._urgent: dict[Session, list[bytes]] = {}  # payloads, all older than the send buffer's
-        self._answered: dict[GateLink, list[int]] = defaultdict(list)  # whose buffers go at once
+        self._urgent: dict[Session, list[bytes]] = {}  # payloads to go ahead of the send buffer
+        self._answered: dict[GateLink, list[int]] = defaultdict(list)  # ids to flush at once
         self._unsent: dict[GateLink, list[bytes]] = {}  # packets
 
     def open(self, session: Session) -> None:
@@ -75,7 +75,7 @@ class Output:
         self._buffers.now_ms = now_ms
 
     def flush_broadcasts(self, links: Iterable[GateLink], wait_ms: int) -> None:
-        """Flush, and add the broadcasts that have waited so long."""
+        """Like `flush`, but also write the broadcasts that have waited `wait_ms` or more."""
         self._pack_urgent()
         for link in links:
             if packets := self._buffers.pack(link.number, wait_ms):

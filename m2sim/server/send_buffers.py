@@ -29,7 +29,7 @@ class SendBuffers:
         """`on_full(player_id)` must `take` what waits for that player."""
         self._on_full = on_full
         self._buffer_count = 0  # up to the last that was ever opened
-        # Untouched pages cost nothing, and freed buffers are used again first.
+        # Only the rows in use take memory, since the roster uses freed seats again.
         self._buffers = np.empty((SEATS, BUFFER_BYTES), np.uint8)
         self._fills = np.zeros(SEATS, np.int32)
         self._since_ms = np.zeros(SEATS, np.int64)  # when each buffer ceased to be empty
@@ -69,7 +69,7 @@ class SendBuffers:
         return self._buffers[buffer, : fill - 2].tobytes()
 
     def pack(self, gate: int, wait_ms: int) -> bytes:
-        """Empty into link packets a gate's buffers whose oldest payload has waited so long."""
+        """Empty into link packets a gate's buffers whose oldest payload has waited `wait_ms`."""
         return self._pack(self._numbers[: self._buffer_count], gate, self.now_ms - wait_ms)
 
     def pack_now(self, gate: int, player_ids: list[int]) -> bytes:

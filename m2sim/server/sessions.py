@@ -89,7 +89,7 @@ class Sessions:
         address, now_ms = spelling(link.unpack_address(packet.payload)), self._dispatcher.now_ms
         session = Session(gate, packet.socket, packet.slot, address, now_ms, next(self._serials))
         sessions[packet.socket] = session
-        user_index = packet.slot % 0xFFFF + 1  # only a hint; we go by the socket id
+        user_index = packet.slot % 0xFFFF + 1  # the gate only sends it back; M2 uses the socket id
         reply = link.pack(GM.SERVERUSERINDEX, packet.socket, packet.slot, user_index)
         self._output.control(gate, reply)
         if len(sessions) > MAX_SLOTS:
@@ -163,10 +163,10 @@ class Sessions:
                         self._dispatcher.call(listener, session, evidence)
                     if evidence.kicked:
                         self.close(session, farewell)
-                case Replaced(player_id):
-                    self._close_player(player_id, _REPLACED(self.language))
-                case Crashed(player_id):
-                    self._close_player(player_id, CRASHED(self.language))
+                case Replaced(player_id) if session := self.of_player(player_id):
+                    self.close(session, _REPLACED(self.language))
+                case Crashed(player_id) if session := self.of_player(player_id):
+                    self.close(session, CRASHED(self.language))
 
     def tick(self, now_ms: int) -> None:
         self._log_limit.tick(now_ms)
@@ -191,10 +191,6 @@ class Sessions:
         for session in list(self.by_gate[gate].values()):
             self.close(session, farewell)
         del self.by_gate[gate]
-
-    def _close_player(self, player_id: int, farewell: str) -> None:
-        if session := self.of_player(player_id):
-            self.close(session, farewell)
 
     def close(self, session: Session, farewell: str = "", *, tell_gate: bool = True) -> None:
         """Without `tell_gate` the client is gone already, and is sent nothing."""

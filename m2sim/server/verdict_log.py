@@ -40,7 +40,7 @@ class VerdictLog:
         self._count += len(verdicts)
 
     def after(self, count: int, limit: int) -> tuple[list[VerdictRecord], int]:
-        """The oldest that are kept after the first `count`, and the count at their end."""
+        """Up to `limit` verdicts that follow the first `count`, and the `count` to ask for next."""
         dropped = self._count - len(self._events)
         start = min(max(count, dropped), self._count) - dropped
         records = list(filter(None, map(record_of, islice(self._events, start, start + limit))))
