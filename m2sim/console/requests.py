@@ -6,7 +6,7 @@ from pydantic import Field
 
 from m2sim.admin.requests import ApiRequest
 from m2sim.names import MAX_NAME_CHARACTERS
-from m2sim.world.chat import MAX_SPEECH_CHARACTERS
+from m2sim.world.chat_syntax import MAX_SPEECH_CHARACTERS
 
 MAX_BOTS = 100
 MAX_VERDICTS = 10_000  # in one answer

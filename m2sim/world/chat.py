@@ -7,11 +7,11 @@ from m2sim.definitions import WorldDef
 from m2sim.language import Text
 from m2sim.settings import Settings
 from m2sim.world.chat_commands import ChatCommands
+from m2sim.world.chat_syntax import COMMAND, GROUP, GUILD, SHOUT, WHISPER, read_whisper, split_mark
 from m2sim.world.events import Emit, Event, Spoke, Told, Whispered
 from m2sim.world.movement.players import Player, Players
 from m2sim.world.speech_limits import LINE_MS, SHOUT_MS, Allowances
 
-MAX_SPEECH_CHARACTERS = 200
 SHOUT_REACH = 49
 # A shout can reach thousands, so finding its listeners is bounded too, on each map.
 MAP_SHOUTS_AT_ONCE = 20
@@ -33,6 +33,10 @@ SHOUT_LATER = Text("You can shout again in {seconds} s.", "{seconds} 秒后才�
 MANY_SHOUTS = Text("Too many are shouting. Try again soon.", "喊话的人太多，请稍后再试。")
 HOW_TO_WHISPER = Text("To whisper, say: /name text", "私聊的格式：/名字 内容")
 NOT_ONLINE = Text("{name} is not online, so nobody heard that.", "{name} 不在线，这句话无人收到。")
+WHICH_NAME = Text(
+    'That may be for {name}, so nobody heard it. Put the name in quotes: /"name" text',
+    '这句话可能是发给 {name} 的，所以没有发出。请给名字加上引号：/"名字" 内容',
+)
 OVERWHELMED = Text(
     "{name} is hearing too much, and missed that. Try again soon.",
     "{name} 收到的消息太多，没有收到这句话，请稍后再试。",
@@ -52,29 +56,31 @@ class Chat:
     def prepare(self) -> None:
         self._commands.prepare()
 
-    def hear(self, player: Player, text: str, now_ms: int) -> None:
-        self._emit(self._outcome(player, text[:MAX_SPEECH_CHARACTERS], now_ms))
+    def hear(self, player: Player, line: str, now_ms: int) -> None:
+        self._emit(self._answer(player, *split_mark(line), now_ms))
 
-    def _outcome(self, player: Player, text: str, now_ms: int) -> Event:
+    def _answer(self, player: Player, mark: str, text: str, now_ms: int) -> Event:
         if not player.limits.speech.lines.try_take(now_ms, LINE_MS):
             return self._refuse(player, TOO_FAST)
-        if text.startswith("@"):
-            return self._commands.answer(player, text[1:], now_ms)
+        if mark == COMMAND:
+            return self._commands.answer(player, text, now_ms)
         if "NOCHAT" in player.map.spec.flags:
             return self._refuse(player, NO_CHAT)
-        if text.startswith(("!!", "!~")):
-            return self._refuse(player, NO_GROUP if text[1] == "!" else NO_GUILD)
+        if mark in (GROUP, GUILD):
+            return self._refuse(player, NO_GROUP if mark == GROUP else NO_GUILD)
         was_quiet = player.limits.speech.break_silence(now_ms)
-        if text.startswith("/"):
-            return self._whisper(player, text[1:], now_ms, was_quiet)
-        if text.startswith("!"):
-            return self._shout(player, text[1:], now_ms, was_quiet)
+        if mark == WHISPER:
+            return self._whisper(player, text, now_ms, was_quiet)
+        if mark == SHOUT:
+            return self._shout(player, text, now_ms, was_quiet)
         in_range = player.map.occupancy.viewers_of(player.cell)
         listeners = self._listeners(player, in_range, now_ms, was_quiet)
         return Spoke(player.id, player.name, player.map.id, text, listeners)
 
     def _whisper(self, player: Player, line: str, now_ms: int, was_quiet: bool) -> Event:
-        name, text = [*line.split(maxsplit=1), "", ""][:2]
+        name, text, other_names = read_whisper(line)
+        if other := next(filter(self._players.named, other_names), None):
+            return self._refuse(player, WHICH_NAME, name=other)
         if not text:
             return self._refuse(player, HOW_TO_WHISPER)
         listener = self._players.named(name)

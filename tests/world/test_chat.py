@@ -65,6 +65,41 @@ def test_a_refused_line_reaches_nobody_and_its_speaker_is_told_in_red(text, flag
     assert cause in words
 
 
+@pytest.mark.parametrize("space", ["", " ", "\u3000", "\t", "\x7f ", " " * 201])
+def test_private_words_are_never_said_aloud(space):
+    simulation = simulate()
+    ann, bob = simulation.join("Ann"), simulation.join("Bob")
+    for mark in "/／、":
+        ann.say(f"{space}{mark}Bob secret")
+    assert [it.listener for it in happened(simulation, Whispered)] == [bob.id] * 3
+    for line, answer in [("@where", "You are"), ("＠where", "You are"), ("！！secret", "groups")]:
+        assert answer in reply(simulation, ann, space + line)
+    assert not happened(simulation, Spoke)
+
+
+@pytest.mark.parametrize(
+    ("online", "line", "listener"),
+    [
+        (["Bob", "Bob Lee"], "/Bob Lee secret", None),
+        (["Bob", "Bob Lee"], "/bob\u3000 LEE secret", None),
+        (["Bob", "Bob Lee Jr"], "/Bob Lee Jr secret", None),
+        (["Bob my"], "/Bob my secret", None),  # who lies in wait for what is said to Bob
+        (["Bob", '"Bob"'], '/"Bob" secret', None),
+        (["Bob", "Bob Lee"], '/"Bob Lee" secret', "Bob Lee"),
+        (["Bob", "Bob Lee"], "/“Bob Lee”secret", "Bob Lee"),
+        (["Bob", "Bob secret"], '/"Bob" secret', "Bob"),
+        (["Bob", "Bob Lee"], "/Bob secret", "Bob"),
+    ],
+)
+def test_a_whisper_reaches_the_player_who_was_meant_or_nobody(online, line, listener):
+    simulation = simulate()
+    names = {simulation.join(name).id: name for name in online}
+    simulation.join("Ann").say(line)
+    whispers = [(names[it.listener], it.text) for it in happened(simulation, Whispered)]
+    told = ["in quotes" in it.text for it in happened(simulation, Told)]
+    assert (whispers, told) == (([(listener, "secret")], []) if listener else ([], [True]))
+
+
 def test_quiz_maps_allow_speech_and_silent_maps_allow_commands():
     assert say("hello", flags={"QUIZ": ""})[1] == [(40, 0xFF00, "Ann: hello")]
     assert say("@where", flags={"NOCHAT": ""})[0] == [(100, GREEN, "You are at 1,1 on map a (A).")]
