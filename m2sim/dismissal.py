@@ -3,6 +3,10 @@
 from m2sim.language import Language, Text
 
 SHUTTING_DOWN = Text("The server is shutting down.", "服务器正在关闭。")
+NAME_OWNED = Text(
+    "An account owns this name, so it needs a cert. Log in at the LoginGate.",
+    "此角色属于某个账号，需要登录凭证，请先登录。",
+)
 
 
 class Dismissal(Exception):

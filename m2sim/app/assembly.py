@@ -17,7 +17,7 @@ from m2sim.runtime.garbage import collect_in_steps
 from m2sim.server.discipline import M2Discipline
 from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
-from m2sim.server.login.ports import LoginPorts
+from m2sim.server.login.ports import LoginPorts, new_directory
 from m2sim.server.m2 import M2
 from m2sim.settings import Settings
 from m2sim.storage.file import log_folder
@@ -35,9 +35,10 @@ async def serve(
         world = World(loaded.definition, settings)
         free_reserve(settings)
         store = await parts.enter_async_context(open_store(settings.storage, world.query.players))
-        login = LoginPorts(world, store)
-        m2 = M2(world, login.directory)
+        m2 = M2(world, directory := new_directory(world, store))
+        login = LoginPorts(m2.game, store, directory)
         discipline = M2Discipline(m2.game, m2.now_ms, store, loaded.envir)
+        discipline.on_bans_changed.append(login.access.end_banned_certs)
         await parts.enter_async_context(discipline.running())
         addresses = {name: _address(listener) for name, listener in listeners.items()}
         if gates:
@@ -63,7 +64,7 @@ async def serve(
             await gates.linked(m2.game.links)
         gate_port = process.parse_address(addresses["gate"])[1] if gates else settings.gate.port
         await parts.enter_async_context(
-            login.serving(listeners["login"], listeners["select"], gate_port, m2.game.refusals)
+            login.serving(listeners["login"], listeners["select"], gate_port)
         )
         print("ready", *(f"{name}={address}" for name, address in addresses.items()), flush=True)
         await _wait(stop, gates)

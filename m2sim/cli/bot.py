@@ -1,6 +1,7 @@
 import asyncio
 import json
 import socket
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from m2sim.cli import options
-from m2sim.client.bots.runner import BotResult, ClientConfig, run_bot
+from m2sim.client.bots.runner import BotResult, ClientConfig, run_guest
 from m2sim.client.maps import ClientMaps
 from m2sim.client.wire import unreachable
 from m2sim.definitions import step_times_ms
@@ -64,12 +65,13 @@ def bot(
         max(step_times_ms(settings.movement, definition.rules)),
     )
     counts = {"honest": honest, "speed": speed, "teleport": teleport, "wall": wall}
-    bots = [(kind, f"{prefix}{kind}{n + 1}") for kind in counts for n in range(counts[kind])]
+    bots = [kind for kind, count in counts.items() for _ in range(count)]
+    names = {kind: _names(prefix + kind) for kind in counts}
     process.raise_open_file_limit(len(bots) + 64)
 
     async def play() -> list[BotResult]:
         return await asyncio.gather(
-            *(run_bot(client_config, kind, name, seconds, seed) for kind, name in bots)
+            *(run_guest(client_config, kind, names[kind], seconds, seed) for kind in bots)
         )
 
     results = process.run(play())
@@ -79,6 +81,10 @@ def bot(
         Console().print(_table(results))
     if any(result.kind == "honest" and result.ending for result in results):
         raise typer.Exit(1)
+
+
+def _names(stem: str) -> Iterator[str]:
+    return (f"{stem}{number}" for number in range(1, 2 * MAX_BOTS))
 
 
 def _table(results: list[BotResult]) -> Table:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+from collections.abc import Callable
 
 from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.requests import MAX_BOTS, BotsRequest
@@ -20,9 +21,12 @@ _NAMES = {"honest": "Walker", "speed": "Speeder", "teleport": "Teleporter", "wal
 
 
 class Bots:
-    def __init__(self, world: World, endpoint: GateEndpoint) -> None:
+    def __init__(
+        self, world: World, endpoint: GateEndpoint, is_owned: Callable[[str], bool]
+    ) -> None:
         self._world = world
         self._endpoint = endpoint
+        self._is_owned = is_owned
         self._numbers = {kind: itertools.count(1) for kind in _NAMES}
         self._playing: set[asyncio.Task[str | None]] = set()
 
@@ -53,7 +57,8 @@ class Bots:
 
     def _new_name(self, kind: str) -> str:
         names = (f"{_NAMES[kind]}{number}" for number in self._numbers[kind])
-        return next(name for name in names if not self._world.query.player_named(name))
+        is_playing = self._world.query.player_named
+        return next(name for name in names if not (is_playing(name) or self._is_owned(name)))
 
     async def _play(self, body: BotsRequest, name: str, wait_s: float) -> str | None:
         """Why the bot could not get in, if it could not."""

@@ -28,7 +28,8 @@ async def serving(
 ) -> AsyncIterator[None]:
     """`gate` is the HOST:PORT of this server's own gate, if it has one."""
     feed, endpoint, health = Feed(), GateEndpoint(m2.world, gate), _Health(m2)
-    live, bots = Live(m2, feed, endpoint), Bots(m2.world, endpoint)
+    live = Live(m2, feed, endpoint)
+    bots = Bots(m2.world, endpoint, m2.game.sessions.directory.is_owned)
     api = WorldApi(m2, discipline, feed, endpoint, bots)
 
     def whereabouts(player: Player) -> Json:

@@ -42,7 +42,6 @@ class Discipline:
         self.settings = settings
         self.last_kick_id = 0
         self.on_kick: list[Callable[[KickRecord], None]] = []
-        self.on_shell_action: list[Callable[[OperatorAction], None]] = []
         self._store = store
         self._recorder = HistoryRecorder(store, settings.storage.max_kicks)
         self._auto_bans = AutoBans(settings)
@@ -206,8 +205,6 @@ class Discipline:
         actions, bans = await self._store.call(Database.follow_shell)
         for action in actions:
             _log_action(action)
-            for listener in self.on_shell_action:
-                listener(action)
         if bans is not None:
             self._store.bans.replace_stored(bans)
             await self._enforcer.end_banned_sessions()

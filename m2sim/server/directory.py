@@ -24,6 +24,12 @@ class CharacterDirectory(Protocol):
     def admit(self, login: LoginLine, address: str) -> Character:
         """Raises Dismissal."""
 
+    def key_of(self, name: str) -> str | None:
+        """That of the character which is remembered under this name, online or not."""
+
+    def is_owned(self, name: str) -> bool:
+        """Whether it is an account's, so that no guest can play it."""
+
     def displaced(self, name: str, place: Place) -> None:
         """The character has entered at `place`, which is not on the map where it left off."""
 
@@ -39,7 +45,15 @@ class GuestDirectory:
         self._places: OrderedDict[str, Place] = OrderedDict()
 
     def admit(self, login: LoginLine, address: str) -> Character:
-        return Character(login.character, place=self._places.get(name_key(login.character)))
+        key = name_key(login.character)
+        return Character(login.character, place=self._places.get(key), key=key)
+
+    def key_of(self, name: str) -> str | None:
+        key = name_key(name)
+        return key if key in self._places else None
+
+    def is_owned(self, name: str) -> bool:
+        return False
 
     def displaced(self, name: str, place: Place) -> None:
         """A world does not change while it runs, so the old place is worth nothing."""

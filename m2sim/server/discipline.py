@@ -1,4 +1,4 @@
-"""What only M2 adds to `Discipline`: commands to the world, the folder's lists, GMs, accounts."""
+"""What only M2 adds to `Discipline`: commands to the world, the folder's lists, and GMs."""
 
 import asyncio
 import logging
@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import Self
 
 from m2sim.discipline import Discipline
-from m2sim.dismissal import Dismissal
 from m2sim.formats.access_lists import AccessLists, read_access_lists
 from m2sim.formats.findings import Finding
 from m2sim.formats.lines import Reader
-from m2sim.language import Text
 from m2sim.server.game_server import GameServer
 from m2sim.server.gm_commands import GmCommands
+from m2sim.server.gms import Gms
 from m2sim.server.host import M2Host, player_of
 from m2sim.storage.bans import Ban, BanList
-from m2sim.storage.history import DELETE_ACCOUNT, OperatorAction
 from m2sim.storage.store import Store
 from m2sim.world import commands
 from m2sim.world.events import Event
@@ -36,7 +34,6 @@ _ACTIONS: dict[type[commands.OperatorCommand], str] = {
     commands.SetCastleGate: "set castle gate",
 }
 _ACTOR_FIELDS = "player", "monster", "target"
-_DELETED = Text("This account has been deleted.", "此账号已被删除。")
 
 
 class M2Discipline(Discipline):
@@ -50,11 +47,11 @@ class M2Discipline(Discipline):
         self._now_ms = now_ms
         self._envir = envir
         self._lists = AccessLists()
-        self._gms = GmCommands(game, store.characters, self)
+        self._gms = Gms(store.characters)
+        self._gm_commands = GmCommands(game, self._gms, self)
         self._reloading = asyncio.Lock()
-        self.on_shell_action.append(self._follow)
         game.sessions.on_offence.append(lambda by, evidence: self.record(player_of(by), evidence))
-        game.messages.gm_commands = self._gms.hear
+        game.messages.gm_commands = self._gm_commands.hear
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -63,7 +60,7 @@ class M2Discipline(Discipline):
             try:
                 yield self
             finally:
-                await self._gms.finish()
+                await self._gm_commands.finish()
 
     def submit(self, command: commands.OperatorCommand, *, by: str) -> list[Event]:
         """Give the world an operator's command, and log it. Raises Refused."""
@@ -98,16 +95,3 @@ class M2Discipline(Discipline):
             for finding in self._lists.findings[:LOGGED_FINDINGS]:
                 log.warning("%s at %s: %s", finding.kind, finding.where, finding.message)
             self._gms.appoint(self._lists.admins)
-
-    def _follow(self, action: OperatorAction) -> None:
-        """A command in a shell has changed the database already."""
-        if action.action != DELETE_ACCOUNT:
-            return
-        key, characters = action.detail, self._store.characters
-        for player in self.host.online():
-            if (row := characters.find(player.name)) and row.account == key:
-                self.host.turn_away(player, Dismissal("account_deleted", _DELETED))
-        for row in characters.of_account(key):
-            characters.remove(row)
-        for listener in self._store.on_account_deleted:
-            listener(key)

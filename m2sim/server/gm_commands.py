@@ -4,8 +4,7 @@ Anyone else's lines pass on to the world, which answers them like any unknown co
 """
 
 import asyncio
-import logging
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, Protocol
@@ -15,25 +14,23 @@ from m2sim.definitions import Place
 from m2sim.discipline import Player
 from m2sim.errors import UserError
 from m2sim.formats.access_lists import Admin
-from m2sim.formats.lines import Entry
 from m2sim.language import Text
 from m2sim.names import name_key
 from m2sim.server.game_server import GameServer
+from m2sim.server.gms import Gms
 from m2sim.server.host import player_of
 from m2sim.server.session import Session, SessionState
 from m2sim.storage.bans import Ban, BanKind
-from m2sim.storage.characters import Characters
+from m2sim.world.chat_syntax import COMMAND, split_mark
 from m2sim.world.commands import Kick, OperatorCommand, Relocate
 from m2sim.world.events import Event
 from m2sim.world.queries import ActorInfo
-
-log = logging.getLogger(__name__)
 
 MAX_UNFINISHED = 20  # commands that wait for the disk
 SHOWN_BANS = 10
 _BAN_WORDS: dict[BanKind, str] = {"address": "IP", "account": "Account", "character": "CharName"}
 
-_NEEDS_LOGIN = Text("GM commands need login.required.", "GM 命令需要开启 login.required。")
+_GUEST = Text("A guest is never a GM. Log in first.", "游客不能使用 GM 命令，请用账号登录。")
 _WRONG_ADDRESS = Text(
     "AdminList.txt does not make you a GM from {address}.",
     "AdminList.txt 未授权你从 {address} 使用 GM 命令。",
@@ -103,13 +100,12 @@ class _GmCommand(NamedTuple):
 
 
 class GmCommands:
-    def __init__(self, game: GameServer, characters: Characters, operations: _Operations) -> None:
+    def __init__(self, game: GameServer, gms: Gms, operations: _Operations) -> None:
         self._game = game
         self._world = game.world
         self._language = game.world.settings.protocol.language
-        self._characters = characters
+        self._gms = gms
         self._operations = operations
-        self._admins: dict[str, list[Admin]] = {}
         self._unfinished: set[asyncio.Task[None]] = set()
         commands = [
             _GmCommand("Move", 3, "map [x y]", self._move),
@@ -127,27 +123,18 @@ class GmCommands:
             ]
         self._commands = {command.name.lower(): command for command in commands}
 
-    def appoint(self, entries: Sequence[Entry[Admin]]) -> None:
-        self._admins = {}
-        is_required = self._world.settings.login.required
-        if entries and not is_required:
-            log.warning("AdminList.txt makes nobody a GM, because login.required is off")
-        for line, admin in entries:
-            self._admins.setdefault(name_key(admin.name), []).append(admin)
-            if is_required and not self._characters.is_taken(admin.name):
-                log.warning("%s: whoever first creates %r will be a GM", line.where, admin.name)
-
     def hear(self, session: Session, line: str) -> bool:
         """Whether the line was a GM command, and has been dealt with."""
         session.is_gm = False
         player = self._world.query.player(session.player_id)
-        if player is None or not (admins := self._entries_of(player.name)):
+        if player is None or not (admins := self._gms.entries_of(player.name)):
             return False
         level, obstacle = self._level(session, admins)
         session.is_gm = level > 0
-        if not line.startswith("@"):
+        mark, words = split_mark(line)
+        if mark != COMMAND:
             return False
-        word, *arguments = line[1:].split() or [""]
+        word, *arguments = words.split() or [""]
         if command := self._commands.get(name_key(word)):
             if obstacle or level < command.level:
                 denial = _LEVEL(self._language, name=command.name, level=command.level)
@@ -163,15 +150,10 @@ class GmCommands:
     async def finish(self) -> None:
         await asyncio.gather(*self._unfinished)
 
-    def _entries_of(self, name: str) -> list[Admin]:
-        """A twin shares the GM's name key, but is another character."""
-        find = self._characters.find
-        return [it for it in self._admins.get(name_key(name), ()) if find(it.name) is find(name)]
-
     def _level(self, session: Session, admins: list[Admin]) -> tuple[int, str]:
-        """Or 0, and what stands in the way."""
-        if not self._world.settings.login.required:
-            return 0, _NEEDS_LOGIN(self._language)
+        """The GM's level. If it is 0, the text says why."""
+        if not (session.character and session.character.is_certified):
+            return 0, _GUEST(self._language)
         if levels := [admin.level for admin in admins if admin.addresses.holds(session.address)]:
             return max(levels), ""
         return 0, _WRONG_ADDRESS(self._language, address=session.address)
@@ -244,7 +226,7 @@ class GmCommands:
         raise _Mistake(_NO_MAP(self._language, map=name[:40]))
 
     def _entrance(self, map_id: str) -> Place:
-        """The original picks any cell, which may be walled in. These are meant to be stood on."""
+        """A cell that someone is meant to stand on. A random one might be walled in."""
         world = self._world.definition
         arrivals = (portal.target for portal in world.portals)
         others = [*(npc.place for npc in world.npcs), *(spawn.place for spawn in world.spawns)]

@@ -7,6 +7,8 @@ from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
 from m2sim.server.session import Session
 from m2sim.server.sessions import Sessions
+from m2sim.world.chat import NOT_ONLINE, WHICH_NAME
+from m2sim.world.chat_syntax import WHISPER, read_whisper, split_mark
 from m2sim.world.commands import OpenDoor, Say
 from m2sim.world.events import Told
 
@@ -31,7 +33,9 @@ class PlayerMessages:
             case CM.OPENDOOR:
                 self._dispatcher.run(OpenDoor(player_id, message.param, message.tag))
             case CM.SAY if text := self._dialect.decode_text(message.body):
-                if not self.gm_commands(session, text):
+                if refusal := self._misdirection(text):
+                    self.tell(session, refusal, is_refusal=True)
+                elif not self.gm_commands(session, text):
                     self._dispatcher.run(Say(player_id, text))
             case CM.QUERYUSERNAME:
                 actor = self._dispatcher.world.query.actor_seen_by(player_id, message.recog)
@@ -40,3 +44,19 @@ class PlayerMessages:
                 self._encoder.send_minimap(session, player.map)
             case CM.SOFTCLOSE:
                 self._sessions.close(session)
+
+    def _misdirection(self, line: str) -> str | None:
+        """Refuses a whisper that may be for a stored character, of whom the world knows nothing."""
+        mark, rest = split_mark(line)
+        if mark != WHISPER:
+            return None
+        name, _, other_names = read_whisper(rest)
+        key_of, language = self._sessions.directory.key_of, self._sessions.language
+        if other := next(filter(key_of, other_names), None):
+            return WHICH_NAME(language, name=other)
+        # While a twin is away, its name finds the other one in the world: see `names.keys_of`.
+        player = self._dispatcher.world.query.player_named(name)
+        listener = self._sessions.of_player(player.id) if player else None
+        if listener and listener.character and key_of(name) not in (None, listener.character.key):
+            return NOT_ONLINE(language, name=name)
+        return None

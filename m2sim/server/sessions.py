@@ -59,7 +59,7 @@ class Sessions:
         self._world = dispatcher.world
         self._settings = dispatcher.world.settings
         self.language = self._settings.protocol.language
-        self._directory = directory
+        self.directory = directory
         self._dialect = DIALECTS[self._settings.protocol.dialect]
         self._roster = roster
         self._encoder = encoder
@@ -117,7 +117,7 @@ class Sessions:
 
     def _admit(self, session: Session, login: LoginLine) -> Character | None:
         try:
-            session.character = self._directory.admit(login, session.address)
+            session.character = self.directory.admit(login, session.address)
         except Dismissal as dismissal:
             self.turn_away(session, dismissal)
             return None
@@ -146,7 +146,7 @@ class Sessions:
             entered = next(event for event in events if type(event) is Entered)
             log_login(entered, session.address)
             if place and entered.map != place.map:
-                self._directory.displaced(name, Place(entered.map, entered.cell))
+                self.directory.displaced(name, Place(entered.map, entered.cell))
 
     # Ending
 
@@ -157,7 +157,7 @@ class Sessions:
                 continue  # nearly every event is one
             match event:
                 case Left(_, name, place):
-                    self._directory.remember(name, place)
+                    self.directory.remember(name, place)
                 case Accused(player_id, evidence, farewell) if session := self.of_player(player_id):
                     for listener in self.on_offence:
                         self._dispatcher.call(listener, session, evidence)

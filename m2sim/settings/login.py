@@ -15,7 +15,7 @@ class LoginSettings(Section):
     port: Port = Field(7000, description="The LoginGate. 0 picks a free port.")
     select_port: Port = Field(7100, description="The SelGate. 0 picks a free port.")
     required: bool = Field(
-        False, description="Admit to the game only with a cert from the LoginGate."
+        False, description="Admit no guests. An account's character always needs its cert."
     )
     notice: str = Field(
         "", max_length=1000, description="Text that players confirm on entering. Empty: none."

@@ -32,6 +32,7 @@ class Characters:
     ) -> None:
         """`rows` come with the most recently played last."""
         self.unsaved: set[str] = set()  # keys of the changed and the forgotten
+        self.gm_keys: set[str] = set()  # of the names in AdminList.txt, which no client may create
         self._settings = settings
         self._max_reserved = settings.max_guests * 9 // 10
         self._now_s = now_s
@@ -56,13 +57,16 @@ class Characters:
     def find(self, name: str) -> CharacterRow | None:
         return find_named(self._rows, name)
 
-    def is_taken(self, name: str) -> bool:
+    def is_owned(self, name: str) -> bool:
         """Whether an account has a character of this name, or of one that looks like it."""
         rows = filter(None, map(self._rows.get, keys_of(name)))
         return any(row.account is not None for row in rows)
 
     def of_account(self, account: str) -> list[CharacterRow]:
         return [self._rows[key] for key in sorted(self._owned.get(account, ()))]
+
+    def owned(self) -> list[CharacterRow]:
+        return [self._rows[key] for keys in self._owned.values() for key in keys]
 
     def add(self, row: CharacterRow) -> None:
         """An account's new character. It takes over the place of a guest of that name."""

@@ -16,6 +16,7 @@ from m2sim.storage.history import KickRecord, OperatorAction, read_evidence
 
 MAX_BANS = 20_000
 MAX_ACTIONS = 10_000
+ADDRESSES_PER_ACCOUNT = 50  # from which it has logged in; the longest unused is forgotten
 ROWS_PER_SOURCE = 100  # in a full history, those beyond a source's latest 100 go first
 
 
@@ -85,6 +86,10 @@ class Database:
     def close(self) -> None:
         self._sql.close()
 
+    def data_version(self) -> int:
+        """It changes when another program has written."""
+        return int(self._read("PRAGMA data_version")[0][0])
+
     # Accounts
 
     def account(self, name: str) -> AccountRow | None:
@@ -105,17 +110,36 @@ class Database:
         with self.transaction() as sql:
             return sql.execute(statement, {**row._asdict(), "most": max_accounts}).rowcount == 1
 
-    def set_password(self, key: str, password_hash: str) -> bool:
-        """False if there is no such account."""
-        statement = "UPDATE accounts SET password_hash = ? WHERE key = ?"
+    def set_password(self, account: AccountRow, password_hash: str) -> bool:
+        """False if the account is gone, or has had another password set since it was read."""
+        statement = "UPDATE accounts SET password_hash = ? WHERE key = ? AND password_hash = ?"
+        values = password_hash, account.key, account.password_hash
         with self.transaction() as sql:
-            return sql.execute(statement, [password_hash, key]).rowcount == 1
+            return sql.execute(statement, values).rowcount == 1
+
+    def login_addresses(self, key: str) -> list[str]:
+        """Those from which the account has logged in, the latest first."""
+        query = "SELECT address FROM logins WHERE account = ? ORDER BY id DESC"
+        return [address for (address,) in self._read(query, [key])]
+
+    def add_login_address(self, key: str, address: str) -> None:
+        with self.transaction() as sql:
+            sql.execute(
+                "INSERT OR REPLACE INTO logins SELECT NULL, key, ? FROM accounts WHERE key = ?",
+                [address, key],
+            )
+            sql.execute(
+                "DELETE FROM logins WHERE id IN"
+                " (SELECT id FROM logins WHERE account = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                [key, ADDRESSES_PER_ACCOUNT],
+            )
 
     def delete_account(self, key: str) -> list[str]:
         """With its characters, whose names it returns."""
         with self.transaction() as sql:
             names = sql.execute("SELECT name FROM characters WHERE account = ?", [key]).fetchall()
             sql.execute("DELETE FROM characters WHERE account = ?", [key])
+            sql.execute("DELETE FROM logins WHERE account = ?", [key])
             sql.execute("DELETE FROM accounts WHERE key = ?", [key])
         return [name for (name,) in names]
 
@@ -125,9 +149,13 @@ class Database:
         """The most recently played comes last."""
         return list(map(CharacterRow._make, self._read(f"{_CHARACTERS} ORDER BY played")))
 
-    def add_character(self, row: CharacterRow) -> None:
-        """A guest of that name becomes this character, and keeps its place."""
-        self._upsert([row], ("name", "account", "job", "sex", "hair"), "true")
+    def add_character(self, row: CharacterRow) -> bool:
+        """False if its account is gone, or one has it. A guest of that name keeps its place."""
+        is_free = (
+            "json_extract(value, '$[2]') IN (SELECT key FROM accounts) AND NOT EXISTS (SELECT 1"
+            " FROM characters WHERE key = json_extract(value, '$[0]') AND account IS NOT NULL)"
+        )
+        return self._upsert([row], ("name", "account", "job", "sex", "hair"), is_free) == 1
 
     def delete_character(self, key: str) -> None:
         with self.transaction() as sql:
@@ -147,14 +175,14 @@ class Database:
                 [json.dumps(forgotten_guests)],
             )
 
-    def _upsert(self, rows: Sequence[CharacterRow], columns: Sequence[str], where: str) -> None:
+    def _upsert(self, rows: Sequence[CharacterRow], columns: Sequence[str], where: str) -> int:
         changes = ", ".join(f"{column} = excluded.{column}" for column in columns)
         with self.transaction() as sql:
-            sql.execute(
+            return sql.execute(
                 f"INSERT INTO characters {_from_json(len(CharacterRow._fields))} WHERE {where}"
                 f" ON CONFLICT (key) DO UPDATE SET {changes}",
                 [json.dumps(rows)],
-            )
+            ).rowcount
 
     # Bans
 

@@ -9,8 +9,6 @@ from pydantic import TypeAdapter
 
 from m2sim.anticheat.evidence import Evidence
 
-DELETE_ACCOUNT = "delete account"  # the action whose detail is an account's key
-
 
 def iso_date(date_s: float) -> str:
     return f"{datetime.fromtimestamp(date_s, UTC):%Y-%m-%dT%H:%M:%SZ}"

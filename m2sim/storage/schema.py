@@ -2,9 +2,10 @@
 
 import sqlite3
 
-from m2sim.names import name_key
+from m2sim.addresses import spelling
+from m2sim.names import keys_of, name_key
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"m2sm")
 
 _VERSION_1 = f"""
@@ -66,6 +67,20 @@ CREATE TABLE actions (
 )
 """
 
+# Version 3 also folds more look-alikes in its keys.
+_VERSION_3 = """
+CREATE TABLE logins (
+    id INTEGER PRIMARY KEY,
+    account TEXT NOT NULL REFERENCES accounts,
+    address TEXT NOT NULL,
+    UNIQUE (account, address)
+);
+UPDATE kicks SET address = spelling(address), account_key = name_key(account),
+    character_key = name_key(coalesce(
+        CASE WHEN json_valid(evidence) THEN json_extract(evidence, '$.player') END, character_key
+    ))
+"""
+
 # A query for each table of each version, which fails if that is not whole.
 PROBES = {
     1: [
@@ -76,6 +91,7 @@ PROBES = {
         "SELECT reserved_s FROM characters",
         *(f"SELECT id FROM {table}" for table in ("kicks", "bans", "actions")),
     ],
+    3: ["SELECT id, account, address FROM logins"],
 }
 
 
@@ -85,10 +101,15 @@ def migrate(sql: sqlite3.Connection, version: int) -> None:
         _run(sql, _VERSION_1)
     if version < 2:
         _run(sql, _VERSION_2)
-        for old, new in _rekey(sql, "accounts", "key"):
-            sql.execute("UPDATE characters SET account = ? WHERE account = ?", [new, old])
+    if version < 3:
+        sql.create_function("name_key", 1, lambda name: name_key(str(name)))
+        sql.create_function("spelling", 1, lambda address: spelling(str(address)))
+        _run(sql, _VERSION_3)
+        new_keys = _rekey(sql, "accounts", "key")
+        sql.create_function("new_key", 1, lambda key: new_keys.get(key, key))
+        sql.execute("UPDATE characters SET account = new_key(account)")
         _rekey(sql, "characters", "account IS NULL, played DESC")
-        sql.execute("PRAGMA user_version = 2")
+    sql.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
 
 def _run(sql: sqlite3.Connection, script: str) -> None:
@@ -96,11 +117,22 @@ def _run(sql: sqlite3.Connection, script: str) -> None:
         sql.execute(statement)
 
 
-def _rekey(sql: sqlite3.Connection, table: str, precedence: str) -> list[tuple[str, str]]:
-    """Version 1 keyed names by case alone. A row whose new key is taken stays, as a twin."""
-    changed = []
-    for (old,) in sql.execute(f"SELECT key FROM {table} ORDER BY {precedence}").fetchall():
-        statement = f"UPDATE OR IGNORE {table} SET key = ? WHERE key = ?"
-        if (new := name_key(old)) not in ("", old) and sql.execute(statement, [new, old]).rowcount:
-            changed.append((old, new))
+def _rekey(sql: sqlite3.Connection, table: str, precedence: str) -> dict[str, str]:
+    """Gives each row today's key, and returns those that changed, by their old ones.
+
+    Of names that fold together, one gets the common key: the one that is spelt that way, or else
+    the one that had it, or else the first by `precedence`. The others are twins: see `keys_of`.
+    """
+    rows = sql.execute(f"SELECT key, name FROM {table} ORDER BY {precedence}").fetchall()
+    keys = {old: keys_of(str(name)) for old, name in rows}
+    taken, changed = {"", *(own for own, _ in keys.values())}, {}
+    for old in sorted(keys, key=lambda old: old != keys[old][1]):
+        own, common = keys[old]
+        taken.add(new := own if common in taken else common)
+        if new != old:
+            changed[old] = new
+    # In two steps, because one row's new key may be another's old one. No name holds a NUL.
+    rename = f"UPDATE {table} SET key = ? WHERE key = ?"
+    sql.executemany(rename, [(f"\0{old}", old) for old in changed])
+    sql.executemany(rename, [(new, f"\0{old}") for old, new in changed.items()])
     return changed

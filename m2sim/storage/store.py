@@ -42,7 +42,6 @@ class Store:
         except StorageError as error:  # they hold no longer, so a full disk is no reason to stop
             log.warning("cannot delete the bans that have ended: %s", error)
         self.bans = Bans(database.bans())
-        self.on_account_deleted: list[Callable[[str], None]] = []  # each is given its key
         self._database = database
         self._thread = thread
         self._save_wanted = asyncio.Event()

@@ -3,7 +3,8 @@
 import contextlib
 
 from m2sim.server.discipline import M2Discipline
-from m2sim.server.login.admission import Certs, StoredDirectory
+from m2sim.server.login.admission import StoredDirectory
+from m2sim.server.login.certs import Certs
 from m2sim.storage.store import open_store
 from tests.login.stock import Account
 from tests.world.drawn import FIELD
@@ -15,7 +16,7 @@ async def disciplined(*settings, envir=None):
     scene = Scene(FIELD, *settings)
     async with open_store(scene.settings.storage, scene.world.query.players) as store:
         scene.store = store
-        scene.game.sessions._directory = StoredDirectory(store, Certs(1, int, bool), required=False)
+        scene.game.sessions.directory = StoredDirectory(store, Certs(1, int, bool), required=False)
         scene.discipline = M2Discipline(scene.game, lambda: scene.clock.now_ms, store, envir)
         async with scene.discipline.running():
             yield scene

@@ -1,9 +1,28 @@
+from contextlib import closing
+
 import pytest
 
+from m2sim.formats.world import load_world
+from m2sim.server.login.passwords import hash_password
+from m2sim.storage.database import AccountRow, CharacterRow, Database
 from tests.discipline.rig import command, disciplined, player
-from tests.login.rig import wait_until
+from tests.login.rig import login_ports, wait_until
 from tests.login.stock import Account
 from tests.world.scene import last_words
+
+
+@pytest.fixture(scope="module")
+def server(world, tmp_path_factory):
+    """The operator has created the GMs' characters. Guests may play."""
+    folder, password_hash = tmp_path_factory.mktemp("gms"), hash_password("secret")
+    with closing(Database(folder)) as database:
+        for name in ("Boss", "Helper", "Abroad"):
+            database.add_account(AccountRow(key := name.lower(), name, password_hash))
+            database.add_character(CharacterRow(key, name, key))
+    place = {"envir": world / "Envir", "definition": load_world(world).definition}
+    with login_ports(f"storage.folder={folder}", gate=True, **place) as rig:
+        rig.data = folder
+        yield rig
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +36,8 @@ def arrival(game):
     return said.text, (said.param, said.tag)
 
 
-def test_a_gm_moves_recalls_visits_and_kicks_and_the_log_says_who(server, boss, cli):
+def test_a_gm_moves_recalls_visits_and_kicks_and_the_log_says_who(server, boss, cli, caplog):
+    caplog.set_level("INFO", "m2sim")
     with player(server, "Pawn") as pawn:
         assert command(boss, "@move PEN") == "Boss is at 5,2 on map pen."
         assert command(boss, "@PositionMove field 3,4") == "Boss is at 3,4 on map field."
@@ -31,7 +51,7 @@ def test_a_gm_moves_recalls_visits_and_kicks_and_the_log_says_who(server, boss, 
         boss.until(100)
         assert command(boss, "@Kick Pawn") == "Kicked Pawn."
         assert "operator" in pawn.farewell()
-    assert "operator GM Boss 127.0.0.1: kick player='Pawn'" in server.log
+    assert "operator GM Boss 127.0.0.1: kick player='Pawn'" in caplog.text
     wait_until(lambda: "by GM Boss" in cli("explain", server.data, "Pawn").out)
 
 
@@ -91,13 +111,14 @@ def test_nobody_else_can_kick(server, boss, name, answer):
 
 
 async def test_without_certs_the_name_of_a_gm_gives_nothing(tmp_path, caplog):
+    caplog.set_level("INFO", "m2sim")
     (tmp_path / "AdminList.txt").write_text("* Boss *\n")
     async with disciplined(envir=tmp_path) as scene:
         pretender, ann = scene.join("Boss"), scene.join("Ann")
         pretender.state.say("@Kick Ann")
         scene.run(200)
         assert (last_words(pretender), ann.is_connected) == (
-            "GM commands need login.required.",
+            "A guest is never a GM. Log in first.",
             True,
         )
-    assert "makes nobody a GM" in caplog.text
+    assert "no account owns 'Boss'" in caplog.text

@@ -1,27 +1,32 @@
+import io
+
 import pytest
 
-from m2sim.runtime.child import running
+from m2sim.server.login import passwords
+from tests.login.rig import login_ports
 
 
-@pytest.fixture(scope="session")
-def server():
-    """One server with default settings. Tests keep to their own names."""
-    with running(["serve", "--port=0"]) as child:
-        yield child
+@pytest.fixture(autouse=True)
+def cheap_hashes(monkeypatch):
+    monkeypatch.setattr(passwords, "_COSTS", (2, 1, 1))
 
 
-@pytest.fixture(scope="session")
-def strict_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("strict")
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """One server that stores, and lists two GMs. Tests keep to their own names."""
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "AdminList.txt").write_text("* Boss *\n* Chief *\n")
+    with login_ports(f"storage.folder={folder}", gate=True, envir=folder) as rig:
+        rig.data = folder
+        yield rig
 
 
-@pytest.fixture(scope="session")
-def strict(strict_folder):
-    """One server that stores, demands certs and shows a notice."""
-    settings = [
-        "--set=login.required=true",
-        "--set=login.notice=欢迎\nBe kind",
-        "--set=log.level=debug",
-    ]
-    with running(["serve", "--port=0", "--data", strict_folder, *settings]) as child:
-        yield child
+@pytest.fixture
+def shell(cli, monkeypatch):
+    """shell(folder, "account add ann", "secret") runs that command, with that on stdin."""
+
+    def run(folder, command, stdin=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(stdin))
+        return cli(*command.split(), "--data", folder)
+
+    return run

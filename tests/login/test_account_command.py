@@ -1,23 +1,18 @@
-import io
 import json
 import re
 import shutil
 
 import pytest
 
-from tests.login.rig import login_ports
+from tests.login.rig import login_ports, wait_until
 from tests.login.stock import Account, Line, try_password
-from tests.login.test_game_gate import past_notice
+from tests.login.test_game_gate import NOTICE, past_notice
 from tests.login.test_restarts import VERSION_1, query
 
 
 @pytest.fixture
-def account(cli, monkeypatch, tmp_path):
-    def run(*arguments, stdin=""):
-        monkeypatch.setattr("sys.stdin", io.StringIO(stdin))
-        return cli("account", *arguments, "--data", tmp_path)
-
-    return run
+def account(shell, tmp_path):
+    return lambda *words, stdin="": shell(tmp_path, " ".join(["account", *words]), stdin)
 
 
 def test_a_running_server_without_registration_sees_added_accounts_at_once(account, tmp_path):
@@ -31,23 +26,23 @@ def test_a_running_server_without_registration_sees_added_accounts_at_once(accou
         assert try_password(rig, "ann/newer") == (529, 0)
 
 
-def test_deleting_an_account_ends_its_session_its_certs_and_its_characters(
-    cli, strict, strict_folder
-):
+@pytest.mark.slow
+def test_deleting_an_account_ends_its_session_its_certs_and_its_characters(cli, serve, tmp_path):
+    strict = serve("--data", tmp_path, "--set=login.required=true", f"--set={NOTICE}")
     doomed = Account(strict, "doomed")
     doomed.create("Doomed")
     with past_notice(doomed.play("Doomed")) as game, Line(strict.addresses["login"]) as halfway:
         assert halfway.ask(2001, "doomed/secret").ident == 529
         game.walk(2)
-        outcome = cli("account", "delete", "DOOMED", "--data", strict_folder)
+        outcome = cli("account", "delete", "DOOMED", "--data", tmp_path)
         assert outcome.out == "Deleted doomed, with Doomed.\n"
         assert game.farewell() == "This account has been deleted."
         assert halfway.ask(104, "m2sim").ident == 526
-    assert re.search("operator shell.*: delete account doomed", strict.log)
+    wait_until(lambda: re.search("operator shell.*: delete account doomed", strict.log))
     assert Account(strict, "doomed", "another").characters() == ""
     with Line(strict.addresses["select"]) as select:
         assert select.ask(100, f"doomed/{doomed.cert}").ident == 527
-    assert query(strict_folder, "SELECT * FROM characters WHERE key = 'doomed'") == []
+    assert query(tmp_path, "SELECT * FROM characters WHERE key = 'doomed'") == []
 
 
 def test_the_list_shows_where_characters_are(account, tmp_path):

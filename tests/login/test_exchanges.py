@@ -2,9 +2,7 @@
 
 import logging
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 
@@ -192,10 +190,12 @@ def test_a_host_name_cannot_be_handed_out(cli):
     assert "login.public_host cannot be 'mir.example'" in outcome.err
 
 
-def test_an_unused_cert_expires():
+def test_an_unused_cert_expires(monkeypatch):
+    now_ms = 0
+    monkeypatch.setattr(ports_module, "_now_ms", lambda: now_ms)
     with login_ports("login.cert_ms=100") as rig:
         account = Account(rig, "ann")
-        time.sleep(0.11)
+        now_ms = 100
         with Line(rig.addresses["select"]) as select:
             assert select.ask(100, f"ann/{account.cert}").ident == 527
 
@@ -238,13 +238,14 @@ def test_connections_are_bounded_and_a_seat_comes_free_again():
         wait_until(lambda: try_password(rig, "") == (503, 0))
 
 
-def test_an_address_that_is_not_loopback_has_its_own_bound(monkeypatch):
-    monkeypatch.setattr(ports_module, "ip_address", lambda _: SimpleNamespace(is_loopback=False))
+def test_an_address_that_is_not_loopback_has_its_own_bound():
     setting = "login.max_connections_per_address"
-    with login_ports(f"{setting}=1") as rig, Line(rig.addresses["login"]) as one:
-        assert one.ask(2000).ident == 500
-        with Line(rig.addresses["select"]) as two:
-            assert setting in two.farewell()
+    with login_ports(f"{setting}=1") as rig:
+        rig.peer = "192.0.2.1"
+        with Line(rig.addresses["login"]) as one:
+            assert one.ask(2000).ident == 500
+            with Line(rig.addresses["select"]) as two:
+                assert setting in two.farewell()
 
 
 def test_clients_are_told_of_a_shutdown(caplog):

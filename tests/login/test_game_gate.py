@@ -2,7 +2,6 @@
 
 import struct
 import time
-import urllib.request
 import zlib
 
 import pytest
@@ -11,8 +10,17 @@ from m2sim.client import Disconnected, LoginRefused, log_in
 from m2sim.protocol import SM
 from m2sim.runtime.child import running
 from tests.login import stock
-from tests.login.rig import wait_until
+from tests.login.rig import login_ports, wait_until
 from tests.login.stock import Account, Game, try_password
+
+NOTICE = "login.notice=欢迎\nBe kind"
+
+
+@pytest.fixture(scope="module")
+def strict():
+    """It demands certs and shows a notice."""
+    with login_ports("login.required=true", NOTICE, gate=True) as rig:
+        yield rig
 
 
 def past_notice(game, recog=0):
@@ -63,27 +71,26 @@ def test_the_ability_record_suits_the_version(strict, version, recog, size, hp_o
     assert min(max_mp, *maxima) > 0
 
 
-def test_passwords_reach_neither_the_log_nor_the_disk(strict, strict_folder):
+@pytest.mark.slow
+def test_passwords_reach_neither_the_log_nor_the_disk(serve, tmp_path):
+    strict = serve("--data", tmp_path, f"--set={NOTICE}", "--set=log.level=debug")
     account = Account(strict, "private", "Zq7Zq7Zq7")
     assert try_password(strict, "private/Zq7Zq7Zq8") == (503, -1)
     assert try_password(strict, "Zq7Zq7Zq7/") == (503, -1)
     account.create("Private")
     with past_notice(account.play("Private")) as game:
         game.log_out()
-    (journal,) = (strict_folder / "journal").iterdir()
+    (journal,) = (tmp_path / "journal").iterdir()
     wait_until(lambda: b"Private" in zlib.decompressobj(31).decompress(journal.read_bytes()))
     assert b"Zq7" not in zlib.decompressobj(31).decompress(journal.read_bytes())
-    assert b"Zq7" not in (strict_folder / "m2sim.sqlite3").read_bytes()
+    assert b"Zq7" not in (tmp_path / "m2sim.sqlite3").read_bytes()
     assert "private" in strict.log
     assert "Zq7" not in strict.log
 
 
 def test_refusals_show_in_the_metrics(server):
     try_password(server, "")
-    with urllib.request.urlopen(
-        "http://{}:{}/metrics".format(*server.addresses["console"])
-    ) as page:
-        assert b'm2sim_refusals_total{reason="login_unknown_account"}' in page.read()
+    assert b'm2sim_refusals_total{reason="login_unknown_account"}' in server.m2.metrics.render()
 
 
 def test_a_guest_keeps_its_place_and_an_account_may_then_take_the_name(server):
@@ -92,7 +99,7 @@ def test_a_guest_keeps_its_place_and_an_account_may_then_take_the_name(server):
         guest.log_out()
     account = Account(server, "settler")
     assert account.create("wanderer", hair=2, sex=1) == (521, 0)
-    with Game(server.addresses["gate"], "WANDERER", cert=0).enter() as again:
+    with account.play("WANDERER").enter() as again:
         assert (again.cell, again.hair, again.sex) == (guest.cell, 2, 1)
 
 
@@ -117,15 +124,18 @@ def test_actions_that_are_not_simulated_unlock_the_client_with_real_ticks(server
         assert 49 <= gained_ms <= (time.monotonic() - sent_s) * 1000 + 1
 
 
-def test_openmir2_is_sent_its_server_config_and_a_bare_rollback(serve):
-    server = serve("--set=protocol.dialect=openmir2")
-    with Game(server.addresses["gate"], "Bot", dialect="openmir2").enter() as game:
+def test_openmir2_is_sent_its_server_config_and_a_bare_rollback():
+    with (
+        login_ports("protocol.dialect=openmir2", gate=True) as server,
+        Game(server.addresses["gate"], "Bot", dialect="openmir2").enter() as game,
+    ):
         config = game.until(11029)
         assert (config.recog, config.param) == (0, 5)
         assert len(stock.decode(config.body, "openmir2")) == 24
         assert game.act(3011, game.cell, 2)[:4] == (game.id, 28, *game.cell)
 
 
+@pytest.mark.slow
 def test_m2_alone_hands_out_the_gate_port_of_its_settings():
     with running(["m2", "--port=0", "--set=gate.port=17200"]) as m2:
         account = Account(m2, "ann")
@@ -134,7 +144,12 @@ def test_m2_alone_hands_out_the_gate_port_of_its_settings():
             assert select.ask(103, "ann/Anna").text == "127.0.0.1/17200"
 
 
-async def test_the_library_creates_a_character_and_comes_back_to_it(strict):
+@pytest.fixture
+def no_wait(monkeypatch):
+    monkeypatch.setattr("m2sim.client.login.NEW_CHARACTER_WAIT_S", 0)
+
+
+async def test_the_library_creates_a_character_and_comes_back_to_it(strict, no_wait):
     login = {"account": "library", "password": "secret"}
     async with await log_in(*strict.addresses["login"], "图书馆", **login, step_ms=600) as first:
         assert (await first.walk(4)).accepted
@@ -142,7 +157,7 @@ async def test_the_library_creates_a_character_and_comes_back_to_it(strict):
         assert second.cell == first.cell
 
 
-async def test_the_library_says_why_it_did_not_get_in(server):
+async def test_the_library_says_why_it_did_not_get_in(server, no_wait):
     address = server.addresses["login"]
     with pytest.raises(LoginRefused, match="name or look") as refusal:
         await log_in(*address, "a-b", account="reasons", password="secret")

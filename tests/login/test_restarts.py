@@ -26,6 +26,7 @@ def query(folder, statement):
         return sql.execute(statement).fetchall()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["classic", "openmir2"])
 def test_a_character_is_where_it_left_off_after_a_restart(tmp_path, dialect):
     command = ["serve", "--port=0", "--data", tmp_path, f"--set=protocol.dialect={dialect}"]
@@ -46,6 +47,7 @@ def test_a_character_is_where_it_left_off_after_a_restart(tmp_path, dialect):
             assert (after.map, after.cell, after.hair, after.sex) == ("town", before.cell, 2, 1)
 
 
+@pytest.mark.slow
 def test_after_sigkill_all_that_was_acknowledged_is_there(tmp_path, serve):
     server = serve("--data", tmp_path, "--set=storage.save_ms=50")
     accounts, characters = [], []
@@ -76,6 +78,7 @@ def test_after_sigkill_all_that_was_acknowledged_is_there(tmp_path, serve):
         assert back.cell == game.cell
 
 
+@pytest.mark.slow
 def test_a_version_1_database_opens_whole_and_lost_places_are_mended(tmp_path, serve):
     shutil.copy(VERSION_1, tmp_path / FILE_NAME)
     with closing(Database(tmp_path)) as database:
@@ -103,8 +106,10 @@ def test_a_version_1_database_opens_whole_and_lost_places_are_mended(tmp_path, s
     wait_until(lambda: query(tmp_path, saved) == [("pen",), ("gone",)])
 
 
-def test_a_second_server_on_one_folder_stops_with_one_message(strict, strict_folder):
-    command = [sys.executable, "-m", "m2sim", "serve", "--port=0", "--data", strict_folder]
+@pytest.mark.slow
+def test_a_second_server_on_one_folder_stops_with_one_message(serve, tmp_path):
+    serve("--data", tmp_path)
+    command = [sys.executable, "-m", "m2sim", "serve", "--port=0", "--data", tmp_path]
     second = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (second.returncode, second.stdout) == (2, "")
     (message,) = second.stderr.splitlines()

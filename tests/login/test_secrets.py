@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from m2sim.server.login import throttle as throttle_module
-from m2sim.server.login.admission import CERTS_PER_ACCOUNT, Certs
+from m2sim.server.login.certs import CERTS_PER_ACCOUNT, Certs
 from m2sim.server.login.passwords import hash_password, verify_password
 from m2sim.server.login.throttle import MEMORY_MS, RegistrationLimit, Throttle
 from m2sim.settings.login import LoginSettings
@@ -14,7 +14,8 @@ from m2sim.settings.login import LoginSettings
 HOME, AWAY = "192.0.2.1", "192.0.2.2"
 
 
-def test_a_hash_is_salted_scrypt():
+def test_a_hash_is_salted_scrypt(monkeypatch):
+    monkeypatch.undo()  # the cheap hashes
     stored = hash_password("密码")
     *costs, salt, digest = stored.split("$")
     assert costs == ["scrypt", "16384", "8", "1"]
@@ -37,12 +38,12 @@ def test_each_failure_past_the_fifth_doubles_the_wait_up_to_a_minute():
     for _ in range(12):
         throttle.failed("ann", AWAY, now_s * 1000)
         waits_s.append(0)
-        while throttle.is_locked("ann", AWAY, now_s * 1000):
-            assert not throttle.is_locked("ann", HOME, now_s * 1000)
+        while throttle.is_locked("ann", AWAY, [], now_s * 1000):
+            assert not throttle.is_locked("ann", HOME, [], now_s * 1000)
             now_s, waits_s[-1] = now_s + 1, waits_s[-1] + 1
     assert waits_s == [0, 0, 0, 0, 2, 4, 8, 16, 32, 60, 60, 60]
     throttle.failed("ann", AWAY, later_ms := now_s * 1000 + MEMORY_MS)
-    assert not throttle.is_locked("ann", AWAY, later_ms)
+    assert not throttle.is_locked("ann", AWAY, [], later_ms)
 
 
 def test_guesses_spread_over_accounts_or_addresses_are_slowed_too():
@@ -52,9 +53,9 @@ def test_guesses_spread_over_accounts_or_addresses_are_slowed_too():
         throttle.succeeded("own", AWAY)
         throttle.failed(f"user{number}", "127.0.0.1", 0)
         throttle.failed("ann", f"198.51.100.{number}", 0)
-    assert throttle.is_locked("bob", AWAY, 0)
-    assert throttle.is_locked("ann", HOME, 0)
-    assert not throttle.is_locked("bob", "127.0.0.1", 0)
+    assert throttle.is_locked("bob", AWAY, [], 0)
+    assert throttle.is_locked("ann", HOME, [], 0)
+    assert not throttle.is_locked("bob", "127.0.0.1", [], 0)
 
 
 def test_the_throttle_forgets_the_oldest_at_its_bound(monkeypatch):
@@ -62,10 +63,10 @@ def test_the_throttle_forgets_the_oldest_at_its_bound(monkeypatch):
     throttle = Throttle()
     for _ in range(5):
         throttle.failed("ann", HOME, 0)
-    assert throttle.is_locked("ann", HOME, 0)
+    assert throttle.is_locked("ann", HOME, [], 0)
     for number in range(10):
         throttle.failed(f"user{number}", AWAY, 0)
-    assert not throttle.is_locked("ann", HOME, 0)
+    assert not throttle.is_locked("ann", HOME, [], 0)
 
 
 def test_no_one_address_can_use_up_everybodys_registrations():

@@ -8,14 +8,16 @@ from types import SimpleNamespace
 import pytest
 
 from m2sim.definitions import Place
+from m2sim.server.login.access import Access
 from m2sim.server.login.accounts import AccountService
-from m2sim.server.login.admission import Certs, StoredDirectory
+from m2sim.server.login.admission import StoredDirectory
+from m2sim.server.login.certs import Certs
 from m2sim.server.login.requests import CheckPassword, CreateCharacter, LoginFailure
 from m2sim.settings.login import LoginSettings, StorageSettings
 from m2sim.storage import characters as characters_module
 from m2sim.storage import file as file_module
 from m2sim.storage.characters import Characters
-from m2sim.storage.database import CharacterRow, Database
+from m2sim.storage.database import AccountRow, CharacterRow, Database
 from m2sim.storage.file import FILE_NAME, StorageError
 from m2sim.storage.store import open_store
 
@@ -59,9 +61,9 @@ SPILL = "PRAGMA cache_size = 1; BEGIN; UPDATE characters SET name = hex(zeroblob
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("PRAGMA user_version = 3", "newer m2sim: its schema version is 3"),
-        ("PRAGMA journal_mode = WAL; PRAGMA user_version = 3", "newer m2sim"),
-        (f"PRAGMA user_version = 3; {SPILL}", "newer m2sim"),
+        ("PRAGMA user_version = 4", "newer m2sim: its schema version is 4"),
+        ("PRAGMA journal_mode = WAL; PRAGMA user_version = 4", "newer m2sim"),
+        (f"PRAGMA user_version = 4; {SPILL}", "newer m2sim"),
         ("PRAGMA application_id = 0; PRAGMA user_version = 0", "not an m2sim database"),
         ("DROP TABLE accounts", "corrupt .no such table"),
         ("PRAGMA ignore_check_constraints = 1; UPDATE characters SET x = 'far'", "corrupt"),
@@ -123,6 +125,7 @@ def test_a_file_in_place_of_the_folder_names_the_option(file):
 
 def test_a_late_save_of_a_guest_does_not_disown_the_character():
     with closing(Database(None)) as database:
+        database.add_account(AccountRow("owner", "Owner", ""))
         database.add_character(CharacterRow("ann", "Ann", "owner", hair=3))
         database.save_places([CharacterRow("ann", "ANN", map="town", x=1, y=2)], ["ann"])
         assert database.characters() == [CharacterRow("ann", "Ann", "owner", 0, 0, 3, "town", 1, 2)]
@@ -130,7 +133,9 @@ def test_a_late_save_of_a_guest_does_not_disown_the_character():
 
 def test_a_late_save_does_not_restore_a_deleted_character():
     with closing(Database(None)) as database:
-        database.add_character(row := CharacterRow("ann", "Ann", "owner"))
+        database.add_account(AccountRow("owner", "Owner", ""))
+        row = CharacterRow("ann", "Ann", "owner")
+        assert database.add_character(row)
         database.delete_character("ann")
         database.save_places([row], [])
         assert database.characters() == []
@@ -187,12 +192,18 @@ async def eventually(condition):
             await asyncio.sleep(0.01)
 
 
+def account_service(store):
+    access = Access(store, Certs(1, int, bool), SimpleNamespace(admitted=list))
+    return AccountService(LoginSettings(), store, access, int, {}.get)
+
+
 async def test_a_new_guest_pushes_out_neither_a_reserved_one_nor_an_accounts_character(tmp_path):
     settings = StorageSettings(folder=str(tmp_path), max_guests=2)
     for names in (["Own", "A", "B"], ["C"]):
         async with open_store(settings, list) as store:
             create = CreateCharacter(CharacterRow("own", "Own", "owner"))
-            await AccountService(LoginSettings(), store, int, {}.get).perform(create, "127.0.0.1")
+            for request in (CheckPassword("owner", "secret"), create):
+                await account_service(store).perform(request, "127.0.0.1")
             for name in names:
                 store.characters.move(name, HERE)
     async with open_store(settings, list) as store:
@@ -246,10 +257,10 @@ async def test_stopping_with_unsaved_places_is_an_error(file):
 async def test_what_cannot_be_written_is_not_acknowledged(tmp_path):
     requests = [CheckPassword("ann", "secret"), CreateCharacter(CharacterRow("ann", "Ann", "ann"))]
     async with open_store(StorageSettings(folder=str(tmp_path)), list) as store:
-        registrar = AccountService(LoginSettings(), store, int, {}.get)
+        registrar = account_service(store)
         with closing(sqlite3.connect(tmp_path / FILE_NAME)) as reader:
             reader.executescript("BEGIN; SELECT count(*) FROM accounts")
             failures = [await registrar.perform(request, "127.0.0.1") for request in requests]
         assert failures == [LoginFailure.ACCOUNT_STORAGE, LoginFailure.CHARACTER_STORAGE]
         assert await store.call(Database.accounts) == []
-        assert [await registrar.perform(each, "127.0.0.1") for each in requests] == ["ann", "ann"]
+        assert [(await registrar.perform(it, "127.0.0.1")).key for it in requests] == ["ann"] * 2

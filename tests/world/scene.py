@@ -21,7 +21,7 @@ class Scene(SimulatedCluster):
 
     def join(self, name="ann", at=None, map="a", profile=LAN):
         if at:
-            self.game.sessions._directory.remember(name, Place(map, at))
+            self.game.sessions.directory.remember(name, Place(map, at))
         client = SimulatedClient(self, name, profile)
         self.run(2 * profile.round_trip_ms + 2 * profile.jitter_ms + 60)
         return client

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from m2sim.client.bots.behaviours import KINDS
 from m2sim.client.errors import Disconnected
 from m2sim.client.maps import ClientMaps
 from m2sim.client.wire import Wire
+from m2sim.dismissal import NAME_OWNED
 from m2sim.protocol import Dialect
 from m2sim.terrain import Cell
 
@@ -57,3 +59,16 @@ async def run_bot(
         return BotResult(name, kind, played_s, *counts, state.map, state.confirmed, wire.closed)
     finally:
         wire.close()
+
+
+async def run_guest(
+    config: ClientConfig, kind: str, names: Iterator[str], seconds: float, seed: int = 0
+) -> BotResult:
+    """`run_bot` under the next of `names` that no account owns."""
+    for name in names:
+        try:
+            return await run_bot(config, kind, name, seconds, seed)
+        except Disconnected as error:
+            if str(error) not in NAME_OWNED:  # which holds it in each language
+                raise
+    raise Disconnected("accounts own all the names for bots. Give them another --prefix.")

@@ -1,7 +1,7 @@
 """What the LoginGate and the SelGate say to one client, without I/O.
 
 `receive` gives the reply to a message, or a request for slow work. The caller has that done, hands
-the outcome to `finish` for the reply, and only then passes the next message. A banned account or
+the result to `finish` for the reply, and only then passes the next message. A banned account or
 character raises Dismissal.
 """
 
@@ -12,7 +12,7 @@ from m2sim.names import keys_of, name_key
 from m2sim.protocol import CM, SM, Dialect, Message, ProtocolError
 from m2sim.protocol.records import read_user_entry
 from m2sim.server.login import fields
-from m2sim.server.login.admission import Certs
+from m2sim.server.login.certs import Certs
 from m2sim.server.login.requests import (
     ChangePassword,
     CheckPassword,
@@ -20,12 +20,12 @@ from m2sim.server.login.requests import (
     DeleteCharacter,
     LoginFailure,
     NewAccount,
-    Outcome,
     Request,
+    Result,
 )
 from m2sim.storage.bans import Bans
 from m2sim.storage.characters import Characters
-from m2sim.storage.database import CharacterRow
+from m2sim.storage.database import AccountRow, CharacterRow
 
 SERVER_NAME = "m2sim"
 _JOBS, _SEXES, _HAIRS = range(3), range(2), range(128)
@@ -61,7 +61,7 @@ class Exchange:
         self._certs = certs
         self._bans = bans
         self._onward = onward
-        self._account: str | None = None  # its key, once the client has proved it
+        self.account = ""  # the key of the account that the client last named, proved or not
         self._handlers: Mapping[int, Callable[[bytes], _Step]] = {}
 
     def receive(self, message: Message) -> Reply | Request | None:
@@ -72,13 +72,8 @@ class Exchange:
         step = handler(message.body) if handler else LoginFailure.OUT_OF_ORDER
         return _refusal(message.ident, step) if isinstance(step, LoginFailure) else step
 
-    def finish(self, asked: int, outcome: Outcome) -> Reply:
-        if isinstance(outcome, LoginFailure):
-            return _refusal(asked, outcome)
-        if asked != CM.IDPASSWORD:
-            return self._success(asked)
-        self._account = outcome
-        return self._success(asked, SERVER_NAME, 1, "", series=1)
+    def finish(self, asked: int, result: Result) -> Reply:
+        return _refusal(asked, result) if isinstance(result, LoginFailure) else self._success(asked)
 
     def _success(self, asked: int, *parts: object, **header: int) -> Reply:
         body = self._dialect.encode_text("/".join(map(str, parts)))
@@ -86,10 +81,18 @@ class Exchange:
 
 
 class LoginExchange(Exchange):
-    def __init__(self, dialect: Dialect, certs: Certs, bans: Bans, onward: tuple[str, int]) -> None:
+    def __init__(
+        self,
+        dialect: Dialect,
+        certs: Certs,
+        bans: Bans,
+        onward: tuple[str, int],
+        is_current: Callable[[AccountRow], bool],
+    ) -> None:
         super().__init__(dialect, certs, bans, onward)
+        self._is_current = is_current
+        self._login: AccountRow | None = None  # as it was when the client proved its password
         self._password = self._new_password = ""  # of the latest login, and the latest update
-        self._revocations = 0  # of that account, when it logged in
         self._handlers = {
             CM.PROTOCOL: lambda _: self._success(CM.PROTOCOL),
             CM.IDPASSWORD: self._check_password,
@@ -99,15 +102,16 @@ class LoginExchange(Exchange):
             CM.SELECTSERVER: self._select_server,
         }
 
-    def finish(self, asked: int, outcome: Outcome) -> Reply:
-        if asked == CM.UPDATEUSER and isinstance(outcome, str):
-            self._password = self._new_password
-        elif asked == CM.IDPASSWORD and isinstance(outcome, str):
-            self._revocations = self._certs.revocations[outcome]
-        return super().finish(asked, outcome)
+    def finish(self, asked: int, result: Result) -> Reply:
+        if isinstance(result, AccountRow) and asked == CM.IDPASSWORD:
+            self._login = result
+            return self._success(asked, SERVER_NAME, 1, "", series=1)
+        if isinstance(result, AccountRow) and asked == CM.UPDATEUSER:
+            self._login, self._password = result, self._new_password
+        return super().finish(asked, result)
 
     def _check_password(self, body: bytes) -> _Step:
-        self._account = None
+        self._login = None
         account, _, self._password = self._dialect.decode_text(body).partition("/")
         return self._check_fields(account, self._password) or CheckPassword(account, self._password)
 
@@ -118,7 +122,7 @@ class LoginExchange(Exchange):
         return NewAccount(account, password)
 
     def _change_password(self, body: bytes) -> _Step:
-        if self._account is not None:
+        if self._login is not None:
             return LoginFailure.OUT_OF_ORDER
         account, password, new, *_ = *self._dialect.decode_text(body).split("\t", 2), "", ""
         if not fields.is_password(new, fields.MIN_CHANGED_PASSWORD_BYTES):
@@ -128,19 +132,19 @@ class LoginExchange(Exchange):
     def _update_account(self, body: bytes) -> _Step:
         """The password is the only field of the record that we keep."""
         account, new = self._read_record(body)
-        if self._account is None or self._account not in keys_of(account):
+        if self._login is None or self._login.key not in keys_of(account):
             return LoginFailure.OUT_OF_ORDER
         password, self._new_password = self._password, new
-        return self._check_fields(account, new) or ChangePassword(self._account, password, new)
+        return self._check_fields(account, new) or ChangePassword(self._login.key, password, new)
 
     def _select_server(self, _name: bytes) -> _Step:
         """There is one server, and bots name it from their own settings, so any name will do."""
-        if self._account is None:
+        if self._login is None:
             return LoginFailure.OUT_OF_ORDER
-        if self._certs.revocations[self._account] != self._revocations:
-            return LoginFailure.UNKNOWN_ACCOUNT  # the name may be someone else's by now
-        self._bans.check(accounts=[self._account])
-        cert, self._account = self._certs.issue(self._account), None
+        if not self._is_current(self._login):
+            return LoginFailure.WRONG_PASSWORD
+        self._bans.check(accounts=[self._login.key])
+        cert, self._login = self._certs.issue(self._login.key), None
         return self._success(CM.SELECTSERVER, *self._onward, cert, recog=cert)
 
     def _read_record(self, body: bytes) -> tuple[str, str]:
@@ -152,6 +156,7 @@ class LoginExchange(Exchange):
     def _check_fields(self, account: str, password: str) -> LoginFailure | None:
         if not fields.is_account(account):
             return LoginFailure.UNKNOWN_ACCOUNT
+        self.account = name_key(account)
         self._bans.check(accounts=[account])
         return None if fields.is_password(password) else LoginFailure.WRONG_PASSWORD
 
@@ -167,6 +172,7 @@ class SelectExchange(Exchange):
     ) -> None:
         super().__init__(dialect, certs, bans, onward)
         self._characters = characters
+        self._account: str | None = None  # its key, once a cert has proved it
         self._cert = 0
         self._handlers = {
             CM.QUERYCHR: self._list,
@@ -177,11 +183,12 @@ class SelectExchange(Exchange):
 
     def _list(self, body: bytes) -> _Step:
         account, _, cert = self._dialect.decode_text(body).partition("/")
+        self._bans.check(accounts=[account])
         self._cert = _number(cert)
         self._account = self._certs.use(account, self._cert)
         if self._account is None:
             return LoginFailure.WRONG_CERT
-        self._bans.check(accounts=[self._account])
+        self.account = self._account
         rows = self._characters.of_account(self._account)
         latest = max((row.played for row in rows if row.played), default=None)
         listing = "".join(
@@ -240,7 +247,7 @@ def _refusal(asked: int, failure: LoginFailure) -> Reply:
             code = 0 if failure is LoginFailure.UNKNOWN_ACCOUNT else -1
         case CM.DELCHR, LoginFailure.WRONG_CERT:
             ident = SM.OUTOFCONNECTION
-        case CM.DELCHR, _:
+        case CM.DELCHR | CM.SELECTSERVER, _:
             code = 0
     return Reply(Message(ident, code), failure)
 

@@ -4,6 +4,7 @@ MAX_ACCOUNT_BYTES = 10
 MAX_PASSWORD_BYTES = 10
 MIN_CHANGED_PASSWORD_BYTES = 3  # the original asks this only of a change
 MIN_CHARACTER_BYTES, MAX_CHARACTER_BYTES = 3, 14
+CHARACTERS_PER_ACCOUNT = 2  # the stock client shows no more
 
 
 def is_account(text: str) -> bool:

@@ -5,19 +5,23 @@ import contextlib
 import logging
 import socket
 import time
-from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from functools import partial
-from ipaddress import ip_address
 
+from m2sim.addresses import spelling
 from m2sim.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.language import Text
 from m2sim.protocol import DIALECTS, Dialect, FrameReader, Message, ProtocolError, frame
 from m2sim.protocol.records import dialect_of
 from m2sim.runtime import process
+from m2sim.runtime.log_limit import LogLimit
+from m2sim.server.game_server import GameServer
+from m2sim.server.login.access import Access
 from m2sim.server.login.accounts import AccountService
-from m2sim.server.login.admission import Certs, StoredDirectory
+from m2sim.server.login.admission import StoredDirectory
+from m2sim.server.login.certs import Certs
 from m2sim.server.login.exchanges import Exchange, LoginExchange, Reply, SelectExchange
+from m2sim.server.login.seats import Seats
 from m2sim.storage.store import Store
 from m2sim.world.world import World
 
@@ -26,13 +30,7 @@ log = logging.getLogger(__name__)
 MAX_FRAME_BYTES = 1024
 MAX_FRAMES = 100  # of one connection. Each gets one short reply, so this also bounds its output.
 SPARE_FILES = 256  # for gates, the console and storage
-_QUIET_S = 1.0  # between log lines of one kind
 
-_FULL = Text("Too many clients (login.max_connections).", "连接数过多 (login.max_connections)。")
-_ADDRESS_FULL = Text(
-    "Too many clients from one address (login.max_connections_per_address).",
-    "同一地址的连接数过多 (login.max_connections_per_address)。",
-)
 _FLOOD = Text("Too many messages on one connection.", "同一连接发送的消息过多。")
 _IDLE = Text("No message came in time (login.idle_ms).", "长时间没有操作 (login.idle_ms)。")
 _NO_FRAME = Text("That is no frame of up to {most} bytes.", "数据不是 {most} 字节以内的完整帧。")
@@ -52,29 +50,37 @@ class _WrongDialect(Dismissal):
         self.spoken = spoken
 
 
-class LoginPorts:
-    """Give `directory` to the game server, then enter `serving`."""
+def new_directory(world: World, store: Store) -> StoredDirectory:
+    settings = world.settings.login
+    certs = Certs(settings.cert_ms, _now_ms, world.query.player_named)
+    return StoredDirectory(store, certs, required=settings.required)
 
-    def __init__(self, world: World, store: Store) -> None:
+
+class LoginPorts:
+    """Give the game server a `new_directory`, make these, and enter `serving`."""
+
+    def __init__(self, game: GameServer, store: Store, directory: StoredDirectory) -> None:
+        world = game.world
         self._settings = settings = world.settings.login
         self._dialect = DIALECTS[world.settings.protocol.dialect]
         self._language = world.settings.protocol.language
         self._characters, self._bans = store.characters, store.bans
-        self._certs = Certs(settings.cert_ms, _now_ms, world.query.player_named)
-        store.on_account_deleted.append(self._certs.revoke)
-        self._accounts = AccountService(settings, store, _now_ms, world.query.player_named)
-        self.directory = StoredDirectory(store, self._certs, required=settings.required)
-        self._visits: set[asyncio.Task[None]] = set()
-        self._by_address: Counter[str] = Counter()
-        self._refusals: Counter[str] = Counter()
-        self._quiet_until_s: dict[str, float] = {}
+        self._certs, self._refusals = directory.certs, game.refusals
+        self.access = Access(store, self._certs, game.sessions)
+        self._accounts = AccountService(
+            settings, store, self.access, _now_ms, world.query.player_named
+        )
+        self._seats = Seats(settings)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._log_limit = LogLimit(log, logging.INFO)
 
     @contextlib.asynccontextmanager
     async def serving(
-        self, login: socket.socket, select: socket.socket, gate_port: int, refusals: Counter[str]
+        self, login: socket.socket, select: socket.socket, gate_port: int
     ) -> AsyncIterator[None]:
-        """Counts in `refusals`. On leaving, every client is told."""
-        self._refusals = refusals
+        """On leaving, every client is told."""
+        await self.access.catch_up()
+        self._tasks.add(asyncio.create_task(self.access.follow_forever()))
         process.raise_open_file_limit(self._settings.max_connections + SPARE_FILES)
         exchanges = {
             login: partial(self._login_exchange, select.getsockname()[1]),
@@ -94,14 +100,14 @@ class LoginPorts:
         finally:
             for server in servers:
                 server.close()
-            for visit in self._visits:
-                visit.cancel()
-            await asyncio.gather(*self._visits, return_exceptions=True)
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _login_exchange(self, select_port: int, dialled: str) -> Exchange:
         settings = self._settings
         onward = settings.public_host or dialled, settings.public_select_port or select_port
-        return LoginExchange(self._dialect, self._certs, self._bans, onward)
+        return LoginExchange(self._dialect, self._certs, self._bans, onward, self.access.is_current)
 
     def _select_exchange(self, gate_port: int, dialled: str) -> Exchange:
         settings = self._settings
@@ -119,9 +125,10 @@ class LoginPorts:
         if not (peer and local):  # it has hung up already
             writer.close()
             return
-        visit = asyncio.create_task(self._visit(new_exchange(local[0]), peer[0], reader, writer))
-        self._visits.add(visit)
-        visit.add_done_callback(self._visits.discard)
+        exchange = new_exchange(spelling(local[0]))
+        visit = asyncio.create_task(self._visit(exchange, spelling(peer[0]), reader, writer))
+        self._tasks.add(visit)
+        visit.add_done_callback(self._tasks.discard)
 
     async def _visit(
         self,
@@ -130,16 +137,22 @@ class LoginPorts:
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
     ) -> None:
+        visit = asyncio.current_task()
+        assert visit is not None
+
+        def evict(dismissal: Dismissal) -> None:
+            self._dismiss(dismissal, address, writer)
+            writer.close()
+            visit.cancel()
+
         try:
-            with self._counted(address):
+            with self._seats.taken(exchange, address, evict):
                 async with contextlib.aclosing(self._messages(reader)) as messages:
                     async for message in messages:
                         if reply := await self._answer(exchange, message, address):
                             _send(writer, self._dialect.pack(reply.message))
         except Dismissal as dismissal:
-            self._note(dismissal, address)
-            dialect = dismissal.spoken if isinstance(dismissal, _WrongDialect) else self._dialect
-            _send(writer, *dialect.refusal(dismissal.words(self._language)))
+            self._dismiss(dismissal, address, writer)
         except asyncio.CancelledError:
             _send(writer, *self._dialect.refusal(SHUTTING_DOWN(self._language)))
             raise
@@ -152,22 +165,6 @@ class LoginPorts:
                 writer.transport.abort()
             writer.close()
 
-    @contextlib.contextmanager
-    def _counted(self, address: str) -> Iterator[None]:
-        settings = self._settings
-        if self._by_address.total() >= settings.max_connections:
-            raise Dismissal("login_full", _FULL)
-        is_crowded = self._by_address[address] >= settings.max_connections_per_address
-        if is_crowded and not ip_address(address).is_loopback:
-            raise Dismissal("login_address_full", _ADDRESS_FULL)
-        self._by_address[address] += 1
-        try:
-            yield
-        finally:
-            self._by_address[address] -= 1
-            if not self._by_address[address]:
-                del self._by_address[address]
-
     async def _messages(self, reader: asyncio.StreamReader) -> AsyncGenerator[Message, None]:
         frames, count = FrameReader(MAX_FRAME_BYTES), 0
         while payloads := await self._next_payloads(reader, frames):
@@ -177,6 +174,7 @@ class LoginPorts:
                 if count == 1:
                     self._check_opening(payload)
                 yield self._unpack(payload)
+                await asyncio.sleep(0)  # others get a turn, however much this client has sent
 
     async def _next_payloads(
         self, reader: asyncio.StreamReader, frames: FrameReader
@@ -207,6 +205,7 @@ class LoginPorts:
 
     async def _answer(self, exchange: Exchange, message: Message, address: str) -> Reply | None:
         self._bans.check(address=address)
+        await self.access.catch_up()
         step = exchange.receive(message)
         if step is not None and not isinstance(step, Reply):
             step = exchange.finish(message.ident, await self._accounts.perform(step, address))
@@ -215,12 +214,13 @@ class LoginPorts:
             log.debug("refused %s: %s", address, step.failure.reason)
         return step
 
-    def _note(self, dismissal: Dismissal, address: str) -> None:
+    def _dismiss(self, dismissal: Dismissal, address: str, writer: asyncio.StreamWriter) -> None:
         self._refusals[dismissal.reason] += 1
-        if (now_s := time.monotonic()) >= self._quiet_until_s.get(dismissal.reason, 0):
-            self._quiet_until_s[dismissal.reason] = now_s + _QUIET_S
-            level = logging.WARNING if isinstance(dismissal, _WrongDialect) else logging.INFO
+        dialect = dismissal.spoken if isinstance(dismissal, _WrongDialect) else self._dialect
+        if self._log_limit.allows(dismissal.reason, _now_ms()):
+            level = logging.INFO if dialect is self._dialect else logging.WARNING
             log.log(level, "closing %s (%s): %s", address, dismissal.reason, dismissal)
+        _send(writer, *dialect.refusal(dismissal.words(self._language)))
 
 
 def _send(writer: asyncio.StreamWriter, *payloads: bytes) -> None:

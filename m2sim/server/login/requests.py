@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum
 
-from m2sim.storage.database import CharacterRow
+from m2sim.storage.database import AccountRow, CharacterRow
 
 
 class LoginFailure(Enum):
@@ -64,4 +64,4 @@ class DeleteCharacter:
 
 AccountRequest = CheckPassword | NewAccount | ChangePassword
 Request = AccountRequest | CreateCharacter | DeleteCharacter
-Outcome = LoginFailure | str  # on success, the key of the account that was served
+Result = LoginFailure | AccountRow | CharacterRow  # on success, the row that was served
