@@ -1,14 +1,24 @@
-"""The one `jit` decorator: numba, with a disk cache that cannot go stale.
+"""The one `jit` decorator: numba, with a disk cache that cannot go stale or do harm.
 
 numba compiles a kernel's helpers and global constants into its machine code, but checks only the
 kernel's own file before it reuses that code. So the cache here is keyed by a fingerprint of all
 that goes in: the bytecode of the kernel and of every function that it reaches, and the value of
-every global that they read. An edit to anything else keeps the cache.
+every global that they read. An edit to anything else keeps the cache. Each file has a checksum,
+since damaged machine code would crash the process that loads it.
+
+numba has no public way to do either, so this file uses private names, each marked "private" with
+its reason. pyproject.toml holds numba below the first version that they have not been tried with.
+
+With NUMBA_DISABLE_JIT=1 nothing is compiled, and kernels run as Python: see `interpreted`.
 """
 
 import hashlib
 import logging
+import pickle
+import sys
+import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from enum import EnumMeta
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -17,18 +27,20 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
-from numba.core.runtime.nrt import rtsys
-from numba.cpython.unsafe import numbers
-from numba.extending import register_jitable
+from numba.core.caching import FunctionCache  # private: it finds the folder, and packs the code
+from numba.core.runtime.nrt import rtsys  # private: see `load_overload`
+from numba.extending import is_jitted, register_jitable
 from numpy.typing import NDArray
+
+from m2sim.runtime.interpreted import interpreted
 
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 Ints = NDArray[np.int32]
 Shorts = NDArray[np.int16]
 
-trailing_zeros = cast(Callable[[int], int], numbers.trailing_zeros)  # for kernels only
+# A helper is compiled once for each set of argument types. These casts save a second compile.
+int32, int64 = (cast(Callable[[int], int], kind) for kind in (np.int32, np.int64))
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -55,18 +67,23 @@ def jit(function: Any = None, /, *, inline: bool = False, allocates: bool = Fals
     """
     if function is None:
         return partial(jit, inline=inline, allocates=allocates)
-    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+    options["_nrt"] = allocates  # private: with counting, monsters take twice as long
     _options_of[function] = options | {"inline": inline}
     if inline:
         register_jitable(forceinline=True, **options)(function)
         return function
-    kernel = numba.njit(**options)(function)
-    kernel._cache = _KernelCache(function)  # where `cache=True` would put numba's own
+    kernel: Any = numba.njit(**options)(function)
+    if not is_jitted(kernel):
+        return interpreted(function)
+    kernel._cache = _KernelCache(function)  # private: where `cache=True` would put numba's own
     return kernel
 
 
-class _KernelCache(NullCache):
-    """numba's cache, in files named by the fingerprint. A disk fault only costs a compile."""
+class _KernelCache:
+    """What a dispatcher asks of its cache. A fault of the disk only costs a compile."""
+
+    cache_path = None
 
     def __init__(self, function: FunctionType) -> None:
         self._function = function
@@ -78,34 +95,60 @@ class _KernelCache(NullCache):
             disk: Any = FunctionCache(self._function)
         except RuntimeError:  # numba found no folder that it can write to
             return None
-        parts = "\0".join(_describe(self._function, (), set()))
-        self._fingerprint = hashlib.sha256(parts.encode()).hexdigest()[:16]
-        name = f"{disk._impl.filename_base}.{self._fingerprint}"
-        disk._cache_file = IndexDataCacheFile(disk.cache_path, name, self._fingerprint)
+        disk._cache_file = _Files(Path(disk.cache_path), self._function)  # private: for checksums
         return disk
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # numba's `load_overload` first imports its whole compiler, a fifth of our start-up time.
-        # Compiled code needs only the runtime.
-        rtsys.initialize(target_context)
-        try:
-            compiled = self._disk and self._disk._load_overload(sig, target_context)
-        except OSError:
-            compiled = None
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # private: numba's `load_overload` first imports the whole compiler, which adds 0.4 s to
+        # every start. Compiled code needs only the runtime.
+        rtsys.initialize(context)
+        compiled = self._disk and self._disk._load_overload(signature, context)
         if compiled is None:
             _say_once(_COMPILING if self._disk else _NO_CACHE)
         return compiled
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        if not self._disk:
-            return
+    def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
-            self._disk.save_overload(sig, cres)
-            for path in Path(self._disk.cache_path).glob(f"{self._disk._impl.filename_base}.*"):
-                if self._fingerprint not in path.name:
-                    path.unlink(missing_ok=True)
+            if self._disk:
+                self._disk.save_overload(signature, compiled)
         except OSError:
             _say_once(_NO_CACHE)
+
+
+class _Files:
+    """One kernel's machine code. There is a file for each key, which is the types and the CPU."""
+
+    def __init__(self, folder: Path, function: FunctionType) -> None:
+        inputs = numba.__version__, *_describe(function, (), set())
+        self._folder = folder
+        self._kernel = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
+        self._version = f"{self._kernel}.{_digest(repr(inputs).encode())}"
+
+    def _path(self, key: object) -> Path:
+        return self._folder / f"{self._version}.{_digest(repr(key).encode())}.nbc"
+
+    def load(self, key: object) -> Any:
+        # The file may be missing, or name a class that has since moved.
+        with suppress(OSError, ImportError, AttributeError):
+            checksum, _, data = self._path(key).read_bytes().partition(b"\n")
+            if checksum == _digest(data).encode():
+                return pickle.loads(data)
+        return None
+
+    def save(self, key: object, code: object) -> None:
+        data, draft = pickle.dumps(code), self._folder / f"{self._version}.{uuid.uuid4().hex[:8]}"
+        try:
+            draft.write_bytes(_digest(data).encode() + b"\n" + data)
+            draft.replace(self._path(key))
+        finally:
+            draft.unlink(missing_ok=True)
+        for path in self._folder.glob(f"{self._kernel}.*"):
+            if not path.name.startswith(self._version):
+                path.unlink(missing_ok=True)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
 @cache

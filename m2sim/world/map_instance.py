@@ -18,8 +18,8 @@ from m2sim.world.maps.doors import Doors
 from m2sim.world.maps.occupancy import Actor, Occupancy
 from m2sim.world.maps.room import RoomFinder
 from m2sim.world.monsters.ai import Monster, MonsterAI
-from m2sim.world.monsters.budget import TickBudget
 from m2sim.world.monsters.patrol import Patrol
+from m2sim.world.monsters.quota import TickQuota
 from m2sim.world.monsters.routes import RouteQueue
 from m2sim.world.monsters.spawner import Spawner
 from m2sim.world.timers import Timers
@@ -121,13 +121,13 @@ class MapInstance:
         has_work = self.occupancy.player_count or self._timers or self._routes
         return not has_work and self.ai.is_idle and self.spawner.is_idle
 
-    def tick(self, now_ms: int, budget: TickBudget) -> None:
+    def tick(self, now_ms: int, quota: TickQuota) -> None:
         self._timers.run_due(now_ms)
-        self.spawner.tick(now_ms, budget)
+        self.spawner.tick(now_ms, quota)
         for patrol in self._patrols if self.occupancy.player_count else ():
-            patrol.tick(now_ms, budget)
-        self.ai.tick(now_ms, budget)
-        budget.route_cells = self._routes.run(budget.route_cells)
+            patrol.tick(now_ms, quota)
+        self.ai.tick(now_ms, quota)
+        quota.route_cells = self._routes.run(quota.route_cells)
 
     @contextmanager
     def _opening(self, cell: Cell, now_ms: int) -> Iterator[None]:
@@ -212,6 +212,7 @@ class MapInstance:
                 self.doors.open(door, cell, now_ms, for_good=True)
         elif not self.doors.close(door):
             raise Refused("someone stands in the doorway")
+        self.ai.drop_blocked_paths()
 
     def set_castle_gate(self, now_ms: int, *, is_open: bool) -> None:
         castle_gate = next((structure for structure in self.castle if structure.is_gate), None)
@@ -222,6 +223,7 @@ class MapInstance:
                 castle_gate.open()
         else:
             castle_gate.close()
+        self.ai.drop_blocked_paths()
 
 
 def _run_through(spec: MapDef, world: WorldDef, settings: Settings) -> frozenset[str]:

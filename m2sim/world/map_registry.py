@@ -11,7 +11,7 @@ from m2sim.world.events import FIRST_WORLD_ID, Emit, MapFailed, MapOpened
 from m2sim.world.map_instance import FIRST_VISIT_SPAWNS, MapInstance
 from m2sim.world.maps.appearances import AppearanceTable
 from m2sim.world.monsters.ai import Monster
-from m2sim.world.monsters.budget import TickBudget
+from m2sim.world.monsters.quota import TickQuota
 
 
 class MapRegistry:
@@ -78,12 +78,12 @@ class MapRegistry:
         self.open(owner.id).spawner.remove(monster, now_ms)
 
     def tick(self, now_ms: int) -> None:
-        """The map on which the budget runs out goes last in the next tick, so that none starves."""
-        budget = TickBudget(self._settings.monsters)
+        """The map on which the quota runs out goes last in the next tick, so that none starves."""
+        quota = TickQuota(self._settings.monsters)
         instances, served = list(self._active.values()), 0
         for number, instance in enumerate(instances, 1):
-            instance.tick(now_ms, budget)
-            if not served and budget.has_run_out:
+            instance.tick(now_ms, quota)
+            if not served and quota.has_any_run_out:
                 served = number
         in_turn = instances[served:] + instances[:served]
         self._active = {instance.id: instance for instance in in_turn if not instance.is_idle}

@@ -16,7 +16,7 @@ from m2sim.world.map_instance import MapInstance
 from m2sim.world.map_registry import MapRegistry
 from m2sim.world.maps.occupancy import Actor
 from m2sim.world.monsters.ai import Monster, Pursuit
-from m2sim.world.monsters.state import Mode
+from m2sim.world.monsters.modes import Mode
 from m2sim.world.movement.accusation import recent_actions
 from m2sim.world.movement.players import Player, Players
 

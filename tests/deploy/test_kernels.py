@@ -2,10 +2,13 @@
 
 import asyncio
 
+import pytest
+
 from m2sim.client.bots.runner import ClientConfig, run_bot
 from m2sim.protocol import CLASSIC
 
 
+@pytest.mark.slow
 async def test_play_compiles_no_kernel_that_the_image_lacks(image, launch, tmp_path):
     server = launch("m2sim", "serve", "--port=0", env=image.environment, cwd=tmp_path)
     await server.ready()

@@ -166,6 +166,42 @@ def test_a_monster_that_a_door_shut_out_goes_home_when_it_opens():
     assert sim.monster(wolf).cell == (0, 0)
 
 
+HALLS = "......\n.####.\n.1...."  # from the right, the way to 0,2 is short only through the door
+
+
+@pytest.mark.parametrize("shut_by", ["operator", "timer"])
+def test_a_monster_drops_its_path_as_soon_as_a_door_shuts_on_it(shut_by):
+    sim = simulate(HALLS, {"monsters.step_ms": 2000, "world.door_open_ms": 3500}, start=(0, 2))
+    sim.join("ann").open_door(1, 2)
+    wolf = sim.spawn_monster(5, 2)
+    while not sim.monster(wolf).path:
+        sim.advance(20)
+    assert (1, 2) in sim.monster(wolf).path
+    if shut_by == "operator":
+        sim._handle(SetDoor("a", 1, 2, False))
+    else:
+        sim.advance(3500 - sim.now_ms)
+    assert sim.monster(wolf).path == []
+    cells = [cell for cell, _ in trail(sim, wolf, 25_000)]
+    assert (2, 2) not in cells
+    assert cells[-1] == (0, 1)
+
+
+def test_a_monster_on_its_way_home_goes_round_as_soon_as_a_door_shuts_on_its_route():
+    rows = ["." * 30, "." + "#" * 28 + ".", ".1" + "." * 28, "#" * 29 + "."]
+    sim = simulate("\n".join([*rows, "." * 30]), QUICK, start=(2, 2))
+    sim._handle(SetDoor("a", 1, 2, True))
+    ann, wolf = sim.join("ann"), sim.spawn_monster(0, 2)
+    lead(sim, ann, [2] * 27 + [4] * 2 + [6] * 8)
+    ann.leave()
+    sim.advance(8000)
+    assert {(20, 2), (1, 2)} <= set(sim.monster(wolf).path)
+    sim._handle(SetDoor("a", 1, 2, False))
+    cells = [cell for cell, _ in trail(sim, wolf, 20_000)]
+    assert (20, 2) not in cells
+    assert cells[-1] == (0, 2)
+
+
 def test_a_monster_passes_another_that_dozes_in_its_corridor():
     deer = {"deer": MonsterKind("Deer", hostile=False)}
     sim = simulate("." * 80, QUICK, start=(2, 0), monster_kinds=deer)
@@ -207,6 +243,21 @@ def test_a_patrol_drops_a_long_detour_when_the_gap_is_clear_again():
     sim.move_player("ann", 4, 12)
     sim.advance(7000)
     assert patrol_cells(sim)[-1] == (12, 12)
+
+
+def test_a_patrol_turns_back_as_soon_as_a_door_shuts_on_its_way():
+    sim = simulate(
+        HALLS + "\n" + "#" * 6 + "\n......",
+        start=(0, 4),
+        npcs=[Npc("Guard", Place("a", (5, 2)), waypoints=((0, 2),))],
+    )
+    sim._handle(SetDoor("a", 1, 2, True))
+    sim.join("ann")
+    sim.advance(100)
+    sim._handle(SetDoor("a", 1, 2, False))
+    sim.advance(15_000)
+    assert patrol_cells(sim)[:3] == [(5, 2), (4, 2), (5, 2)]
+    assert patrol_cells(sim)[-1] == (0, 2)
 
 
 def test_a_patrol_goes_to_a_walled_off_waypoint_once_a_door_opens():

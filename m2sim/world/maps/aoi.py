@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from m2sim.definitions import VIEW
-from m2sim.runtime.jit import Ints, jit, trailing_zeros
+from m2sim.runtime.jit import Ints, jit
 from m2sim.terrain import Cell
 from m2sim.world.events import UpdateKind
 
@@ -28,6 +28,10 @@ NOWHERE = (-100, -100)
 STANDING, LYING, PLAYER_IDS, PLAYER_BITS, VACANT = LAYERS = range(5)  # of an `Occupancy`
 BITS_PER_READ = 25
 assert 2 * VIEW + 1 <= BITS_PER_READ
+
+# Times this number, each of the 32 powers of two has other top bits (a de Bruijn sequence).
+_DE_BRUIJN = 0x077CB531
+_EXPONENTS = np.argsort([_DE_BRUIJN << exponent >> 27 & 31 for exponent in range(32)])
 
 UPDATE_FIELDS = 6
 MOVE_UPDATES, MOVE_VIEWERS = 3 + 2 * MOST_IN_SIGHT, 7 * MOST_IN_SIGHT  # the room that a move needs
@@ -76,7 +80,7 @@ def move_and_publish(
     origin = (body.x, body.y)
     body.x, body.y, body.facing = end[0], end[1], facing
     if body.is_player:
-        _set_player(layers, origin, 0)  # the mover learns of it from the answer
+        _set_player(layers, origin, 0)  # so that the mover is not among those told
     filled = _tell_others(layers, body, kind, origin, updates, viewers, (0, 0))
     if body.is_player and kind != _VANISH:
         _set_player(layers, end, body.id)
@@ -100,6 +104,12 @@ def players_in_row(layers: Ints, y: int, left: int, right: int) -> int:
     """Bit `n` is set if a player is in column `left + n`. At most `BITS_PER_READ` columns."""
     word = layers[PLAYER_BITS, np.uint32(y), np.uint32(left >> 3)]
     return int(word >> (left & 7) & (1 << right - left) - 1)
+
+
+@jit(inline=True)
+def trailing_zeros(bits: int) -> int:
+    """The number of the lowest bit that is set, among the low 32."""
+    return int(_EXPONENTS[(bits & -bits) * _DE_BRUIJN >> 27 & 31])
 
 
 @jit(inline=True)
@@ -171,7 +181,7 @@ def _overlap(a: Cell, b: Cell) -> Box:
 
 @jit(inline=True)
 def _seen_only_from(layers: Ints, layer: int, a: Cell, b: Cell, out: Ints, used: int) -> int:
-    """That is the rows above the overlap, a strip beside it, and the rows below it."""
+    """Gathers what is in sight of `a` but not `b`: above their overlap, beside it and below it."""
     left, top, right, bottom = _overlap(a, a)
     both_left, both_top, both_right, both_bottom = _overlap(a, b)
     strip = (left, min(both_left, right)) if a[0] < b[0] else (max(both_right, left), right)

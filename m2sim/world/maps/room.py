@@ -4,8 +4,8 @@
 through players and monsters, who move on, but not through closed doors or NPCs who stand still,
 and it passes a portal only where a run could jump it.
 
-A cell in a wall has no steps to count from. It stands for the closest free ground, whoever is on
-that, so where a search begins never depends on the crowd.
+If the cell asked for is in a wall, the search begins on the closest free ground, even if someone
+stands there. So where it begins never depends on the crowd.
 """
 
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from m2sim.terrain.grid import NEAREST_RINGS
 from m2sim.world.maps.aoi import Bodies
 from m2sim.world.maps.occupancy import PORTAL, Occupancy
 
-MAX_SEARCHED_CELLS = 16_384  # which takes about half a millisecond
+MAX_SEARCHED_CELLS = 16_384  # a search of so many takes about half a millisecond
 PEN_CELLS, PEN_PLAYERS = 32, 4  # a pen is fewer vacant cells than this, ringed by so many players
 ROOMY_CELLS = 1024  # in a choice of ground, a region of this size is as good as any
 GROUND_SAMPLES = 64
@@ -47,7 +47,7 @@ class RoomFinder:
         self.gateways: set[Cell] = set()  # ground that a castle gate covers while it is closed
 
     def mark_fixed(self, cell: Cell) -> None:
-        """Whoever stands here will never move."""
+        """Whoever stands here will never move, so searches do not pass through."""
         self._marks[cell[1], cell[0]] = _FIXED
 
     def vacant_near(self, cell: Cell) -> Cell | None:
@@ -193,7 +193,7 @@ def _meets(
 
 @jit(inline=True)
 def _is_closet(x: int, y: int, exits: Bytes) -> bool:
-    """Walls leave it one or two cells, so it is the map maker who confines whoever starts there."""
+    """Whether walls shut in just one or two cells here. The map maker meant that, so it will do."""
     for direction in range(8):
         if exits[y, x] == 1 << direction:
             return bool(exits[y + DY[direction], x + DX[direction]] == 1 << (direction ^ 4))
@@ -221,7 +221,7 @@ def _is_penned(
 
 @jit
 def _region_size(origin: Cell, exits: Bytes, marks: Bytes, queue: Ints) -> int:
-    """Counted up to the length of `queue`."""
+    """How many cells can be walked to from `origin`, up to the length of `queue`."""
     at, count = 0, _visit(origin[0], origin[1], _SEEN, marks, queue, 0)
     while at < count < len(queue):
         at, count = at + 1, _visit_neighbours(at, _SEEN, exits, marks, queue, count)

@@ -3,8 +3,9 @@
 ai.py                one map's monsters, as the rest of the world sees them
 turns.py             who takes a turn in this tick, who searches, and who wakes
 chase.py homing.py   what a monster decides on its turn
+modes.py             its modes, and every change from one to another
 state.py             what it remembers, and the steps that it can take
 spawner.py           where monsters appear, and when they come back
 patrol.py            NPCs that walk between waypoints
-budget.py routes.py  the bound on a tick's work, and the long searches that keep to it
+quota.py routes.py   the bound on a tick's work, and the long searches that keep to it
 """

@@ -1,4 +1,4 @@
-"""One map's living monsters: it owns their arrays, and runs `turns` within a tick's budget."""
+"""One map's living monsters: it owns their arrays, and runs `turns` within a tick's quota."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -19,18 +19,16 @@ from m2sim.world.events import Look
 from m2sim.world.maps.aoi import Row
 from m2sim.world.maps.occupancy import Actor, Occupancy
 from m2sim.world.monsters import turns
-from m2sim.world.monsters.budget import TickBudget
 from m2sim.world.monsters.chase import LOOK_MS, WAKE_RANGE
 from m2sim.world.monsters.homing import trades_places
+from m2sim.world.monsters.modes import Mode, first_mode
+from m2sim.world.monsters.quota import TickQuota
 from m2sim.world.monsters.routes import RouteQueue
-from m2sim.world.monsters.state import AI_STATE, SEARCH_HOME, MapArrays, Mode
+from m2sim.world.monsters.state import AI_STATE, SEARCH_HOME, MapArrays
 from m2sim.world.monsters.turns import BLOCK_ROWS, NEVER_MS, SQUARE, Agenda, Doings
 
-WAKE_EVERY_MS = 100  # a share of the players then wakes those near, so that all do in `LOOK_MS`
+WAKE_EVERY_MS = 100  # players take turns to wake the monsters near them, each once in `LOOK_MS`
 HOME_RETRY_MS = 10_000
-
-_SET_AT_FIRST = ["mode", "due_ms", "seed", "hostile", "mobile", "home_x", "home_y"]
-_SET_AT_FIRST += ["step_ms", "rest_after_steps", "rest_ms"]
 
 
 class Monster(Actor):
@@ -56,7 +54,7 @@ class MonsterAI:
     def __init__(
         self, occupancy: Occupancy, routes: RouteQueue, rules: MonstersSettings, expected: int
     ) -> None:
-        """Room for twice the `expected` monsters spares a long copy. Unused rows take no memory."""
+        """Rows for twice the `expected` monsters: growing is slow, and unused rows are free."""
         self._occupancy = occupancy
         self._routes = routes
         self._rules = rules
@@ -72,14 +70,15 @@ class MonsterAI:
         self._searchers = np.empty(0, np.int32)  # their rows, in order of asking
         self._stranded: set[int] = set()  # rows
         self._first_block = self._next_player = self._woken_ms = 0
-        self._next_due_ms = NEVER_MS  # or earlier
+        self._next_due_ms = NEVER_MS  # no turn is due before this
+        self._checked_revision = -1  # of the grid, when all paths were last found legal
         self.search_count = 0
 
     def _grow(self, size: int) -> None:
         blocks = size // BLOCK_ROWS + 1
         size, (dues_ms, earliest_ms, dozers) = blocks * BLOCK_ROWS, self._agenda
         self._states, self._paths = _extended(self._states, size), _extended(self._paths, size)
-        self._first_values = self._states[_SET_AT_FIRST]  # a view
+        self._first_values = self._states[["due_ms", "seed", "mode", "kind", "home"]]  # a view
         self._agenda = Agenda(
             np.pad(dues_ms, (0, size - len(dues_ms)), constant_values=NEVER_MS),
             np.pad(earliest_ms, (0, blocks - len(earliest_ms)), constant_values=NEVER_MS),
@@ -105,14 +104,14 @@ class MonsterAI:
             self._grow(2 * row)
         pace = kind.step_ms or self._rules.step_ms, kind.rest_after_steps, kind.rest_ms
         due_ms, seed = random.randrange(LOOK_MS), random.randrange(1, 2**31 - 1)
-        if self._occupancy.player_count:
-            mode, due_ms = Mode.WANDERING, now_ms + due_ms
-            self._agenda.dues_ms[row] = due_ms
+        mode = first_mode(self._occupancy.player_count)
+        if mode is Mode.WANDERING:
+            self._agenda.dues_ms[row] = due_ms = now_ms + due_ms
             self._agenda.earliest_ms[row // BLOCK_ROWS] = self._next_due_ms = 0
         else:
-            mode = Mode.DOZING
             self._agenda.dozers[cell[1] // SQUARE, cell[0] // SQUARE] += 1
-        self._first_values[row] = (mode, due_ms, seed, kind.hostile, kind.mobile, *cell, *pace)
+        home = (*cell, 0, False, False, False)
+        self._first_values[row] = due_ms, seed, mode, (*pace, kind.hostile, kind.mobile), home
 
     def remove(self, monster: Monster) -> None:
         self._wake([monster.row], 0)  # which takes it from the count of dozers
@@ -124,21 +123,29 @@ class MonsterAI:
     def set_on(self, monster: Monster, player: Actor, now_ms: int) -> None:
         """Unlike a target of its own choice, it does not leave this one for someone nearer."""
         self._turn_on(monster, player, now_ms)
-        self._states["is_set_on"][monster.row] = True
+        self._states["target"]["is_assigned"][monster.row] = True
 
     def provoke(self, monster: Monster, attacker: Actor, now_ms: int) -> None:
-        """Even a peaceful kind turns on whoever strikes it. One on a path bears a single blow."""
+        """Even a peaceful kind turns on whoever strikes it. On a path, it takes two blows."""
         state = self._states[monster.row]
-        if state["target_id"] == attacker.id:
+        target = state["target"]
+        if target["id"] == attacker.id:
             return
-        if state["target_id"] and _is_walking_a_path(state, now_ms) and not state["took_a_blow"]:
-            state["took_a_blow"] = True
+        if target["id"] and _is_walking_a_path(state, now_ms) and not target["bore_a_blow"]:
+            target["bore_a_blow"] = True
         else:
             self._turn_on(monster, attacker, now_ms)
 
     def _turn_on(self, monster: Monster, player: Actor, now_ms: int) -> None:
         turns.set_on(self._arrays, self._agenda, monster.row, player.row, now_ms)
-        self._states["forgive_ms"][monster.row] = self._next_due_ms = 0
+        self._states["ignored"]["until_ms"][monster.row] = self._next_due_ms = 0
+
+    def drop_blocked_paths(self) -> None:
+        """If the terrain has changed, as when a door shuts."""
+        occupancy, grid = self._occupancy, self._occupancy.grid
+        if self._checked_revision != grid.revision:
+            self._checked_revision, exits = grid.revision, grid.exits(occupancy.corner_cutting)
+            turns.drop_blocked_paths(exits, occupancy.bodies, self._states, self._paths)
 
     def notice_opening(self, cell: Cell, now_ms: int) -> None:
         """A door or the castle has opened here, so ways that were shut or long may not be now."""
@@ -146,12 +153,12 @@ class MonsterAI:
         for monster in self._occupancy.in_view_of(cell):
             if isinstance(monster, Monster):
                 state = states[monster.row]
-                state["forgive_ms"] = state["search_ms"] = 0
-                target = actors.get(state["target_row"]) if state["target_id"] else None
+                state["ignored"]["until_ms"] = state["path"]["next_search_ms"] = 0
+                target = actors.get(state["target"]["row"]) if state["target"]["id"] else None
                 if target and chebyshev(monster.cell, target.cell) <= REACH:
-                    state["path_length"] = 0
+                    state["path"]["length"] = 0
         rows, self._stranded = sorted(self._stranded), set()
-        states["is_stranded"][rows] = states["home_ms"][rows] = 0
+        states["home"]["is_stranded"][rows] = states["home"]["next_try_ms"][rows] = 0
         self._wake(rows, now_ms)
 
     def _wake(self, rows: list[int], now_ms: int) -> None:
@@ -170,7 +177,8 @@ class MonsterAI:
     def is_idle(self) -> bool:
         return self._next_due_ms == NEVER_MS and not len(self._searchers)
 
-    def tick(self, now_ms: int, budget: TickBudget) -> None:
+    def tick(self, now_ms: int, quota: TickQuota) -> None:
+        self.drop_blocked_paths()
         if now_ms - self._woken_ms >= WAKE_EVERY_MS:
             self._wake_near_players(now_ms)
         if now_ms < self._next_due_ms and not len(self._searchers):
@@ -178,18 +186,18 @@ class MonsterAI:
         arrays, agenda, doings, rules = self._arrays, self._agenda, self._doings, self._rules
         turn_count, self._first_block, (steps, searchers, home_searchers) = turns.take_turns(
             arrays, agenda, doings, now_ms, (self._sight, rules.give_up, rules.swing_ms),
-            self._first_block, budget.turns,
+            self._first_block, quota.turns,
         )  # fmt: skip
-        budget.turns -= turn_count
+        quota.turns -= turn_count
         if searchers:
             self._searchers = np.concatenate([self._searchers, doings.searchers[:searchers]])
-        if count := min(len(self._searchers), rules.searches_per_tick, budget.searches):
+        if count := min(len(self._searchers), rules.searches_per_tick, quota.searches):
             rows, self._searchers = self._searchers[:count], self._searchers[count:]
             nodes = new_nodes(MAX_STEPS)
             self.search_count += turns.run_searches(
                 arrays, agenda, rows, nodes, self._searches, now_ms
             )
-            budget.searches -= count
+            quota.searches -= count
         for row in doings.home_searchers[:home_searchers].tolist():
             self._queue_search_for_home(self._occupancy.actors[row])
         is_busy = turn_count and self._occupancy.player_count  # so the next tick will have work too
@@ -216,31 +224,30 @@ class MonsterAI:
         start, revision, cells = monster.cell, occupancy.grid.revision, None
         is_walled_off = True
         if self._awaits_route(monster):
-            home = (
-                self._states["home_x"].item(monster.row),
-                self._states["home_y"].item(monster.row),
-            )
+            home: Any = self._states["home"][["x", "y"]].item(monster.row)
             obstacles = self._obstacles_near(start)
             cells = yield from self._routes.find(start, home, obstacles)
-            if obstacles and not cells:  # they may move on, and nothing would tell it so
+            if obstacles and not cells:  # only walls strand it: nothing says when others move
                 is_walled_off = not (yield from self._routes.find(start, home, ()))
         monster.is_in_route_queue = False
         if not self._awaits_route(monster):
             return
         state = self._states[monster.row]
-        state["awaited"] = 0
+        state["path"]["awaited"] = 0
         if cells and monster.cell == start:
             directions = [direction_towards(a, b) for a, b in pairwise([start, *cells])]
             self._paths[monster.row, : len(cells)] = directions
-            state["path_length"], state["path_at"] = len(cells), 0
+            state["path"]["length"], state["path"]["at"] = len(cells), 0
+            if revision != occupancy.grid.revision:  # a door may have shut behind the search
+                self._checked_revision = -1
         elif not cells:
-            state["home_ms"] = state["due_ms"] + HOME_RETRY_MS
-            state["is_stranded"] = is_walled_off and revision == occupancy.grid.revision
+            state["home"]["next_try_ms"] = state["due_ms"] + HOME_RETRY_MS
+            state["home"]["is_stranded"] = is_walled_off and revision == occupancy.grid.revision
             self._stranded.add(monster.row)
 
     def _awaits_route(self, monster: Monster) -> bool:
         is_present = self._occupancy.actors.get(monster.row) is monster
-        return is_present and self._states["awaited"].item(monster.row) == SEARCH_HOME
+        return is_present and self._states["path"]["awaited"].item(monster.row) == SEARCH_HOME
 
     def _obstacles_near(self, cell: Cell) -> list[Cell]:
         occupancy, states = self._occupancy, self._states
@@ -264,18 +271,18 @@ class MonsterAI:
 
     def pursuit(self, monster: Monster) -> Pursuit:
         state = self._states[monster.row]
-        mode, window, path = Mode(state["mode"]), None, [monster.cell]
+        mode, path, window, cells = Mode(state["mode"]), state["path"], None, [monster.cell]
         if mode in (Mode.ASTAR, Mode.RETURNING):
-            for direction in self._paths[monster.row, state["path_at"] : state["path_length"]]:
-                path.append(ahead(path[-1], direction))
-        if mode is Mode.ASTAR and state["path_length"]:
-            ends = (int(state[name]) for name in ("searched_x", "searched_y", "goal_x", "goal_y"))
-            window = window_origin(*ends)
-        return Pursuit(mode, monster.kind.hostile, int(state["target_id"]), window, path[1:])
+            for direction in self._paths[monster.row, path["at"] : path["length"]]:
+                cells.append(ahead(cells[-1], direction))
+        if mode is Mode.ASTAR and path["length"]:
+            window = window_origin(*path[["start_x", "start_y", "goal_x", "goal_y"]].item())
+        return Pursuit(mode, monster.kind.hostile, int(state["target"]["id"]), window, cells[1:])
 
 
 def _is_walking_a_path(state: Row, now_ms: int) -> bool:
-    return bool(state["mode"] == Mode.ASTAR and now_ms - state["stepped_ms"] <= state["step_ms"])
+    since_step_ms = now_ms - state["pace"]["stepped_ms"]
+    return bool(state["mode"] == Mode.ASTAR and since_step_ms <= state["kind"]["step_ms"])
 
 
 def _extended(array: NDArray[Any], length: int) -> NDArray[Any]:

@@ -5,13 +5,13 @@ asks for a route over the whole map. A route ignores other idle monsters: two th
 places, so that none can shut another out of a corridor.
 """
 
-from m2sim.runtime.jit import Bytes, jit
+from m2sim.runtime.jit import Bytes, int64, jit
 from m2sim.world.maps.aoi import Row
+from m2sim.world.monsters import modes
 from m2sim.world.monsters.state import (
     SEARCH_HOME,
     WAIT,
     MapArrays,
-    Mode,
     distance,
     has_exit,
     row_ahead,
@@ -21,55 +21,52 @@ from m2sim.world.monsters.state import (
 )
 
 NEAR_ENOUGH = 3  # with someone in the way, this close is home
-WAITED_STEPS = 2  # for someone on its route to move on
+WAITED_STEPS = 2  # how long it waits for someone on its route to move on
 
 
 @jit(inline=True)
-def go_home(arrays: MapArrays, state: Row, body: Row, path: Bytes, now_ms: int) -> int:
+def go_home(arrays: MapArrays, state: Row, body: Row, steps: Bytes, now_ms: int) -> int:
     schedule_next_turn(state, now_ms)
-    if _is_home(arrays, state, body):
-        state.mode, state.path_length, state.awaited = Mode.WANDERING.value, 0, 0
-        state.is_away = state.goes_by_route = False
+    if _is_home(arrays, state.home, body):
+        modes.arrive_home(state)
         return WAIT
-    state.mode = Mode.RETURNING.value
-    if state.awaited:
+    modes.head_home(state)
+    if state.path.awaited:
         return WAIT
-    if state.goes_by_route:
-        return _follow_route(arrays, state, body, path, now_ms)
-    direction = straight_step(arrays, body, state.home_x, state.home_y)
-    state.goes_by_route = direction == WAIT
-    return SEARCH_HOME if state.goes_by_route else direction
+    if state.home.goes_by_route:
+        return _follow_route(arrays, state, body, steps, now_ms)
+    direction = straight_step(arrays, body, state.home.x, state.home.y)
+    state.home.goes_by_route = direction == WAIT
+    return SEARCH_HOME if state.home.goes_by_route else direction
 
 
 @jit(inline=True)
-def _is_home(arrays: MapArrays, state: Row, body: Row) -> bool:
-    gap, direction = (
-        distance(body, state.home_x, state.home_y),
-        towards(body, state.home_x, state.home_y),
-    )
+def _is_home(arrays: MapArrays, home: Row, body: Row) -> bool:
+    gap, direction = distance(body, home.x, home.y), towards(body, home.x, home.y)
     if not 0 < gap <= NEAR_ENOUGH:
         return gap == 0
     return has_exit(arrays, body, direction) and row_ahead(arrays, body, direction) > 0
 
 
 @jit(inline=True)
-def _follow_route(arrays: MapArrays, state: Row, body: Row, path: Bytes, now_ms: int) -> int:
-    if state.path_at >= state.path_length or not has_exit(arrays, body, path[state.path_at]):
+def _follow_route(arrays: MapArrays, state: Row, body: Row, steps: Bytes, now_ms: int) -> int:
+    path = state.path
+    if path.at >= path.length or not has_exit(arrays, body, int64(steps[path.at])):
         return SEARCH_HOME
-    direction = int(path[state.path_at])
+    direction = int64(steps[path.at])
     row = row_ahead(arrays, body, direction)
     if row:
-        if now_ms - state.stepped_ms < WAITED_STEPS * state.step_ms:
+        if now_ms - state.pace.stepped_ms < WAITED_STEPS * state.kind.step_ms:
             return WAIT
         if row >= len(arrays.states) or not trades_places(arrays.states[row]):
             return SEARCH_HOME
-        if arrays.states[row].stepped_ms == now_ms:  # two steps in a tick would be shown as one
-            return WAIT
-    state.path_at += 1
+        if arrays.states[row].pace.stepped_ms == now_ms:
+            return WAIT  # its two steps in one tick would be shown as one
+    path.at += 1
     return direction
 
 
 @jit(inline=True)
 def trades_places(state: Row) -> bool:
-    """Only a living monster is mobile."""
-    return bool(state["mobile"] and not state["target_id"])
+    """Whether it is an idle monster that can walk. Anyone else's row of states is all zeros."""
+    return bool(state["kind"]["mobile"] and not state["target"]["id"])

@@ -2,20 +2,21 @@
 
 from collections import deque
 from collections.abc import Container, Iterator, Sequence
+from itertools import pairwise
 
 from m2sim.paths.window import MAX_STEPS
 from m2sim.terrain import Cell, direction_towards
 from m2sim.world.events import UpdateKind
 from m2sim.world.maps.occupancy import Actor
-from m2sim.world.monsters.budget import TickBudget
+from m2sim.world.monsters.quota import TickQuota
 from m2sim.world.monsters.routes import RouteQueue
 
 STEP_MS = 900
 PAUSE_MS = 2000  # at each waypoint, and before skipping one that it cannot reach
-TURNS_PER_STEP = 10  # what a step costs of the budget, since it is not compiled
+TURNS_PER_STEP = 10  # what a step costs of the quota, since it is not compiled
 LONG_DETOUR = 4  # steps
 MAX_SHORTCUTS = 3  # on the way to one waypoint, or someone who paces could turn it for ever
-MAX_WAITS = 10  # steps in a row, for another patrol to turn back
+MAX_WAITS = 10  # how many steps it waits for another patrol to turn back
 
 
 class Patrol:
@@ -31,14 +32,15 @@ class Patrol:
         self._in_the_way: list[Cell] = []  # the taken cells that the path makes a long detour for
         self._shortcuts = self._waits = 0
         self._walled_off: set[Cell] = set()  # waypoints that nothing leads to
+        self._checked_revision = 0  # of the grid, when the path was last known to be legal
         self._is_planning = False
         self._now_ms = self._due_ms = 0
 
-    def tick(self, now_ms: int, budget: TickBudget) -> None:
+    def tick(self, now_ms: int, quota: TickQuota) -> None:
         self._now_ms = now_ms
-        if now_ms < self._due_ms or self._is_planning or not self._waypoints or budget.turns <= 0:
+        if now_ms < self._due_ms or self._is_planning or not self._waypoints or quota.turns <= 0:
             return
-        budget.turns -= TURNS_PER_STEP
+        quota.turns -= TURNS_PER_STEP
         if self._waypoints[0] in self._walled_off or self._path_is_good():
             self._go_on()
         else:
@@ -66,8 +68,13 @@ class Patrol:
             self._reconsider()
         if not self._path or not occupancy.is_vacant(self._path[0]):
             return False
-        direction = direction_towards(here, self._path[0])
-        return occupancy.grid.can_step(here, direction, corner_cutting=occupancy.corner_cutting)
+        grid, cuts = occupancy.grid, occupancy.corner_cutting
+        if self._checked_revision != grid.revision:  # a door may have shut
+            for cell, following in pairwise([here, *self._path]):
+                if not grid.can_step(cell, direction_towards(cell, following), corner_cutting=cuts):
+                    return False
+            self._checked_revision = grid.revision
+        return True
 
     def _reconsider(self) -> None:
         if self._path and self._shortcuts < MAX_SHORTCUTS:
@@ -97,7 +104,7 @@ class Patrol:
         is_detour = len(self._path) > len(direct) + LONG_DETOUR
         self._in_the_way = [cell for cell in direct if is_detour and cell in others]
         self._reaches_waypoint = len(self._path) < MAX_STEPS
-        self._is_planning = False
+        self._is_planning, self._checked_revision = False, revision
         if not self._path or self._path_is_good():  # the search may have taken many ticks
             self._go_on()
         elif presses_on:

@@ -7,7 +7,7 @@ from m2sim.paths.sliced import Sliced, SlicedRouter
 from m2sim.paths.window import MAX_STEPS
 from m2sim.terrain import Cell
 from m2sim.world.maps.occupancy import Occupancy
-from m2sim.world.monsters.budget import JobQueue
+from m2sim.world.monsters.quota import JobQueue
 
 SETUP_CELLS = 1000  # what starting a search costs, in cells searched
 

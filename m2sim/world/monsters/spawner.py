@@ -12,7 +12,7 @@ from m2sim.world.events import UpdateKind
 from m2sim.world.maps.occupancy import Occupancy
 from m2sim.world.maps.room import RoomFinder
 from m2sim.world.monsters.ai import Monster, MonsterAI
-from m2sim.world.monsters.budget import SPAWNS_PER_TICK, JobQueue, TickBudget
+from m2sim.world.monsters.quota import SPAWNS_PER_TICK, JobQueue, TickQuota
 from m2sim.world.timers import Timers
 
 CORPSE_MS = 10_000
@@ -56,9 +56,9 @@ class Spawner:
         while at_once is None and self._batches:
             self._batches.run(SPAWNS_PER_TICK)
 
-    def tick(self, now_ms: int, budget: TickBudget) -> None:
+    def tick(self, now_ms: int, quota: TickQuota) -> None:
         self._now_ms = now_ms
-        budget.spawns = self._batches.run(budget.spawns)
+        quota.spawns = self._batches.run(quota.spawns)
         for spawn, count in self._crowded_out:
             self._respawn_later(spawn, count, now_ms)
         self._crowded_out.clear()

@@ -4,7 +4,6 @@ A monster has the same row in three arrays: its position in `bodies`, its `AI_ST
 and the directions of its path in `paths`. `standing` gives the row of whoever is on each cell.
 """
 
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,53 +14,70 @@ from m2sim.paths.window import TOWARDS
 from m2sim.runtime.jit import Bytes, Flags, Ints, jit
 from m2sim.world.maps.aoi import Bodies, Row
 
-MAX_IGNORED = 4  # players at once; each takes 3 s to give up on, so that is enough
+MAX_IGNORED = 4  # giving up on a player takes 3 s and lasts 10 s, so there are never more
 ROAM_RANGE = 8  # further than this from where it appeared, a wanderer heads back
-LATE_MS = 100
+LATE_MS = 100  # a turn that comes later than this starts a new rhythm
 
 # A decision is a direction to step in, or one of these. The last three ask for a search.
 WAIT, SWING, DOZE, SEARCH, SEARCH_AROUND_CROWD, SEARCH_HOME = range(-1, -7, -1)
 
 
-class Mode(IntEnum):
-    ABSENT = 0  # the row is not a living monster's
-    DOZING = 1
-    WANDERING = 2
-    ASTAR = 3
-    STRAIGHT = 4
-    SWINGING = 5
-    STUCK = 6
-    RETURNING = 7
+def _record(**fields: Any) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
 
 
-AI_STATE = np.dtype(
-    [
-        ("due_ms", np.int64),  # of its next turn; while it dozes, the time that it takes to wake
-        ("progress_ms", np.int64),  # of its last swing, or step that got it anywhere
-        ("gained_ms", np.int64),  # when it last reached its target, or came nearer than ever
-        ("search_ms", np.int64),  # it asks for no search before this
-        ("stepped_ms", np.int64),
-        ("swing_ms", np.int64),
-        ("seed", np.int64),
-        *((name, np.int32) for name in ("target_row", "target_id", "least_square")),
-        *((name, np.int32) for name in ("step_ms", "rest_after_steps", "rest_ms", "steps")),
-        *((name, np.int16) for name in ("path_length", "path_at", "goal_x", "goal_y")),
-        *((name, np.int16) for name in ("searched_x", "searched_y", "home_x", "home_y")),
-        ("mode", np.int8),
-        ("awaited", np.int8),  # the search that it has asked for, or 0
-        ("vain_chases", np.int8),  # in a row, in which it has not reached its target
-        ("hostile", np.bool_),
-        ("mobile", np.bool_),
-        ("is_set_on", np.bool_),  # an operator chose its target
-        ("took_a_blow", np.bool_),  # from someone else, and kept to its target
-        ("is_away", np.bool_),  # a chase has led it from home
-        ("goes_by_route", np.bool_),  # straight steps did not bring it home
-        ("is_stranded", np.bool_),  # walls leave it no route, and nothing has changed since
-        ("home_ms", np.int64),  # it does not try again before this
-        ("ignored_ids", np.int32, MAX_IGNORED),  # latest first
-        ("forgive_ms", np.int64, MAX_IGNORED),  # when it stops ignoring each
-    ],
-    align=True,
+KIND = _record(
+    step_ms=np.int32,
+    rest_after_steps=np.int32,
+    rest_ms=np.int32,
+    hostile=np.bool_,
+    mobile=np.bool_,
+)
+PACE = _record(
+    stepped_ms=np.int64,  # when it last took a step
+    next_swing_ms=np.int64,
+    steps_since_rest=np.int32,
+)
+TARGET = _record(
+    progress_ms=np.int64,  # when it last swung, or took a step that got it anywhere
+    gained_ms=np.int64,  # when it last reached the target, or came nearer than ever
+    id=np.int32,  # 0 if it has no target
+    row=np.int32,
+    least_square=np.int32,  # the nearest that it has come, squared
+    is_assigned=np.bool_,  # an operator chose the target
+    bore_a_blow=np.bool_,  # someone else has struck it once, and it kept to the target
+    vain_chases=np.int8,  # how many chases in a row have not reached their target
+)
+PATH = _record(
+    next_search_ms=np.int64,  # the earliest time at which it may ask for a window search
+    length=np.int16,
+    at=np.int16,  # the index of the next step
+    start_x=np.int16,  # where it and its target stood when the path was found
+    start_y=np.int16,
+    goal_x=np.int16,
+    goal_y=np.int16,
+    awaited=np.int8,  # the kind of search that it has asked for, or 0
+)
+HOME = _record(
+    x=np.int32,
+    y=np.int32,
+    next_try_ms=np.int64,  # after a search finds no way home, it waits until then
+    is_away=np.bool_,  # a chase has led it from home
+    goes_by_route=np.bool_,  # straight steps did not bring it home
+    is_stranded=np.bool_,  # walls leave it no route, and nothing has changed since
+)
+# The players whom it has given up on, latest first.
+IGNORED = _record(ids=(np.int32, MAX_IGNORED), until_ms=(np.int64, MAX_IGNORED))
+AI_STATE = _record(
+    due_ms=np.int64,  # when its next turn is; while it dozes, how long it will take to wake
+    seed=np.int32,
+    mode=np.int8,  # see `modes`
+    kind=KIND,
+    pace=PACE,
+    target=TARGET,
+    path=PATH,
+    home=HOME,
+    ignored=IGNORED,
 )
 AiStates = NDArray[Any]
 
@@ -99,7 +115,7 @@ def has_exit(arrays: MapArrays, body: Row, direction: int) -> bool:
 
 @jit(inline=True)
 def row_ahead(arrays: MapArrays, body: Row, direction: int) -> int:
-    """The cell must be on the map."""
+    """The row of whoever stands on the next cell, or 0. That cell must be on the map."""
     return int(arrays.standing[body.y + DY[direction], body.x + DX[direction]])
 
 
@@ -109,10 +125,11 @@ def schedule_next_turn(state: Row, now_ms: int) -> None:
 
     After a long pause it restarts at a random offset, or all monsters would move in one tick.
     """
-    if now_ms - state.due_ms <= min(LATE_MS, state.step_ms):
-        state.due_ms += state.step_ms
+    step_ms = state.kind.step_ms
+    if now_ms - state.due_ms <= min(LATE_MS, step_ms):
+        state.due_ms += step_ms
     else:
-        state.due_ms = now_ms + state.step_ms + random_below(state, state.step_ms // 2 + 1)
+        state.due_ms = now_ms + step_ms + random_below(state, step_ms // 2 + 1)
 
 
 @jit(inline=True)

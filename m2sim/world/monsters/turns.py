@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 
 from m2sim.paths.kernel import DX, DY
 from m2sim.paths.window import NO_PATH, search_window
-from m2sim.runtime.jit import Bytes, Ints, jit
+from m2sim.runtime.jit import Bytes, Ints, int32, int64, jit
 from m2sim.world.events import UpdateKind
-from m2sim.world.maps.aoi import Box, Row
-from m2sim.world.monsters.chase import decide, take_target
+from m2sim.world.maps.aoi import Bodies, Box, Row
+from m2sim.world.monsters import modes
+from m2sim.world.monsters.chase import decide
+from m2sim.world.monsters.modes import Mode
 from m2sim.world.monsters.state import (
     DOZE,
     ROAM_RANGE,
@@ -26,8 +28,8 @@ from m2sim.world.monsters.state import (
     SEARCH_AROUND_CROWD,
     SEARCH_HOME,
     SWING,
+    AiStates,
     MapArrays,
-    Mode,
     can_enter,
     distance,
     row_ahead,
@@ -67,9 +69,9 @@ def take_turns(
     now_ms: int,
     rules: tuple[int, int, int],
     first_block: int,
-    allowance: int,
+    quota: int,
 ) -> tuple[int, int, tuple[int, int, int]]:
-    """Give those who are due their turn, a block at a time, until the allowance is used.
+    """Give those who are due their turn, a block at a time, until `quota` turns are taken.
 
     `rules` is (sight, give_up, swing_ms). Returns the turns taken, the `first_block` for next time,
     and how many rows of each array in `doings` were filled.
@@ -77,30 +79,28 @@ def take_turns(
     dues_ms, earliest_ms, due_rows = agenda.dues_ms, agenda.earliest_ms, doings.due_rows
     turns, filled, next_block, blocks_left = 0, (0, 0, 0), first_block, len(earliest_ms)
     while True:
-        count, passed = _list_due(
-            agenda, due_rows, next_block, blocks_left, allowance - turns, now_ms
-        )
+        count, passed = _list_due(agenda, due_rows, next_block, blocks_left, quota - turns, now_ms)
         next_block, blocks_left = (next_block + passed) % len(earliest_ms), blocks_left - passed
         _warm_cache(arrays, due_rows, count)
         for row in due_rows[:count]:
             if dues_ms[row] <= now_ms:  # unless it has just been made to trade places
                 filled = _take_turn(arrays, agenda, doings, filled, row, now_ms, rules)
                 turns += 1
-        if turns >= allowance or not blocks_left:
+        if turns >= quota or not blocks_left:
             return turns, next_block if blocks_left else 0, filled
 
 
 @jit(inline=True)
 def _list_due(
-    agenda: Agenda, due_rows: Ints, block: int, block_count: int, allowance: int, now_ms: int
+    agenda: Agenda, due_rows: Ints, block: int, block_count: int, quota: int, now_ms: int
 ) -> tuple[int, int]:
     """Returns how many rows it listed, and how many blocks it passed."""
     dues_ms, earliest_ms, count = agenda.dues_ms, agenda.earliest_ms, 0
     for passed in range(block_count):
         if earliest_ms[block] <= now_ms:
-            if count >= allowance:
+            if count >= quota:
                 return count, passed
-            soonest_ms = NEVER_MS  # of the others; each turn then adds its own
+            soonest_ms = NEVER_MS  # of the rows not due; `_set_due` adds the rest after their turns
             for row in range(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS):
                 due_ms, due_rows[np.uint32(count)] = dues_ms[np.uint32(row)], row
                 count += due_ms <= now_ms
@@ -112,13 +112,11 @@ def _list_due(
 
 @jit(inline=True)
 def _warm_cache(arrays: MapArrays, due_rows: Ints, count: int) -> None:
-    """Turns mostly wait for memory. Here the CPU fetches for many monsters at once."""
+    """Turns mostly wait for memory. A loop of bare reads lets the CPU fetch many rows at once."""
     total = 0
     for row in due_rows[:count]:
-        state = arrays.states[row]
-        total += (
-            state.due_ms + state.mode + arrays.bodies[row].x + arrays.bodies[state.target_row].x
-        )
+        state, body = arrays.states[row], arrays.bodies[row]
+        total += state.due_ms + state.path.length + body.x + arrays.bodies[state.target.row].x
     due_rows[count] = total  # or the compiler would drop the reads
 
 
@@ -136,20 +134,23 @@ def _take_turn(
     state, body = arrays.states[row], arrays.bodies[row]
     decision = decide(arrays, row, now_ms, sight, give_up)
     if decision == DOZE:
-        _doze(arrays, agenda, row)
+        agenda.dues_ms[row] = NEVER_MS
+        agenda.dozers[body.y // SQUARE, body.x // SQUARE] += 1
         return filled
     if decision in (SEARCH, SEARCH_AROUND_CROWD):
-        state.awaited, doings.searchers[searchers], agenda.dues_ms[row] = decision, row, NEVER_MS
+        state.path.awaited, doings.searchers[searchers] = decision, row
+        agenda.dues_ms[row] = NEVER_MS
         return steps, searchers + 1, home_searchers
     if decision == SEARCH_HOME:
-        state.awaited, doings.home_searchers[home_searchers] = decision, row
-        state.path_length, home_searchers = 0, home_searchers + 1
+        state.path.awaited, doings.home_searchers[home_searchers] = decision, row
+        state.path.length, home_searchers = 0, home_searchers + 1
     elif decision == SWING:
-        target = arrays.bodies[state.target_row]
-        body.facing, state.swing_ms = towards(body, target.x, target.y), now_ms + swing_ms
+        target = arrays.bodies[state.target.row]
+        body.facing = towards(body, target.x, target.y)
+        state.pace.next_swing_ms = now_ms + swing_ms
         steps = _list(arrays, doings, steps, row, _HIT)
     elif decision >= 0:
-        other = row_ahead(arrays, body, decision)
+        other = int32(row_ahead(arrays, body, decision))
         arrays.standing[body.y, body.x] = 0
         if other:
             steps = _list(arrays, doings, steps, other, _WALK)
@@ -169,16 +170,17 @@ def _list(arrays: MapArrays, doings: Doings, at: int, row: int, kind: int) -> in
 
 @jit(inline=True)
 def _step(arrays: MapArrays, row: int, direction: int, now_ms: int) -> None:
-    """The time that slow ground or a rest takes is not held against its progress."""
+    """Slow ground or a rest delays its next turn, and that delay does not count as being stuck."""
     state, body = arrays.states[row], arrays.bodies[row]
     body.x, body.y, body.facing = body.x + DX[direction], body.y + DY[direction], direction
     arrays.standing[body.y, body.x] = row
-    state.steps, state.stepped_ms = state.steps + 1, now_ms
-    delay_ms = state.step_ms if arrays.slow[body.y, body.x] else 0
-    if state.steps == state.rest_after_steps:
-        state.steps, delay_ms = 0, delay_ms + state.rest_ms
+    kind, pace = state.kind, state.pace
+    pace.steps_since_rest, pace.stepped_ms = pace.steps_since_rest + 1, now_ms
+    delay_ms = kind.step_ms if arrays.slow[body.y, body.x] else 0
+    if pace.steps_since_rest == kind.rest_after_steps:
+        pace.steps_since_rest, delay_ms = 0, delay_ms + kind.rest_ms
     state.due_ms += delay_ms
-    state.progress_ms += delay_ms
+    state.target.progress_ms += delay_ms
 
 
 @jit(inline=True)
@@ -186,9 +188,9 @@ def _give_place(arrays: MapArrays, agenda: Agenda, row: int, direction: int, now
     """An idle monster steps onto the cell of one that needs to pass it."""
     state = arrays.states[row]
     _wake(arrays, agenda, row, now_ms)
-    state.due_ms, state.path_length = now_ms + state.step_ms, 0
+    state.due_ms, state.path.length = now_ms + state.kind.step_ms, 0
     _step(arrays, row, direction, now_ms)
-    state.is_away |= distance(arrays.bodies[row], state.home_x, state.home_y) > ROAM_RANGE
+    state.home.is_away |= distance(arrays.bodies[row], state.home.x, state.home.y) > ROAM_RANGE
     _set_due(agenda, row, state.due_ms)
 
 
@@ -200,25 +202,26 @@ def run_searches(
     count = 0
     for row in rows:
         state, body = arrays.states[row], arrays.bodies[row]
-        awaited, target = state.awaited, arrays.bodies[state.target_row]
+        path = state.path
+        awaited, target = path.awaited, arrays.bodies[state.target.row]
         if awaited not in (SEARCH, SEARCH_AROUND_CROWD):
             continue
-        state.awaited = 0
+        path.awaited = 0
         _set_due(agenda, row, state.due_ms)
         ends = body.x, body.y, target.x, target.y
-        for column, value in enumerate((*ends, np.int32(awaited == SEARCH), row)):
+        for column, value in enumerate((*ends, int32(awaited == SEARCH), row)):
             searches[count, column] = value
         count += 1
         length, crowded = NO_PATH, awaited == SEARCH_AROUND_CROWD
         if not crowded or _can_be_approached(arrays, body, target):
-            terrain, path = (arrays.exits, arrays.slow, arrays.standing), arrays.paths[row]
-            length = search_window(*terrain, crowded, ends, path, nodes, count)
+            terrain, steps = (arrays.exits, arrays.slow, arrays.standing), arrays.paths[row]
+            length = search_window(*terrain, crowded, ends, steps, nodes, count)
         if length == NO_PATH:
             # One that could not get round the crowd keeps its old path, and queues behind it.
-            state.search_ms = now_ms + RETRY_STEPS * state.step_ms
+            path.next_search_ms = now_ms + RETRY_STEPS * state.kind.step_ms
         else:
-            state.path_length, state.path_at = length, 0
-            state.searched_x, state.searched_y, state.goal_x, state.goal_y = ends
+            path.length, path.at = length, 0
+            path.start_x, path.start_y, path.goal_x, path.goal_y = ends
     return count
 
 
@@ -229,6 +232,19 @@ def _can_be_approached(arrays: MapArrays, body: Row, target: Row) -> bool:
     for direction in range(8):
         has_room |= can_enter(arrays, target, direction)
     return has_room
+
+
+@jit
+def drop_blocked_paths(exits: Bytes, bodies: Bodies, states: AiStates, paths: Bytes) -> None:
+    """Drop each path that the terrain no longer allows, at whichever of its steps."""
+    for row in range(min(len(states), len(bodies))):
+        path, x, y = states[row].path, int64(bodies[row].x), int64(bodies[row].y)
+        for at in range(path.at, path.length):
+            direction = paths[row, at]
+            if not exits[y, x] >> direction & 1:
+                path.length = 0
+                break
+            x, y = x + DX[direction], y + DY[direction]
 
 
 @jit
@@ -265,7 +281,7 @@ def wake(arrays: MapArrays, agenda: Agenda, rows: Ints, now_ms: int) -> None:
 def set_on(arrays: MapArrays, agenda: Agenda, row: int, player_row: int, now_ms: int) -> None:
     state = arrays.states[row]
     _wake(arrays, agenda, row, now_ms)
-    take_target(state, arrays.bodies[row], arrays.bodies[player_row], player_row, now_ms)
+    modes.take_target(state, arrays.bodies[row], arrays.bodies[player_row], player_row, now_ms)
     _set_due(agenda, row, state.due_ms)
 
 
@@ -274,16 +290,8 @@ def _wake(arrays: MapArrays, agenda: Agenda, row: int, now_ms: int) -> None:
     state, body = arrays.states[row], arrays.bodies[row]
     if state.mode == Mode.DOZING:
         agenda.dozers[body.y // SQUARE, body.x // SQUARE] -= 1
-        state.mode = Mode.WANDERING.value
-        state.due_ms += now_ms
+        modes.wake(state, now_ms)
         _set_due(agenda, row, state.due_ms)
-
-
-@jit(inline=True)
-def _doze(arrays: MapArrays, agenda: Agenda, row: int) -> None:
-    body = arrays.bodies[row]
-    arrays.states[row].mode, agenda.dues_ms[row] = Mode.DOZING.value, NEVER_MS
-    agenda.dozers[body.y // SQUARE, body.x // SQUARE] += 1
 
 
 @jit(inline=True)

@@ -1,8 +1,8 @@
 """The bound on one tick's work for monsters and patrols, on all maps together.
 
 After a late tick more monsters are due. If all were served, that tick would be longer and the next
-one later still. So each kind of work has an allowance, and what does not fit waits. The allowances
-are counts and not times, so that a journal replays exactly.
+one later still. So each kind of work has a quota, and what does not fit waits. Quotas are
+counts and not times, so that a journal replays exactly.
 """
 
 from collections import deque
@@ -15,7 +15,7 @@ ROUTE_CELLS_PER_TICK = 20_000
 SPAWNS_PER_TICK = 250
 
 
-class TickBudget:
+class TickQuota:
     """What is left. Work is done in slices, so the last slice may take a count below zero."""
 
     def __init__(self, rules: MonstersSettings) -> None:
@@ -25,8 +25,7 @@ class TickBudget:
         self.spawns = SPAWNS_PER_TICK
 
     @property
-    def has_run_out(self) -> bool:
-        """Of any kind of work."""
+    def has_any_run_out(self) -> bool:
         return min(self.turns, self.searches, self.route_cells, self.spawns) <= 0
 
 
@@ -42,11 +41,11 @@ class JobQueue:
     def add(self, job: Iterator[int]) -> None:
         self._jobs.append(job)
 
-    def run(self, allowance: int) -> int:
-        """Returns what is left of the allowance."""
-        while self._jobs and allowance > 0:
+    def run(self, quota: int) -> int:
+        """Returns what is left of the quota."""
+        while self._jobs and quota > 0:
             cost = next(self._jobs[0], None)
             if cost is None:
                 self._jobs.popleft()
-            allowance -= 1 if cost is None else cost
-        return allowance
+            quota -= 1 if cost is None else cost
+        return quota

@@ -11,7 +11,7 @@ from m2sim.paths.sliced import SlicedRouter
 from m2sim.simulation import Simulation, VisibilityUpdate
 from m2sim.terrain import Grid
 from m2sim.world import map_instance, map_registry
-from m2sim.world.monsters.budget import ROUTE_CELLS_PER_TICK, SPAWNS_PER_TICK, TickBudget
+from m2sim.world.monsters.quota import ROUTE_CELLS_PER_TICK, SPAWNS_PER_TICK, TickQuota
 from m2sim.world.monsters.turns import BLOCK_ROWS
 from tests.world.drawn import FIELD, happened, simulate, world_of
 
@@ -19,23 +19,23 @@ WOLF = MonsterKind("Wolf")
 
 
 @pytest.fixture
-def budgets(monkeypatch):
-    """What each tick left of its budget."""
+def quotas(monkeypatch):
+    """What each tick left of its quota."""
     made = []
 
     def recorded(rules):
-        made.append(TickBudget(rules))
+        made.append(TickQuota(rules))
         return made[-1]
 
-    monkeypatch.setattr(map_registry, "TickBudget", recorded)
+    monkeypatch.setattr(map_registry, "TickQuota", recorded)
     return made
 
 
-def test_monsters_that_nobody_is_near_take_no_turns_and_wake_before_a_runner_sees_them(budgets):
+def test_monsters_that_nobody_is_near_take_no_turns_and_wake_before_a_runner_sees_them(quotas):
     sim = simulate("." * 400, start=(0, 0), spawns=[Spawn(Place("a", (250, 0)), WOLF, 140, 100)])
     ann = sim.join("ann")
     sim.advance(5000)
-    assert {budget.turns for budget in budgets} == {4000}
+    assert {quota.turns for quota in quotas} == {4000}
     first = min(sim.monsters, key=lambda monster: monster.cell)
     while first.cell[0] - ann.cell[0] > 12:
         assert first.cell[0] - ann.cell[0] <= 16 or sim.monster(first.id).mode == "dozing"
@@ -44,14 +44,14 @@ def test_monsters_that_nobody_is_near_take_no_turns_and_wake_before_a_runner_see
     assert sim.monster(first.id).mode != "dozing"
 
 
-def test_with_too_few_turns_for_all_every_monster_on_every_map_still_gets_its_share(budgets):
+def test_with_too_few_turns_for_all_every_monster_on_every_map_still_gets_its_share(quotas):
     spawns = [Spawn(Place(id, (30, 30)), WOLF, 11, 300) for id in "abc"]
     settings = {"monsters.turns_per_tick": 40, "monsters.step_ms": 20}
     sim = simulate(dict.fromkeys("abc", FIELD), settings, spawns=spawns)
     for id in "abc":
         sim.join(id, at=(30, 30), map=id)
     sim.advance(2500)
-    assert all(-BLOCK_ROWS < budget.turns <= 0 for budget in budgets[20:])
+    assert all(-BLOCK_ROWS < quota.turns <= 0 for quota in quotas[20:])
     chasing = ("astar", "straight", "swinging", "stuck")
     assert Counter(it.map for it in sim.monsters if it.mode in chasing) == dict.fromkeys("abc", 300)
 
@@ -86,7 +86,7 @@ def test_a_start_map_that_was_built_ahead_of_time_plays_the_same(monkeypatch):
     assert runs[0] == runs[1]
 
 
-def test_a_patrol_looks_for_an_unreachable_waypoint_a_little_in_each_tick_and_only_once(budgets):
+def test_a_patrol_looks_for_an_unreachable_waypoint_a_little_in_each_tick_and_only_once(quotas):
     walls = np.zeros((500, 500), bool)
     walls[:, 400] = True
     guard = Npc("Guard", Place("a", (5, 5)), waypoints=((450, 450), (5, 8), (5, 5)))
@@ -94,7 +94,7 @@ def test_a_patrol_looks_for_an_unreachable_waypoint_a_little_in_each_tick_and_on
     sim = Simulation(WorldDef(maps, lambda _: Grid(walls), [start], npcs=[guard]))
     sim.join("ann")
     sim.advance(40_000)
-    searched = [ROUTE_CELLS_PER_TICK - budget.route_cells for budget in budgets]
+    searched = [ROUTE_CELLS_PER_TICK - quota.route_cells for quota in quotas]
     assert max(searched) < ROUTE_CELLS_PER_TICK + astar.SLICE_CELLS
     assert 200_000 < sum(searched) < 220_000
     assert [update.cell for update in happened(sim, VisibilityUpdate)].count((5, 8)) >= 3
