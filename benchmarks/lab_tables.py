@@ -1,10 +1,13 @@
-"""The results tables of docs/lab.md, from a report of the lab.
+"""The results tables of docs/lab.md and docs/guard.md, from a report of the lab.
 
 m2sim lab --hours 1005 --jobs 2 --json | python -m benchmarks.lab_tables
+m2sim lab --guard --hours 510 --jobs 2 --json | python -m benchmarks.lab_tables
 """
 
 import json
 import sys
+
+MAX_COLUMNS = 6  # or a table would be too wide to read
 
 
 def print_table(headings, rows):
@@ -24,27 +27,31 @@ def catch_times(row):
 
 def main():
     report = json.load(sys.stdin)
-    rows = {(row["profile"], row["behaviour"]): row for row in report.pop("rows")}
-    profiles = list(dict.fromkeys(profile for profile, _ in rows))
+    heading = report["rows_by"]  # profiles at M2, and modes at the guard
+    rows = {(row[heading], row["behaviour"]): row for row in report.pop("rows")}
+    groups = list(dict.fromkeys(group for group, _ in rows))
+    honest = list(dict.fromkeys(row["behaviour"] for row in rows.values() if row["honest"]))
     cheats = list(report.pop("cheats"))
-    print(report, "\nRounds on each profile:", max(row["cheaters"] for row in rows.values()), "\n")
+    print(
+        report, f"\nCheaters in each {heading}:", max(it["cheaters"] for it in rows.values()), "\n"
+    )
 
-    def honest_line(profile):
-        both = [rows[profile, "stock"], rows[profile, "by_the_clock"]]
-        hours, kicks = (sum(row[key] for row in both) for key in ("player_hours", "kicks"))
-        rollbacks = (round(row["rollbacks_per_1000"]) for row in both)
-        return f"`{profile}`", round(hours), kicks, *rollbacks
+    def honest_line(group):
+        own = [rows[group, behaviour] for behaviour in honest]
+        hours, kicks = (sum(row[key] for row in own) for key in ("player_hours", "kicks"))
+        return f"`{group}`", round(hours), kicks, *(round(row["rollbacks_per_1000"]) for row in own)
 
-    rollbacks = "Rollbacks per 1,000: `stock`", "`by_the_clock`"
-    print_table(("Profile", "Player-hours", "Honest kicks", *rollbacks), map(honest_line, profiles))
+    rollbacks = f"Rollbacks per 1,000: `{honest[0]}`", *(f"`{name}`" for name in honest[1:])
+    headings = heading.title(), "Player-hours", "Honest kicks", *rollbacks
+    print_table(headings, map(honest_line, groups))
 
     def cheat_line(cheat, columns):
-        own = [rows[profile, cheat] for profile in columns]
+        own = [rows[group, cheat] for group in columns]
         return f"`{cheat}`", *map(catch_times, own), max(row["steps_gained"] for row in own)
 
-    half = (len(profiles) + 1) // 2  # or the table would be too wide to read
-    for columns in filter(None, (profiles[:half], profiles[half:])):
-        headings = "Cheat", *(f"`{profile}`" for profile in columns), "Steps gained"
+    for first in range(0, len(groups), MAX_COLUMNS):
+        columns = groups[first : first + MAX_COLUMNS]
+        headings = "Cheat", *(f"`{group}`" for group in columns), "Steps gained"
         print_table(headings, (cheat_line(cheat, columns) for cheat in cheats))
 
 

@@ -7,7 +7,7 @@ from string import Formatter
 
 import pytest
 
-from m2sim.lab.cluster import SimulatedClient
+from m2sim.lab.site import SimulatedClient
 from m2sim.language import Text
 from m2sim.protocol import CLASSIC, frame
 from m2sim.protocol.text import unsendable

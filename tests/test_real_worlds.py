@@ -8,9 +8,10 @@ import pytest
 
 from m2sim.client.bots.behaviours import KINDS, Bot, StockBot
 from m2sim.formats import load_map, load_world
-from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
+from m2sim.lab.cluster import SimulatedCluster
 from m2sim.lab.invariants import Invariants
 from m2sim.lab.profiles import PROFILES
+from m2sim.lab.site import SimulatedClient
 from m2sim.paths import DistanceTable
 from m2sim.settings import load_settings
 from m2sim.world.commands import Relocate

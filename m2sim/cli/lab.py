@@ -10,15 +10,17 @@ from typing import Annotated, NamedTuple
 import typer
 
 from m2sim.cli import lab_output, options
-from m2sim.cli.lab_guard import study_guard
 from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
 from m2sim.lab.behaviour import BehaviourFile
-from m2sim.lab.cluster import ignores_setting
+from m2sim.lab.guard_host import GuardHost
+from m2sim.lab.host import Host
+from m2sim.lab.m2_host import M2Host
+from m2sim.lab.plans import Plan, plan_trials
 from m2sim.lab.plot import plot_report, plot_sweep
 from m2sim.lab.profiles import PROFILES, choose_profiles
-from m2sim.lab.study import Report, plan_trials, run_study
-from m2sim.lab.trial import Experiment, Plan
+from m2sim.lab.study import Report, run_study
+from m2sim.lab.trial import Experiment
 from m2sim.lab.workers import Workers, dask_cluster, in_this_process, process_pool
 from m2sim.settings import Settings, SettingsError, load_settings
 
@@ -47,8 +49,6 @@ def lab(
     behaviour: Annotated[
         list[str] | None,
         typer.Option(
-            "--behaviour",
-            "--behavior",
             metavar="FILE[:CLASS]",
             help="Add your own cheats or honest clients, derived from m2sim.lab.Behaviour.",
         ),
@@ -80,7 +80,7 @@ def lab(
 ) -> None:
     """Simulate honest players and cheats on bad networks, under your world and settings.
 
-    It exits with 1 if an invariant broke or, outside a sweep, an honest player was kicked.
+    It exits with 1 if an invariant broke or, outside a sweep, an honest player was accused.
     """
     if math.isnan(hours):
         raise UserError("--hours must be a number.")
@@ -88,20 +88,21 @@ def lab(
         raise UserError("--trial explains one run: give it one value with --set, not --sweep.")
     if plot and not plot.parent.is_dir():  # or it would be found out after hours of work
         raise UserError(f"--plot {plot}: there is no folder {plot.parent}.")
+    if guard and world:
+        raise UserError("--guard takes no --world: the guard judges only time, and has no maps.")
+    host = GuardHost if guard else M2Host
     base = options.settings_from(config, overrides, world=world)
-    if guard:
-        if behaviour or sweep or players or scheduler or plot or world or trial is not None:
-            raise UserError("--guard takes only --hours, --profile, --seed, --jobs and settings.")
-        study_guard(base, choose_profiles(profile or (), base), hours, seed, jobs, as_json=as_json)
-        return
     files = [BehaviourFile.read(text) for text in dict.fromkeys(behaviour or ())]
     given = {"--world": [world], "--config": [config], "--set": overrides, "--behaviour": behaviour}
-    flags = [word for flag in given for it in given[flag] or () if it for word in (flag, str(it))]
+    flags = ["--guard"] * guard
+    flags += [word for flag in given for it in given[flag] or () if it for word in (flag, str(it))]
 
     def prepare(settings: Settings, *more_flags: str) -> _Study:
-        plans = plan_trials(choose_profiles(profile or (), settings), hours, seed, players, trial)
-        definition = load_world_with(options.world_folder(settings), settings.world).definition
-        experiment = Experiment(definition, settings, files)
+        profiles = choose_profiles(profile or (), settings)
+        plans = plan_trials(profiles, hours, seed, players, trial, host.modes)
+        folder = options.world_folder(settings)
+        definition = None if guard else load_world_with(folder, settings.world).definition
+        experiment = Experiment(host, definition, settings, files)
         experiment.behaviours()  # a mistake in them shows now, and not on a worker
         return _Study(experiment, plans, [*flags, *more_flags])
 
@@ -109,7 +110,7 @@ def lab(
     if sweep is None:
         _report(prepare(base), workers, plot, as_json=as_json, explain=trial is not None)
     else:
-        key, variants = _sweep_settings(sweep, base)
+        key, variants = _sweep_settings(sweep, base, host)
         studies = {value: prepare(it, "--set", f"{key}={value}") for value, it in variants.items()}
         _sweep(key, studies, workers, plot, as_json=as_json)
 
@@ -122,7 +123,9 @@ def _workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Workers
     return dask_cluster(scheduler)
 
 
-def _sweep_settings(sweep: str, base: Settings) -> tuple[str, dict[str, Settings]]:
+def _sweep_settings(
+    sweep: str, base: Settings, host: type[Host]
+) -> tuple[str, dict[str, Settings]]:
     key, _, listed = (part.strip() for part in sweep.partition("="))
     values = [value for found in _SWEEP_VALUE.findall(listed) if (value := found.strip())]
     if not 0 < len(values) <= MAX_SWEEP_VALUES:
@@ -134,8 +137,10 @@ def _sweep_settings(sweep: str, base: Settings) -> tuple[str, dict[str, Settings
         variants = {it: load_settings(None, [f"{key}={it}"], {}, base) for it in values}
     except SettingsError as error:
         raise UserError(str(error).replace("--set", "--sweep", 1)) from None
-    if ignores_setting(key):
-        raise UserError(f"--sweep: {key} has no effect in the lab.")
+    if key == "guard.mode":
+        raise UserError("--sweep: `m2sim lab --guard` tries every guard.mode without it.")
+    if {key, key.partition(".")[0]} & {*host.ignored_settings}:
+        raise UserError(f"--sweep: {key} has no effect in the lab, at this host.")
     return key, variants
 
 
@@ -154,7 +159,7 @@ def _report(
 ) -> None:
     (report,) = _run([study], workers)
     if as_json:
-        kicks = [problem.evidence.to_json() for problem in report.problems if problem.evidence]
+        kicks = [lab_output.evidence_json(it.accusation) for it in report.problems if it.accusation]
         evidence = {"kicks": kicks} if explain else {}
         print(json.dumps(lab_output.report_json(report, study.flags) | evidence))
     else:

@@ -13,9 +13,11 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
+from m2sim.anticheat.evidence import Evidence
 from m2sim.cli.explain import describe
-from m2sim.lab.study import Catch, Problem, Report, Row, hours_of
-from m2sim.lab.trial import Plan
+from m2sim.lab.host import Accusation
+from m2sim.lab.plans import Plan, hours_of
+from m2sim.lab.study import Catch, Problem, Report, Row
 
 PROGRESS_LINE_S = 10  # between lines, where there is no terminal for a bar
 MAX_TABLE_WIDTH = 1000
@@ -46,25 +48,33 @@ def rerun_command(plan: Plan, flags: Sequence[str]) -> str:
 
 
 def report_json(report: Report, flags: Sequence[str]) -> dict[str, Any]:
+    keys = report.rows_by, *Row._fields[1:]
     return {
         **report._asdict(),
         "problems": list(map(str, report.problems)),
-        "rows": [row._asdict() for row in report.rows],
+        "rows": [dict(zip(keys, row, strict=True)) for row in report.rows],
         "cheats": {name: catch._asdict() for name, catch in report.cheats.items()},
         "rerun": [rerun_command(problem.plan, flags) for problem in report.problems],
     }
 
 
+def evidence_json(accusation: Accusation) -> dict[str, Any]:
+    evidence = accusation.evidence
+    return evidence.to_json() if isinstance(evidence, Evidence) else evidence._asdict()
+
+
 def print_report(report: Report) -> None:
     console = Console(highlight=False, markup=False)
-    for name in dict.fromkeys(row.profile for row in report.rows):
+    for name in dict.fromkeys(row.group for row in report.rows):
         headings = ("honest\nkicks", "rollbacks\nper 1,000", "cheats\ncaught", "median s\nto catch")
         table = _table(name, (*headings, "longest s\nto catch", "steps\ngained"))
         for row in report.rows:
-            if row.profile == name:
+            if row.group == name:
                 table.add_row(*_cells(row))
         console.print(table, "")
     _print_caveats(report.outside_promise.items())
+    if ahead := report.most_steps_ahead:
+        print(f"When paced, nobody got more than {ahead:.2f} steps ahead of a clock 3% fast.")
     if rate := report.kicks_per_hour_at_most:
         print(f"With 95% confidence, the rate is at most {rate:g} honest kicks a player-hour.")
     console.print(
@@ -101,7 +111,8 @@ def print_problems(problems: Sequence[Problem], flags: Sequence[str]) -> None:
 
 def print_explanations(problems: Sequence[Problem]) -> None:
     for problem in problems:
-        print("", describe(problem.evidence) if problem.evidence else problem, sep="\n")
+        evidence = problem.accusation and problem.accusation.evidence
+        print("", describe(evidence) if isinstance(evidence, Evidence) else problem, sep="\n")
 
 
 def _print_caveats(reasons: Iterable[tuple[str, str]]) -> None:

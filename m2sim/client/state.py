@@ -30,7 +30,7 @@ from m2sim.terrain.castle import GATE_RACE_IMAGE, WALL_RACE_IMAGE, Stance, forti
 
 MAX_FRAME_BYTES = 1 << 16
 
-_MOVES = (CM.WALK, CM.RUN)
+_MOVES = (CM.WALK, CM.RUN, CM.HORSERUN)
 _BETWEEN_MAPS = (SM.NEWMAP, SM.CHANGEMAP, SM.SYSMESSAGE, SM.OUTOFCONNECTION)  # all else is stale
 _CASTLE_RACE_IMAGES = (GATE_RACE_IMAGE, WALL_RACE_IMAGE)
 
@@ -55,7 +55,7 @@ class ClientState:
         self.view = View(dialect)
         self.surroundings: Surroundings | None = None  # None if the client lacks this map
         self.id = 0
-        self.is_playing = False
+        self.is_playing = self.is_mounted = False
         self.map = self.title = self.last_system_message = ""
         self.cell: Cell = (0, 0)
         self.confirmed: Cell = (0, 0)
@@ -191,6 +191,8 @@ class ClientState:
                     return events.MapEntered(self.map, self.confirmed)
             case SM.LOGON:
                 self.facing = series & 0xFF
+            case SM.FEATURECHANGED if recog == self.id:
+                self.is_mounted = bool(series & 0xFF)
             case SM.ABILITY:
                 self.is_playing = True
             case SM.CLEAROBJECTS:

@@ -1,10 +1,13 @@
-"""The behaviours that the lab simulates: two kinds of honest player, and the cheats."""
+"""The cheats that the lab simulates."""
 
 from collections import deque
 from random import Random
 
 from m2sim.client.bots.behaviours import Bot, BotFactory, Speeder, StockBot, Teleporter, WallWalker
 from m2sim.client.state import ClientState
+from m2sim.definitions import Place
+from m2sim.lab.honest import Hopper, Wanderer
+from m2sim.protocol import CM
 from m2sim.terrain import Cell, chebyshev
 from m2sim.terrain.directions import ahead
 
@@ -26,10 +29,45 @@ class FastStock(StockBot):
     """The stock client under a tool that doubles its clock. It still waits for each answer."""
 
     is_honest = False
+    speed = 2.0
 
     def play(self, now_ms: float) -> float:
         self.cheat(now_ms)
-        return super().play(now_ms) / 2
+        return super().play(now_ms) / self.speed
+
+
+class Alternator(FastStock):
+    """Walks and runs in turn, which the original M2 allows every 320 ms."""
+
+    speed = 600 / 350
+
+    def move(self, target: Cell, *, run: bool = False) -> None:
+        run = self.move_count % 2 == 1
+        super().move(ahead(self.state.cell, self._heading, 1 + run), run=run)
+
+
+class Horseless(Wanderer, Cheat):
+    """Sends horse runs on foot, at an honest pace."""
+
+    def play(self, now_ms: float) -> float:
+        self.cheat(now_ms)
+        self.step(CM.HORSERUN, self.state.cell, self._heading)
+        return self.step_ms
+
+
+class FastHopper(Hopper, Cheat):
+    """Steps through a portal every 300 ms. It waits for nothing, since it knows where it lands."""
+
+    _landing: Place | None = None
+
+    def cut_step_short(self) -> None:
+        """It is no stock client."""
+
+    def play(self, now_ms: float) -> float:
+        self.cheat(now_ms)
+        foreseen = self._landing if self.state.unanswered else None
+        self._landing = self.hop(foreseen or Place(self.state.map, self.state.cell))
+        return self.step_ms / 2
 
 
 class Saver(Cheat):
@@ -116,8 +154,7 @@ class Reconnector(Speeder):
     MOVES_PER_CONNECTION = 5
 
 
-HONEST: dict[str, BotFactory] = {"stock": StockBot, "by_the_clock": Bot}
-CHEATS: dict[str, BotFactory] = {
+SPEED_CHEATS: dict[str, BotFactory] = {
     **{f"speed_{speed:g}x": _speeder(speed) for speed in (1.05, 1.1, 1.5, 2, 10)},
     "fast_stock": FastStock,
     "flood": Flooder,
@@ -125,8 +162,12 @@ CHEATS: dict[str, BotFactory] = {
     "idle_then_sprint": Saver,
     "fake_stalls": Staller,
     "reconnect": Reconnector,
+    "fast_hopper": FastHopper,
+}
+MAP_CHEATS: dict[str, BotFactory] = {
     "teleport": Teleporter,
     "wall_walk": WallWalker,
     "wall_jump": Jumper,
     "stale_abuse": StaleAbuser,
 }
+ORIGINAL_SERVER_CHEATS: dict[str, BotFactory] = {"alternating": Alternator, "horseless": Horseless}

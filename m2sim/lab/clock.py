@@ -13,7 +13,9 @@ class Clock:
         self._order = itertools.count()
 
     def at(self, due_ms: int, call: Callable[..., object], *arguments: Any) -> None:
-        heapq.heappush(self._due, (max(due_ms, self.now_ms), next(self._order), call, arguments))
+        if due_ms < self.now_ms:
+            due_ms = self.now_ms
+        heapq.heappush(self._due, (due_ms, next(self._order), call, arguments))
 
     def after(self, delay_ms: int, call: Callable[..., object], *arguments: Any) -> None:
         self.at(self.now_ms + delay_ms, call, *arguments)
@@ -33,17 +35,17 @@ class Process:
         self._clock = clock
         self._tick_ms = tick_ms
         self._tick = tick
-        self._backlog: list[Callable[[int], object]] = []
+        self._backlog: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
         self._thaw_ms: int | None = None
         self.is_ticking = True
         clock.after(0, self._on_timer)
 
-    def call(self, function: Callable[[int], object]) -> None:
-        """`function` is given the time at which the process gets to it."""
+    def call(self, function: Callable[..., object], *arguments: Any) -> None:
+        """`function` gets one more argument: the time at which the process gets to it."""
         if self._thaw_ms is None:
-            function(self._clock.now_ms)
+            function(*arguments, self._clock.now_ms)
         else:
-            self._backlog.append(function)
+            self._backlog.append((function, arguments))
 
     def freeze(self, duration_ms: int) -> None:
         self._thaw_ms = max(self._thaw_ms or 0, self._clock.now_ms + duration_ms)
@@ -52,8 +54,8 @@ class Process:
     def _thaw(self) -> None:
         if self._thaw_ms == self._clock.now_ms:
             backlog, self._backlog, self._thaw_ms = self._backlog, [], None
-            for function in backlog:
-                function(self._clock.now_ms)
+            for function, arguments in backlog:
+                function(*arguments, self._clock.now_ms)
 
     def tick(self) -> None:
         if self.is_ticking and self._thaw_ms is None:

@@ -1,54 +1,34 @@
-"""What must hold throughout a run. The checks are plain and share no code with the rules."""
+"""What must hold at M2 throughout a run. The checks are plain and share no code with the rules."""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from m2sim.definitions import Place
-from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
+from m2sim.lab.cluster import SimulatedCluster
+from m2sim.lab.referee import Referee
+from m2sim.lab.site import SimulatedClient
 from m2sim.terrain import Cell, chebyshev
 from m2sim.world import events
-from m2sim.world.commands import Act, ActBatch, Command, Tick, Verb
+from m2sim.world.commands import MOVES, Act, ActBatch, Command, Tick, Verb
 from m2sim.world.events import Event, Verdict
 from m2sim.world.queries import ActorInfo, MapInfo
 
 VIEW = 12
-MAX_STEPS_AHEAD = 5
-FAST_CLOCK = 1.03
-MAX_REPORTED = 20
 CENSUS_MS = 1000
 
 
-class Odometer:
-    """The most steps by which a character was ever ahead of a clock, over any stretch."""
-
-    def __init__(self, step_ms: float) -> None:
-        self._step_ms = step_ms
-        self._last_ms = 0
-        self._ahead = self.most_ahead = 0.0
-
-    def step(self, now_ms: int) -> None:
-        self._ahead = max(self._ahead - (now_ms - self._last_ms) / self._step_ms, 0) + 1
-        self._last_ms = now_ms
-        self.most_ahead = max(self.most_ahead, self._ahead)
-
-
-class Invariants:
+class Invariants(Referee):
     def __init__(self, cluster: SimulatedCluster, step_ms: int) -> None:
+        super().__init__(cluster.clock, step_ms)
         self._cluster = cluster
         self._query = cluster.world.query
         self._cells: dict[int, Cell] = {}
         self._run_through: dict[str, frozenset[str]] = {}  # by map
         self._unanswered: dict[int, deque[Act]] = defaultdict(deque)
         self._in_transit: dict[int, deque[bool]] = defaultdict(deque)  # answers: accepted or not
-        self._odometers: dict[str, Odometer] = defaultdict(lambda: Odometer(step_ms / FAST_CLOCK))
         self._last_answer: events.Answered | None = None
-        self.broken: list[str] = []
         cluster.game.observers.append(self._observe)
         self._take_census()
-
-    def fail(self, text: str) -> None:
-        if len(self.broken) < MAX_REPORTED:
-            self.broken.append(f"at {self._cluster.clock.now_ms} ms: {text}")
 
     # On the server, command by command
 
@@ -59,7 +39,9 @@ class Invariants:
             match event:
                 case events.Answered():
                     self._check_order(event)
-                    first = self._check_move(event, now_ms)
+                    if event.verb in MOVES:
+                        self.count_move(event.name, accepted=event.verdict is Verdict.ACCEPTED)
+                    first = self._check_move(event)
                     # In the rest of a tick, doors close and monsters step without an event.
                     if first and not isinstance(command, Tick):
                         self._check_passage(event.name, first, later=happened[index + 1 :])
@@ -82,7 +64,7 @@ class Invariants:
             self.fail(f"{answer.name} was answered out of order")
         self._last_answer = answer
 
-    def _check_move(self, answer: events.Answered, now_ms: int) -> Place | None:
+    def _check_move(self, answer: events.Answered) -> Place | None:
         """Returns the first cell of an accepted step."""
         name, verb, cell = answer.name, answer.verb, answer.cell
         origin, self._cells[answer.player] = self._cells[answer.player], cell
@@ -94,10 +76,6 @@ class Invariants:
         if not 0 < length <= 1 + (verb is Verb.RUN) or {abs(dx), abs(dy)} - {0, length}:
             self.fail(f"{name} was allowed a {verb} from {origin} to {cell}")
             return None
-        odometer = self._odometers[name]
-        odometer.step(now_ms)
-        if odometer.most_ahead > MAX_STEPS_AHEAD + 1e-9:
-            self.fail(f"{name} got {odometer.most_ahead:.1f} steps ahead of a fast clock")
         return Place(answer.map, (origin[0] + dx // length, origin[1] + dy // length))
 
     def _check_passage(self, name: str, first: Place, later: Sequence[Event]) -> None:

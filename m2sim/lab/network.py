@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from m2sim.lab.clock import Clock
+from m2sim.relay import Peer
 from m2sim.settings.lab import Profile
 
-MEAN_CALM_MS = 20_000  # until the next lag spike, from when the latest data of one arrives
+MEAN_CALM_MS = 20_000  # from the arrival of one spike's most delayed data to the next spike
 RAMP_SLOPES = (0.1, 0.9)  # a ramp adds between these many seconds of delay each second
 
 
@@ -47,6 +48,12 @@ class Pipe:
         self._newest = bytearray()  # the last segment, while it is still in flight
         self._bytes_in_flight = 0
         self._is_cut = False
+        self._pauses: set[str] = set()  # why the receiver is not reading
+        self._unread = bytearray()
+        self._has_unread_end = False
+        self.on_write: Callable[[bytes], None] | None = None
+        self._is_full = False
+        self._limit: tuple[int, Callable[[bool], None]] | None = None
         self.is_open = True
         self.spikes: list[Spike] = []  # where they overlap, the highest counts
         self.read_every_ms = 1  # what arrives between two reads makes one segment
@@ -54,7 +61,18 @@ class Pipe:
         self.longest_delay_ms = 0
 
     def stall(self, duration_ms: int) -> None:
-        self.spikes.append(Spike(self._clock.now_ms, duration_ms, rise=0, fall=1))
+        if duration_ms > 0:
+            self.spikes.append(Spike(self._clock.now_ms, duration_ms, rise=0, fall=1))
+
+    def pause(self, paused: bool, cause: str) -> None:
+        """The receiver stops reading, and reads all that has come once no cause is left."""
+        (self._pauses.add if paused else self._pauses.discard)(cause)
+        if not self._pauses and (self._unread or self._has_unread_end):
+            self._clock.after(0, self._catch_up)
+
+    def limit(self, full_bytes: int, on_full: Callable[[bool], None]) -> None:
+        """Tell the writer when so much is in flight, and again when a quarter of that is."""
+        self._limit = full_bytes, on_full
 
     def cut(self) -> None:
         """Lose what is in flight, and tell nobody."""
@@ -63,11 +81,16 @@ class Pipe:
     def write(self, data: bytes) -> None:
         if not self.is_open:
             return
+        if self.on_write:
+            self.on_write(data)
         if self._profile.split_share and self._random() < self._profile.split_share:
             offset = int(self._random() * len(data))
             self._send(data[:offset])
             data = data[offset:]
         self._send(data)
+        if self._limit and not self._is_full and self._bytes_in_flight > self._limit[0]:
+            self._is_full = True
+            self._limit[1](True)
 
     def close(self) -> None:
         if self.is_open:
@@ -115,13 +138,40 @@ class Pipe:
     def _deliver(self, segment: bytearray) -> None:
         data = bytes(segment)
         segment.clear()
+        if self._pauses or self._unread:
+            self._unread += data
+            return
         self._bytes_in_flight -= len(data)
+        if self._is_full and self._limit and self._bytes_in_flight <= self._limit[0] // 4:
+            self._is_full = False
+            self._limit[1](False)
         if not self._is_cut:
             self._on_data(data)
 
     def _deliver_end(self) -> None:
-        if not self._is_cut:
+        self._has_unread_end = bool(self._pauses or self._unread)
+        if not (self._is_cut or self._has_unread_end):
             self._on_end()
+
+    def _catch_up(self) -> None:
+        if unread := self._unread:
+            self._unread = bytearray()
+            self._deliver(unread)
+        if self._has_unread_end:
+            self._deliver_end()
+
+
+class Socket:
+    """The gate's end of a connection."""
+
+    def __init__(self, inbound: Pipe, outbound: Pipe) -> None:
+        self.write, self.close, self.abort = outbound.write, outbound.close, outbound.abort
+        self.get_write_buffer_size = outbound.get_write_buffer_size
+        self.pause = inbound.pause
+
+    @staticmethod
+    def pause_peer(peer: Peer, paused: bool) -> None:
+        cast(Socket, peer).pause(paused, "core")
 
 
 class Lag:

@@ -10,6 +10,7 @@ from random import Random
 
 from m2sim.lab.clock import Clock, Process
 from m2sim.lab.network import Pipe
+from m2sim.lab.profiles import LAN
 
 TURN_MS = (100, 450)
 OVERLOADED_PACE = (0.2, 0.9)  # how fast it reads, as a multiple of the usual traffic
@@ -26,13 +27,13 @@ class M2Socket:
         random: Random,
         m2: Process,
         read: Callable[[bytes], None],
-        open_pipe: Callable[[Callable[[bytes], None]], Pipe],
+        on_end: Callable[[], None],
     ) -> None:
         self._clock = clock
         self._random = random
         self._m2 = m2
         self._read = read
-        self.pipe = pipe = open_pipe(self._arrive)
+        self.pipe = pipe = Pipe(clock, random, LAN, self._arrive, on_end)
         self.write, self.close, self.abort = pipe.write, pipe.close, pipe.abort
         self._unread = bytearray()
         self._total_bytes = 0

@@ -36,14 +36,14 @@ def plot_report(report: Report, path: Path) -> None:
     for behaviour in dict.fromkeys(row.behaviour for row in report.rows):
         rows = [row for row in report.rows if row.behaviour == behaviour]
         if rows[0].honest:
-            rollbacks = {row.profile: row.rollbacks_per_1000 for row in rows}
+            rollbacks = {row.group: row.rollbacks_per_1000 for row in rows}
             honest.append(_Line(behaviour, rollbacks, f"{sum(row.kicks for row in rows)} kicks"))
         else:
-            times_s = {row.profile: row.median_catch_s for row in rows}
+            times_s = {row.group: row.median_catch_s for row in rows}
             cheats.append(_Line(behaviour, times_s, _share_caught([report.cheats[behaviour]])))
     _draw(
         f"{report.honest_kicks} honest kicks in {report.player_hours:g} player-hours",
-        list(dict.fromkeys(row.profile for row in report.rows)),
+        list(dict.fromkeys(row.group for row in report.rows)),
         [_linear_panel("Honest players: rollbacks per 1,000 moves", honest), _cheat_panel(cheats)],
         path,
     )
@@ -76,7 +76,7 @@ def _linear_panel(heading: str, lines: Sequence[_Line]) -> _Panel:
 
 
 def _cheat_panel(lines: Sequence[_Line]) -> _Panel:
-    return _Panel("Cheats: median seconds until the kick", lines, CATCH_TICKS_S, math.log)
+    return _Panel("Cheats: median seconds to catch", lines, CATCH_TICKS_S, math.log)
 
 
 def _draw(title: str, series: Sequence[str], panels: Sequence[_Panel], path: Path) -> None:

@@ -31,6 +31,13 @@ PROFILES = {
 }
 
 
+def link_of(profile: Profile) -> Profile:
+    """The network between the gate and the server."""
+    lag_ms = profile.link_lag_ms
+    jitter_ms = min(profile.jitter_ms, 5)  # without any, both halves of a write arrive as one
+    return replace(profile, round_trip_ms=2, jitter_ms=jitter_ms, stall_ms=lag_ms, ramp_ms=lag_ms)
+
+
 def choose_profiles(names: Sequence[str], settings: Settings) -> list[Profile]:
     """Those named, or with no names, all: the lab's and then the user's."""
     if taken := sorted(settings.lab.profiles.keys() & PROFILES.keys()):
@@ -45,10 +52,13 @@ def choose_profiles(names: Sequence[str], settings: Settings) -> list[Profile]:
     return [known[name] for name in dict.fromkeys(names or known)]
 
 
-def outside_promise(profile: Profile, settings: Settings, seen_delay_ms: int = 0) -> str:
+def outside_promise(
+    profile: Profile, settings: Settings, seen_delay_ms: int = 0, *, has_link: bool = True
+) -> str:
     """Why an honest player may be kicked on this network, if so.
 
     What limited bandwidth adds depends on the traffic, so it shows only in `seen_delay_ms`.
+    A guard before another server has no gate-M2 link that could time out.
     """
     reasons = []
     spike_ms = max(profile.stall_ms, profile.ramp_ms)
@@ -63,7 +73,7 @@ def outside_promise(profile: Profile, settings: Settings, seen_delay_ms: int = 0
         )
     silence_ms = max(profile.gate_freeze_ms, profile.m2_freeze_ms, profile.link_lag_ms)
     timeout_ms = min(settings.gate.link_timeout_ms, settings.m2.link_timeout_ms)
-    if silence_ms >= timeout_ms:
+    if has_link and silence_ms >= timeout_ms:
         reasons.append(
             f"the gate-M2 link is silent for up to {silence_ms} ms, and is dropped at {timeout_ms}"
         )

@@ -6,47 +6,49 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from m2sim.anticheat.evidence import Evidence
+from m2sim.lab.host import Accusation
+from m2sim.lab.plans import HOUR_MS, Plan
 from m2sim.lab.profiles import outside_promise
-from m2sim.lab.tally import Tally
-from m2sim.lab.trial import ROUND_MS, Experiment, Plan
+from m2sim.lab.referee import Tally
+from m2sim.lab.trial import Experiment
 from m2sim.lab.workers import Workers, in_this_process
-from m2sim.settings.lab import Profile
 
-HOUR_MS = 3_600_000
-ROUNDS_PER_TRIAL = 4
-FEWEST_PLAYERS, MOST_PLAYERS = 8, 32  # honest ones in a trial, unless the user says
 MAX_PROBLEMS = 50
 CONFIDENCE = 0.95
 
 
 class Row(NamedTuple):
-    profile: str
+    group: str  # a profile at M2, and a mode at the guard
     behaviour: str
     honest: bool
+    players: int
     player_hours: float
     moves: int
+    refused: int
     kicks: int
+    accused: int
     rollbacks_per_1000: float
     cheaters: int
     caught: int
     median_catch_s: float | None
     longest_catch_s: float | None
     steps_gained: float
+    steps_ahead: float
 
 
 class Problem(NamedTuple):
     plan: Plan
     text: str
-    evidence: Evidence | None  # of an honest kick. A broken invariant has none
+    accusation: Accusation | None  # of an honest player. A broken invariant has none
 
     def __str__(self) -> str:
         plan = self.plan
-        return f"seed {plan.seed}, profile {plan.profile.name}, trial {plan.number}, {self.text}"
+        where = f"profile {plan.profile.name}" + (f", mode {plan.mode}" if plan.mode else "")
+        return f"seed {plan.seed}, {where}, trial {plan.number}, {self.text}"
 
 
 class Catch(NamedTuple):
-    """How one cheat fared over all profiles."""
+    """How one cheat fared over all trials."""
 
     cheaters: int
     caught: int
@@ -57,37 +59,15 @@ class Report(NamedTuple):
     seed: int
     player_hours: float  # of honest players only
     honest_kicks: int
+    honest_accused: int  # players
     kicks_per_hour_at_most: float | None  # with 95% confidence, where there were none
     broken_invariants: int
+    most_steps_ahead: float  # of a clock that runs 3% fast, where players are paced
     outside_promise: dict[str, str]  # why, by profile
     problems: list[Problem]
+    rows_by: str  # "profile" or "mode"
     rows: list[Row]
     cheats: dict[str, Catch]
-
-
-def plan_trials(
-    profiles: Sequence[Profile],
-    hours: float,
-    seed: int,
-    players: int | None = None,
-    only_trial: int | None = None,
-) -> list[Plan]:
-    """A long study fills its trials with more players, who then share the cost of ticks."""
-    player_rounds = hours * HOUR_MS / (len(profiles) * ROUND_MS)
-    rounds = max(math.ceil(player_rounds / (players or MOST_PLAYERS)), 1)
-    players = players or max(math.ceil(player_rounds / rounds), FEWEST_PLAYERS)
-    if only_trial is not None:
-        return [Plan(profile, seed, only_trial, rounds, players) for profile in profiles]
-    return [
-        Plan(profile, seed, number, min(ROUNDS_PER_TRIAL, rounds - first), players)
-        for number, first in enumerate(range(0, rounds, ROUNDS_PER_TRIAL))
-        for profile in profiles
-    ]
-
-
-def hours_of(plan: Plan) -> float:
-    """The hours for which `plan_trials` gives this plan again. Rounded down, as that rounds up."""
-    return (plan.rounds * plan.players * ROUND_MS - 1) * 100 // HOUR_MS / 100
 
 
 def run_study(
@@ -96,37 +76,42 @@ def run_study(
     workers: Workers = in_this_process,
     on_trial: Callable[[], None] = lambda: None,
 ) -> Report:
-    outcomes = {}
-    for index, outcome in workers(experiment, plans):
-        outcomes[index] = outcome
+    results = {}
+    for index, result in workers(experiment, plans):
+        results[index] = result
         on_trial()
-    tallies: dict[tuple[str, str], Tally] = {}
+    tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)  # by group and behaviour
+    delays_ms = dict.fromkeys((plan.profile for plan in plans), 0)
     problems: list[Problem] = []
     for index, plan in enumerate(plans):
-        outcome = outcomes[index]
-        for behaviour, tally in outcome.tallies.items():
-            tallies.setdefault((plan.profile.name, behaviour), Tally(tally.is_honest)).add(tally)
-        problems += [
-            Problem(plan, f"at {kick.at_ms} ms: {kick.player}: {kick.rule}", kick)
-            for kick in outcome.honest_kicks
-        ]
-        problems += [Problem(plan, text, None) for text in outcome.broken]
-    honest = {key: tally for key, tally in tallies.items() if tally.is_honest}
-    hours = sum(tally.played_ms for tally in honest.values()) / HOUR_MS
-    kicks = sum(tally.kicks for tally in honest.values())
-    reasons = {}
-    for profile in dict.fromkeys(plan.profile for plan in plans):
-        delays_ms = [it.longest_delay_ms for key, it in honest.items() if key[0] == profile.name]
-        reasons[profile.name] = outside_promise(profile, experiment.settings, max(delays_ms))
+        result = results[index]
+        for behaviour, tally in result.tallies.items():
+            tallies[plan.mode or plan.profile.name, behaviour].add(tally)
+        delays_ms[plan.profile] = max(delays_ms[plan.profile], result.longest_delay_ms)
+        for at_ms, it in result.false_accusations:
+            problems.append(Problem(plan, f"at {at_ms} ms: {it.player}: {it.sentence}", it))
+        problems += [Problem(plan, text, None) for text in result.broken]
+    rows = [_row(*key, tally) for key, tally in tallies.items()]
+    hours = sum(tally.played_ms for tally in tallies.values() if tally.is_honest) / HOUR_MS
+    kicks = sum(row.kicks for row in rows if row.honest)
+    is_guard = bool(plans[0].mode)
+    reasons = {
+        profile.name: outside_promise(profile, experiment.settings, ms, has_link=not is_guard)
+        for profile, ms in delays_ms.items()
+    }
+    paced = [row for row in rows if not (is_guard and row.group == "report")]
     return Report(
         seed=plans[0].seed,
         player_hours=round(hours, 2),
         honest_kicks=kicks,
+        honest_accused=sum(row.accused for row in rows if row.honest),
         kicks_per_hour_at_most=_upper_bound(hours) if hours and not kicks else None,
-        broken_invariants=sum(len(outcome.broken) for outcome in outcomes.values()),
+        broken_invariants=sum(len(result.broken) for result in results.values()),
+        most_steps_ahead=max((row.steps_ahead for row in paced), default=0),
         outside_promise={name: reason for name, reason in reasons.items() if reason},
         problems=problems[:MAX_PROBLEMS],
-        rows=[_row(*key, tally) for key, tally in tallies.items()],
+        rows_by="mode" if is_guard else "profile",
+        rows=rows,
         cheats=_catches(tallies),
     )
 
@@ -137,7 +122,7 @@ def _upper_bound(hours: float) -> float:
 
 
 def _catches(tallies: dict[tuple[str, str], Tally]) -> dict[str, Catch]:
-    totals: dict[str, Tally] = defaultdict(lambda: Tally(is_honest=False))
+    totals: dict[str, Tally] = defaultdict(Tally)
     for (_, behaviour), tally in tallies.items():
         if not tally.is_honest:
             totals[behaviour].add(tally)
@@ -152,19 +137,23 @@ def _median_catch_s(tally: Tally) -> float | None:
     return round(statistics.median(times_ms) / 1000, 1) if times_ms else None
 
 
-def _row(profile: str, behaviour: str, tally: Tally) -> Row:
+def _row(group: str, behaviour: str, tally: Tally) -> Row:
     times_ms = tally.catch_times_ms
     return Row(
-        profile=profile,
+        group=group,
         behaviour=behaviour,
         honest=tally.is_honest,
+        players=tally.players,
         player_hours=round(tally.played_ms / HOUR_MS, 3),
         moves=tally.moves,
+        refused=tally.refused,
         kicks=tally.kicks,
-        rollbacks_per_1000=round(1000 * tally.rollbacks / max(tally.moves, 1), 1),
+        accused=tally.accused,
+        rollbacks_per_1000=round(1000 * tally.refused / max(tally.moves, 1), 1),
         cheaters=tally.cheaters,
         caught=len(times_ms),
         median_catch_s=_median_catch_s(tally),
         longest_catch_s=round(max(times_ms) / 1000, 1) if times_ms else None,
         steps_gained=round(tally.steps_gained, 1),
+        steps_ahead=round(tally.steps_ahead, 2),
     )

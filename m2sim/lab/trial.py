@@ -1,53 +1,35 @@
-"""One run: a crowd of honest players and rounds of cheats, on one network profile."""
+"""One run: a crowd of honest players and rounds of cheats, on one network and against one host."""
 
-import contextlib
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import cycle, islice
-from random import Random
 from typing import NamedTuple
 
-import numpy as np
-
-from m2sim.anticheat.evidence import Evidence
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.client.bots.behaviours import BotFactory
-from m2sim.definitions import Place, WorldDef, step_times_ms
+from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
 from m2sim.lab.behaviour import BehaviourFile
-from m2sim.lab.cheats import CHEATS, HONEST
-from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
-from m2sim.lab.invariants import MAX_REPORTED, Invariants
-from m2sim.lab.network import Lag
+from m2sim.lab.honest import HONEST, HOPPER
+from m2sim.lab.host import Accusation, Host
+from m2sim.lab.plans import ROUND_MS, Plan
 from m2sim.lab.player import SimulatedPlayer
-from m2sim.lab.tally import Tally
+from m2sim.lab.referee import MAX_REPORTED, Tally
 from m2sim.settings import Settings
-from m2sim.settings.lab import Profile
-from m2sim.world.commands import MOVES, Command, Refused, Relocate
-from m2sim.world.events import Accused, Answered, Event, Verdict
-
-ROUND_MS = 150_000  # each round has one cheat of each kind, who stays until caught or it ends
-M2_TURN_MS = 100  # it reads its link and ticks so often, so that moves come in batches
-RELOCATION_MS = 40_000  # for each honest player, someone is relocated once in this time
-PLAYERS_PER_HOT_SPOT = 2
-MEAN_HEALTHY_MS = 60_000  # between freezes, or overloads
-SETTLE_ROUNDS = 4  # a login that has just begun takes two round trips
-QUIET_MS = 2000
-MAX_MAPS = 6
 
 
 class Experiment(NamedTuple):
     """What all the trials of a study share."""
 
-    world: WorldDef
+    host: type[Host]
+    world: WorldDef | None  # None for a host that has no maps
     settings: Settings
     behaviour_files: Sequence[BehaviourFile] = ()
 
     def behaviours(self) -> tuple[dict[str, BotFactory], dict[str, BotFactory]]:
         """The honest ones and the cheats, by name."""
-        honest, cheats = dict(HONEST), dict(CHEATS)
+        honest, cheats = dict(HONEST), dict(self.host.cheats)
         for file in self.behaviour_files:
             for kind in file.load():
                 if kind.name in honest or kind.name in cheats:
@@ -56,169 +38,72 @@ class Experiment(NamedTuple):
         return honest, cheats
 
 
-class Plan(NamedTuple):
-    profile: Profile
-    seed: int
-    number: int
-    rounds: int
-    players: int  # honest ones
-
-
-class Outcome(NamedTuple):
+class TrialResult(NamedTuple):
     tallies: dict[str, Tally]  # by behaviour
-    honest_kicks: list[Evidence]  # the first few
+    false_accusations: list[tuple[int, Accusation]]  # the first few, with their times
     broken: list[str]  # invariants
+    longest_delay_ms: int  # that the network gave an honest player's data
 
 
-def run_trial(experiment: Experiment, plan: Plan) -> Outcome:
-    with contextlib.ExitStack() as levels:
-        for logger in map(logging.getLogger, ("m2sim", "gate")):
-            levels.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.ERROR)  # every simulated fault would be logged
+def run_trial(experiment: Experiment, plan: Plan) -> TrialResult:
+    logging.disable(logging.WARNING)  # every simulated fault and offence would be logged
+    try:
         return _Trial(experiment, plan).run()
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 class _Trial:
     def __init__(self, experiment: Experiment, plan: Plan) -> None:
-        definition, settings, _ = experiment
         self._plan = plan
         self._honest, self._cheats = experiment.behaviours()
-        self._random = Random(f"{plan.seed}/{plan.profile.name}/{plan.number}")
-        self._cluster = SimulatedCluster(definition, settings, self._random, M2_TURN_MS)
-        self._cluster.link_up.pipe.read_every_ms = M2_TURN_MS
-        intervals_ms = step_times_ms(settings.movement, definition.rules)
-        # Honest players keep the stock client's pace, unless the server invites a quicker one.
-        # Cheats start from the quickest pace that is allowed.
-        self._honest_ms = min(max(intervals_ms), STOCK_STEP_MS)
-        self._cheat_ms = min(*intervals_ms, STOCK_STEP_MS)
-        self._invariants = Invariants(self._cluster, min(intervals_ms))
+        self._host = experiment.host(experiment.world, experiment.settings, plan, self._on_accused)
+        self._clock = self._host.site.clock
         self._players: dict[str, SimulatedPlayer] = {}  # by name
         self._behaviours: dict[str, str] = {}  # by the player's name
-        self._honest_kicks: list[Evidence] = []
-        self._end_ms = plan.rounds * ROUND_MS
-        self._hot_spots = _hot_spots(self._cluster, plan.players // PLAYERS_PER_HOT_SPOT)
-        self._cluster.game.observers.append(self._observe)
+        self._false_accusations: list[tuple[int, Accusation]] = []
 
-    def run(self) -> Outcome:
-        cluster, profile = self._cluster, self._plan.profile
-        honest_count = max(self._plan.players, len(self._honest))
-        for behaviour, factory in islice(cycle(self._honest.items()), honest_count):
-            self._add(behaviour, factory, self._honest_ms)
-        self._relocate_someone()
-        self._fault_later(cluster.gate.freeze, profile.gate_freeze_ms)
-        self._fault_later(cluster.m2.freeze, profile.m2_freeze_ms)
-        self._fault_later(cluster.link_up.overload, profile.m2_overload_ms)
-        link = replace(profile, stall_ms=profile.link_lag_ms, ramp_ms=profile.link_lag_ms)
-        link_lag = Lag(cluster.clock, self._random, link, cluster.link_up.pipe, cluster.link_down)
-        for _ in range(self._plan.rounds):
-            cheats = [self._add(*cheat, self._cheat_ms) for cheat in self._cheats.items()]
+    def run(self) -> TrialResult:
+        host, players = self._host, self._players.values()
+        # Honest players keep the stock client's pace, unless the server invites a quicker one.
+        # Cheats start from the quickest pace that is allowed.
+        honest_step_ms = min(max(host.step_times_ms), STOCK_STEP_MS)
+        cheat_step_ms = min(*host.step_times_ms, STOCK_STEP_MS)
+        honest = [self._add(it, self._honest[it], honest_step_ms) for it in self._honest_line_up()]
+        for number in range(self._plan.rounds):
+            joining = self._cheats.items() if number < host.cheat_rounds else ()
+            cheats = [self._add(*cheat, cheat_step_ms) for cheat in joining]
             for _ in range(ROUND_MS // 1000):
-                cluster.clock.run(1000)
-                self._count_a_second()
+                self._clock.run(1000)
+                for player in honest + cheats:
+                    player.count_a_second()
             for cheat in cheats:
                 cheat.leave()
-        link_lag.stop()
-        self._settle()
-        tallies: dict[str, Tally] = {}
-        for name, player in self._players.items():
-            tallies.setdefault(self._behaviours[name], Tally(player.is_honest)).add(player.tally)
-        return Outcome(tallies, self._honest_kicks, self._invariants.broken)
+        for player in honest:
+            player.rest()
+        host.finish([player.client for player in players])
+        tallies: dict[str, Tally] = defaultdict(Tally)
+        for player in players:
+            tallies[self._behaviours[player.name]].add(player.tally)
+        delay_ms = max(player.longest_delay_ms for player in honest)
+        return TrialResult(dict(tallies), self._false_accusations, host.referee.broken, delay_ms)
+
+    def _honest_line_up(self) -> list[str]:
+        """One hopper, since a map change is costly, and the other behaviours in equal shares."""
+        others = [behaviour for behaviour in self._honest if behaviour != HOPPER]
+        return [*islice(cycle(others), max(self._plan.players - 1, len(others))), HOPPER]
 
     def _add(self, behaviour: str, factory: BotFactory, step_ms: int) -> SimulatedPlayer:
         # A user's class may have a name that no character could.
         name = f"{behaviour[:16] if behaviour.isascii() else 'own'}-{len(self._players)}"
         self._behaviours[name] = behaviour
         self._players[name] = SimulatedPlayer(
-            self._cluster, self._invariants, self._plan.profile, name, factory, step_ms
+            self._host, self._plan.profile, name, factory, step_ms
         )
         return self._players[name]
 
-    def _count_a_second(self) -> None:
-        for player in self._cluster.world.query.players():
-            self._players[player.name].tally.played_ms += 1000
-
-    def _observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
-        for event in events:
-            if isinstance(event, Answered) and event.verb in MOVES:
-                player = self._players[event.name]
-                player.tally.moves += 1
-                if event.verdict is Verdict.ACCEPTED:
-                    player.odometer.step(now_ms)
-                else:
-                    player.tally.rollbacks += 1
-            elif isinstance(event, Accused):
-                player, proof = self._players[event.evidence.player], event.evidence
-                if player.is_honest and len(self._honest_kicks) < MAX_REPORTED:
-                    self._honest_kicks.append(proof)
-                player.accused(now_ms, kicked=proof.kicked)
-
-    def _relocate_someone(self) -> None:
-        def relocate(now_ms: int) -> None:
-            if players := [player.id for player in cluster.world.query.players()]:
-                map_id, (x, y) = self._random.choice(self._hot_spots)
-                with contextlib.suppress(Refused):
-                    cluster.submit(Relocate(self._random.choice(players), map_id, x + 1, y))
-
-        cluster = self._cluster
-        if cluster.clock.now_ms < self._end_ms:
-            cluster.m2.call(relocate)
-            cluster.clock.after(RELOCATION_MS // self._plan.players, self._relocate_someone)
-
-    def _fault_later(self, fault: Callable[[int], None], longest_ms: int, wait_ms: int = 0) -> None:
-        def begin() -> None:
-            # Short ones are as likely as long ones, and none outlasts the trial.
-            duration_ms = min(int(200 * (longest_ms / 200) ** self._random.random()), left_ms)
-            fault(duration_ms)
-            self._fault_later(fault, longest_ms, duration_ms)
-
-        wait_ms += int(self._random.expovariate(1 / MEAN_HEALTHY_MS)) + 1
-        left_ms = self._end_ms - self._cluster.clock.now_ms - wait_ms
-        if longest_ms and left_ms > 0:
-            self._cluster.clock.after(wait_ms, begin)
-
-    def _settle(self) -> None:
-        """Stop all faults and actions, let everything arrive, and compare both ends."""
-        cluster, players = self._cluster, self._players.values()
-        for player in players:
-            player.rest()
-        clients = [player.client for player in players]
-        for _ in range(SETTLE_ROUNDS):
-            self._drain(clients)
-        cluster.m2.is_ticking = False
-        self._drain(clients)
-        for player in players:
-            if player.client.is_connected and player.client.state.is_playing:
-                self._invariants.check_agreement(player.client)
-
-    def _drain(self, clients: Sequence[SimulatedClient]) -> None:
-        """Run until all that is in flight has reached M2, and then all that M2 has sent."""
-        cluster, clock = self._cluster, self._cluster.clock
-        hops = (
-            [client.up for client in clients],
-            [cluster.link_up.pipe],
-            [cluster.link_down],
-            [client.down for client in clients],
-        )
-        for pipes in hops:
-            clock.run(max(0, *(pipe.empty_at_ms - clock.now_ms for pipe in pipes)))
-            while cluster.link_up.is_behind:
-                clock.run(QUIET_MS)
-        clock.run(QUIET_MS)
-
-
-def _hot_spots(cluster: SimulatedCluster, count: int) -> list[Place]:
-    """A few places beside doors, portals and slow ground. Few, so that crowds form there."""
-    world, random = cluster.world.definition, cluster.random
-    map_ids = [world.start_points[0].map]
-    for map_id in map_ids:
-        linked = (target.map for target in cluster.client_maps.portals[map_id].values())
-        map_ids += [m for m in dict.fromkeys(linked) if m not in map_ids][: MAX_MAPS - len(map_ids)]
-    kinds: dict[str, list[Place]] = defaultdict(list, start=list(world.start_points))
-    for map_id in map_ids:
-        kinds["portal"] += [Place(map_id, cell) for cell in cluster.client_maps.portals[map_id]]
-        if grid := cluster.client_maps.grid(map_id):
-            for kind, mask in (("door", grid.door_numbers > 0), ("slow", grid.slow)):
-                cells = np.argwhere(mask & ~grid.blocked).tolist()
-                kinds[kind] += [Place(map_id, (x, y)) for y, x in cells]
-    found = [places for places in kinds.values() if places]
-    return [random.choice(places) for places in islice(cycle(found), max(count, len(found)))]
+    def _on_accused(self, accusation: Accusation) -> None:
+        player = self._players[accusation.player]
+        if player.tally.is_honest and len(self._false_accusations) < MAX_REPORTED:
+            self._false_accusations.append((self._clock.now_ms, accusation))
+        player.accused()

@@ -14,24 +14,25 @@ from dataclasses import replace
 
 from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
-from m2sim.lab.trial import Experiment, Outcome, Plan, run_trial
+from m2sim.lab.plans import Plan
+from m2sim.lab.trial import Experiment, TrialResult, run_trial
 from m2sim.terrain import Grid
 
 log = logging.getLogger(__name__)
 
 CONNECT_TIMEOUT_S = 10
 
-# Gives each plan's index and outcome, in the order in which they finish.
-Workers = Callable[[Experiment, Sequence[Plan]], Iterator[tuple[int, Outcome]]]
+Results = Iterator[tuple[int, TrialResult]]  # with each plan's index, in the order of finishing
+Workers = Callable[[Experiment, Sequence[Plan]], Results]
 
 
-def in_this_process(experiment: Experiment, plans: Sequence[Plan]) -> Iterator[tuple[int, Outcome]]:
+def in_this_process(experiment: Experiment, plans: Sequence[Plan]) -> Results:
     return enumerate(run_trial(experiment, plan) for plan in plans)
 
 
 @contextlib.contextmanager
 def process_pool(jobs: int) -> Iterator[Workers]:
-    def run(experiment: Experiment, plans: Sequence[Plan]) -> Iterator[tuple[int, Outcome]]:
+    def run(experiment: Experiment, plans: Sequence[Plan]) -> Results:
         packed = _pack(experiment)
         indexes = {pool.submit(_run_packed, packed, plan): n for n, plan in enumerate(plans)}
         return ((indexes[future], future.result()) for future in as_completed(indexes))
@@ -50,11 +51,13 @@ def dask_cluster(address: str) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError:
-        raise UserError("--scheduler needs Dask: pip install 'm2sim[cluster]'.") from None
+        raise UserError(
+            "--scheduler needs Dask: run pip install '.[cluster]' in m2sim's source folder."
+        ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a lost link's traceback
 
-    def run(experiment: Experiment, plans: Sequence[Plan]) -> Iterator[tuple[int, Outcome]]:
-        # As a task's result, and not as scattered data, it outlives the workers that hold it.
+    def run(experiment: Experiment, plans: Sequence[Plan]) -> Results:
+        # Dask computes a task's result again if its workers die. Scattered data would be lost.
         packed = client.submit(bytes, _pack(experiment), pure=False)
         futures = client.map(_run_packed, [packed] * len(plans), plans, pure=False)
         indexes = {future.key: index for index, future in enumerate(futures)}
@@ -78,11 +81,11 @@ def dask_cluster(address: str) -> Iterator[Workers]:
 
 
 def _pack(experiment: Experiment) -> bytes:
-    world = replace(experiment.world, load_grid=_PackedMaps(experiment.world))
+    world = experiment.world and replace(experiment.world, load_grid=_PackedMaps(experiment.world))
     return pickle.dumps(experiment._replace(world=world))
 
 
-def _run_packed(packed: bytes, plan: Plan) -> Outcome:
+def _run_packed(packed: bytes, plan: Plan) -> TrialResult:
     return run_trial(pickle.loads(packed), plan)
 
 

@@ -16,7 +16,8 @@ from m2sim.client.bots.behaviours import Bot, Teleporter
 from m2sim.client.bots.runner import ClientConfig, run_bot
 from m2sim.formats import load_world
 from m2sim.formats.drawing import write_world
-from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
+from m2sim.lab.cluster import SimulatedCluster
+from m2sim.lab.site import SimulatedClient
 from m2sim.protocol import CLASSIC
 from m2sim.server.journal import writer as journal_module
 from m2sim.server.journal.records import journals_in

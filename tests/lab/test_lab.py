@@ -13,12 +13,13 @@ from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client.bots.behaviours import Bot
 from m2sim.client.view import View
 from m2sim.formats import load_world
-from m2sim.lab import trial
-from m2sim.lab.cheats import CHEATS
+from m2sim.lab.cheats import Jumper
 from m2sim.lab.clock import Clock
+from m2sim.lab.m2_host import M2Host
 from m2sim.lab.network import Lag, Pipe
+from m2sim.lab.plans import plan_trials
 from m2sim.lab.profiles import PROFILES
-from m2sim.lab.study import plan_trials, run_study
+from m2sim.lab.study import run_study
 from m2sim.lab.trial import Experiment
 from m2sim.protocol import SM
 from m2sim.server.links import GateLink
@@ -33,17 +34,13 @@ from tests.world.drawn import FIELD
 from tests.world.scene import Scene
 
 
-def only_cheats(monkeypatch, names):
-    monkeypatch.setattr(trial, "CHEATS", {name: CHEATS[name] for name in names})
-
-
 def problems_on(profile, seed):
-    experiment = Experiment(load_world(DEFAULT_WORLD).definition, Settings())
+    experiment = Experiment(M2Host, load_world(DEFAULT_WORLD).definition, Settings())
     return map(str, run_study(experiment, plan_trials([PROFILES[profile]], 0, seed)).problems)
 
 
-def test_a_slice_of_every_profile_kicks_nobody_honest(cli, tmp_path, monkeypatch):
-    only_cheats(monkeypatch, ["speed_2x"])
+def test_a_slice_of_every_profile_kicks_nobody_honest(cli, tmp_path, only_cheats):
+    only_cheats("speed_2x")
     outcome = cli("lab", "--seed=3", "--players=4", "--hours=0", "--json", "--plot", tmp_path / "a")
     report = json.loads(outcome.out)
     assert (outcome.code, report["honest_kicks"], report["problems"]) == (0, 0, [])
@@ -80,6 +77,7 @@ def no_middle_cell_check(monkeypatch):
         return validate_passage(exits, standing, bodies, run_through, origin, direction, length)
 
     with_passage(monkeypatch, lenient)
+    monkeypatch.setattr(M2Host, "cheats", {f"jumper{n}": Jumper for n in range(8)})
 
 
 def no_idle_credit(monkeypatch):
@@ -137,7 +135,6 @@ def no_walls(monkeypatch):
 
 
 CHEATS_THAT_SHOW = {
-    no_middle_cell_check: ["wall_jump"],
     no_pacing: ["idle_then_sprint"],
     no_walls: ["wall_walk"],
 }
@@ -157,11 +154,14 @@ CHEATS_THAT_SHOW = {
         (no_walls, "lan", "in a wall"),
     ],
 )
-def test_the_lab_fails_without_a_rule(monkeypatch, remove, profile, symptom):
+def test_the_lab_fails_without_a_rule(
+    monkeypatch, only_cheats, short_rounds, remove, profile, symptom
+):
+    only_cheats(*CHEATS_THAT_SHOW.get(remove, ()))
+    short_rounds(30 if profile == "lan" else 90)
     remove(monkeypatch)
-    only_cheats(monkeypatch, CHEATS_THAT_SHOW.get(remove, ()))
     # A slice this short does not always hold a long freeze.
-    problems = (problem for seed in range(1, 6) for problem in problems_on(profile, seed))
+    problems = (problem for seed in range(1, 20) for problem in problems_on(profile, seed))
     assert any(symptom in problem for problem in problems)
 
 

@@ -18,6 +18,7 @@ from m2sim.settings.lab import Profile
 FAR = ("--set=lab.profiles.far={round_trip_ms=200,split_share=0.5}", "--profile=far")
 
 
+@pytest.mark.slow
 async def test_a_client_plays_through_the_lag_and_decode_reads_the_recording(
     m2sim_server, cli, tmp_path
 ):

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from m2sim.lab import trial
+from m2sim.lab.plans import hours_of, plan_trials
 from m2sim.lab.profiles import PROFILES, outside_promise
-from m2sim.lab.study import hours_of, plan_trials
 from m2sim.settings import Settings, load_settings
 from m2sim.settings.lab import Profile
 
@@ -19,14 +18,15 @@ HEAD = "from m2sim.lab import Behaviour\nclass Mine(Behaviour):\n"
 
 
 @pytest.fixture(autouse=True)
-def quick_trials(monkeypatch, tmp_path):
-    monkeypatch.setattr(trial, "CHEATS", {"idle_then_sprint": trial.CHEATS["idle_then_sprint"]})
+def quick_trials(monkeypatch, only_cheats, short_rounds, tmp_path):
+    short_rounds(60)
+    only_cheats("idle_then_sprint")
     monkeypatch.chdir(tmp_path)
 
 
 def test_a_kick_on_the_users_network_comes_with_a_command_that_explains_just_that_trial(cli):
     Path("my net.toml").write_text(TRAIN)
-    first = cli("lab", "--config=my net.toml", "--profile=train", "--players=2", "--hours=0.5")
+    first = cli("lab", "--config=my net.toml", "--profile=train", "--players=2", "--hours=0.2")
     assert first.code == 1
     assert "train is outside the promise: it delays data by up to 25350 ms" in first.out
     assert "confidence" not in first.out
@@ -39,11 +39,13 @@ def test_a_kick_on_the_users_network_comes_with_a_command_that_explains_just_tha
 
 @pytest.mark.parametrize("hours", [0, 2, 17.3, 100, 1005])
 @pytest.mark.parametrize("players", [None, 1, 3])
-def test_the_flags_of_a_rerun_give_the_same_plan(hours, players):
-    plans = plan_trials(list(PROFILES.values()), hours, 7, players)
-    assert sum(plan.rounds * plan.players for plan in plans) / 24 >= hours
+@pytest.mark.parametrize("modes", [("",), ("report", "pace", "kick")], ids=["m2", "guard"])
+def test_the_flags_of_a_rerun_give_the_same_plan(hours, players, modes):
+    plans = plan_trials(list(PROFILES.values()), hours, 7, players, modes=modes)
+    assert sum(plan.rounds * plan.players for plan in plans) / 60 >= hours
     for plan in (plans[0], plans[-1]):
-        assert plan_trials([plan.profile], hours_of(plan), 7, plan.players, plan.number) == [plan]
+        again = plan_trials([plan.profile], hours_of(plan), 7, plan.players, plan.number, modes)
+        assert again == [plan]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +92,8 @@ def test_a_sweep_sets_honest_kicks_against_the_time_to_catch_a_cheat(cli):
     assert re.search(rf"honest kicks +{strict['honest_kicks']} +0", cli(*sweep).out)
 
 
-def test_the_manuals_cheat_is_caught_and_its_honest_client_is_not(cli):
+def test_the_manuals_cheat_is_caught_and_its_honest_client_is_not(cli, short_rounds):
+    short_rounds(90)
     manual = (Path(__file__).parents[2] / "docs/lab.md").read_text()
     Path("mine.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
     outcome = cli(
@@ -147,12 +150,15 @@ def test_a_mistake_in_a_behaviour_is_named(cli, source, message):
         ("--sweep=max_lead_ms=1,2", "", "Did you mean anticheat.max_lead_ms?"),
         ("--sweep=anticheat.max_lead_ms=900,x", "", "--sweep: anticheat.max_lead_ms cannot be 'x'"),
         ("--sweep=m2.tick_ms=10,20", "", "has no effect in the lab"),
+        ("--guard --sweep=monsters.sight=1,2", "", "has no effect in the lab"),
+        ("--guard --sweep=guard.mode=pace,kick", "", "tries every guard.mode"),
+        ("--guard --world=.", "", "has no maps"),
         ("--behaviour=absent.py", "", "absent.py: No such file"),
         ("--plot=absent/lab.png", "", "there is no folder absent"),
     ],
 )
 def test_a_mistake_in_the_question_is_named(cli, flag, toml, message):
     Path("my.toml").write_text(toml)
-    outcome = cli("lab", "--config=my.toml", flag)
+    outcome = cli("lab", "--config=my.toml", *flag.split())
     assert outcome.code == 2
     assert message in outcome.err

@@ -13,8 +13,6 @@ import pytest
 import m2sim
 from m2sim.bundled import DEFAULT_WORLD
 
-distributed = pytest.importorskip("distributed")
-
 BEHAVIOUR = """
 from m2sim.lab import Behaviour
 class Mine(Behaviour):
@@ -51,9 +49,11 @@ def dask(tmp_path):
         yield start
 
 
+@pytest.mark.slow
 def test_one_job_two_jobs_and_a_cluster_that_loses_a_worker_give_the_same_bytes(
     cli, dask, tmp_path, monkeypatch
 ):
+    distributed = pytest.importorskip("distributed")
     dask("scheduler", "--port=0")
     workers = {n: dask("worker", "--no-nanny", "--nthreads=1", f"--name={n}") for n in "ab"}
     monkeypatch.chdir(tmp_path)
@@ -64,6 +64,10 @@ def test_one_job_two_jobs_and_a_cluster_that_loses_a_worker_give_the_same_bytes(
     alone = cli(*lab).out
     assert json.loads(alone)["cheats"]["Mine"]["caught"] == 3
     assert cli(*lab, "--jobs=2").out == alone
+    guard = ["lab", "--guard", "--behaviour=mine.py", "--hours=0", "--players=2", "--profile=worst"]
+    guard_alone = cli(*guard).out
+    assert "Mine" in guard_alone
+    assert cli(*guard, "--jobs=2").out == guard_alone
 
     def kill_a_busy_worker(watcher):
         def busy_after_a_trial():
@@ -82,9 +86,15 @@ def test_one_job_two_jobs_and_a_cluster_that_loses_a_worker_give_the_same_bytes(
         assert cli(*lab, "--scheduler", watcher.scheduler.address).out == alone
         killing.result()
         assert len(watcher.nthreads()) == 1
+        assert cli(*guard, "--scheduler", watcher.scheduler.address).out == guard_alone
 
 
-def test_a_missing_extra_or_a_mistyped_address_is_named(cli, monkeypatch):
+@pytest.mark.slow
+def test_a_mistyped_address_is_named(cli):
+    pytest.importorskip("distributed")
     assert "no Dask scheduler answers" in cli("lab", "--scheduler=tpc://127.0.0.1:1").err
+
+
+def test_a_missing_extra_is_named(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "pip install 'm2sim[cluster]'" in cli("lab", "--scheduler=tpc://127.0.0.1:1").err
+    assert "pip install '.[cluster]'" in cli("lab", "--scheduler=tpc://127.0.0.1:1").err

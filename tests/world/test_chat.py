@@ -4,7 +4,7 @@ import pytest
 
 from m2sim.client import UnsendableText
 from m2sim.definitions import Place
-from m2sim.lab.cluster import SimulatedClient
+from m2sim.lab.site import SimulatedClient
 from m2sim.world import landmark_cache
 from m2sim.world.chat_commands import REASONS
 from m2sim.world.events import Spoke, Told, Verdict, Whispered

@@ -2,7 +2,7 @@
 
 import pytest
 
-from m2sim.lab.cluster import SimulatedClient
+from m2sim.lab.site import SimulatedClient
 from m2sim.protocol import CM, Message
 from m2sim.settings.lab import Profile
 from m2sim.terrain.directions import ahead

@@ -96,18 +96,26 @@ class Bot:
 
 
 class StockBot(Bot):
-    """An honest player who waits for each answer, as the stock client does."""
+    """An honest player who waits for an answer to each action, as the stock client does.
+
+    Any answer ends the wait, so one that a server never sends costs only one wait.
+    """
 
     _unlock_ms = 0.0
+    _answers_at_lock = 0
 
     def poll(self, now_ms: float) -> float:
-        if self.state.unanswered and now_ms < self._unlock_ms:
+        is_waiting = self.state.unanswered and self._answer_count() == self._answers_at_lock
+        if is_waiting and now_ms < self._unlock_ms:
             return self._unlock_ms
         return super().poll(now_ms)
 
     def play(self, now_ms: float) -> float:
-        self._unlock_ms = now_ms + STOCK_LOCK_MS
+        self._unlock_ms, self._answers_at_lock = now_ms + STOCK_LOCK_MS, self._answer_count()
         return super().play(now_ms)
+
+    def _answer_count(self) -> int:
+        return self.state.accepted_count + self.state.refused_count
 
     def _on_refusal(self, now_ms: float) -> None:
         super()._on_refusal(now_ms)

@@ -2,18 +2,23 @@
 
 It has no map, since the guard has none. It keeps what the original does with time and acks: it
 delays early moves by its shipped intervals, and its acks come late, out of turn, unasked or never.
-It pushes and teleports players, gives and takes horses, and puts probes in the middle of frames.
+It pushes and teleports players, gives and takes horses, and puts probes (`*`, which a client must
+echo) in the middle of frames.
 """
 
 from collections.abc import Callable
 from random import Random
 
 from m2sim.lab.clock import Clock
-from m2sim.protocol import CLASSIC, CM, SM, FrameReader, Message, frame
+from m2sim.lab.network import Pipe
+from m2sim.protocol import CLASSIC, CM, SM, Message, frame
+from m2sim.protocol.messages import ENCODED_HEADER_BYTES
 
-MOVES = CM.WALK, CM.RUN, CM.HORSERUN
+LOGIN_LINE = -1  # in place of an ident
+MOVES = frozenset((CM.WALK, CM.RUN, CM.HORSERUN))
+ACTIONS = MOVES | {CM.TURN, CM.HIT, CM.SPELL}
 MOVE_INTERVAL_MS = 400  # as shipped
-CHANGE_OF_KIND_MS = 320  # tested first, so alternating moves skip the interval
+CHANGE_OF_KIND_MS = 320  # the original checks only this when the kind of action changes
 ACK_MS = 22, 179  # as recorded
 PROBE_BYTES = 512
 MEAN_EVENT_MS = 8000
@@ -23,64 +28,69 @@ _LOOK = CLASSIC.encode(bytes(8))
 _GOLD = frame(CLASSIC.pack(Message(SM.GAMEGOLDNAME, body=b"<</<<")))  # its body has a raw slash
 
 
+class RunGateReader:
+    """How the server reads one client's bytes. It shares no code with the guard's reading."""
+
+    def __init__(self, on_damage: Callable[[str], None]) -> None:
+        self._on_damage = on_damage
+        self._unfinished = self._counter = b""
+        self._has_login = False
+
+    def feed(self, data: bytes) -> list[int]:
+        """The ident of each frame that M2 gets."""
+        *frames, self._unfinished = (self._unfinished + data.replace(b"*", b"")).split(b"!")
+        idents = []
+        for text in frames:
+            counter, header = text[1:2], text[2 : 2 + ENCODED_HEADER_BYTES]
+            if text.rfind(b"#") != 0 or len(header) < ENCODED_HEADER_BYTES:
+                self._on_damage(f"the server got a bad frame: {text[:24]!r}")
+            elif counter == self._counter:
+                self._on_damage("a counter digit came twice, so a RunGate would drop the frame")
+            else:
+                ident = int.from_bytes(CLASSIC.decode(header)[4:6], "little")
+                idents.append(ident if self._has_login else LOGIN_LINE)
+                self._counter, self._has_login = counter, True
+        return idents
+
+
 class StandInServer:
-    """One connection's share of it. `write` is the way to the guard."""
+    """One connection's share of it."""
 
     def __init__(
         self,
         clock: Clock,
         random: Random,
-        write: Callable[[bytes], None],
-        on_fault: Callable[[str], None],
+        to_guard: Pipe,
+        on_damage: Callable[[str], None],
         *,
         gives_horses: bool,
+        is_all_portals: bool,
     ) -> None:
         self._clock = clock
         self._random = random
-        self._write = write
-        self._on_fault = on_fault
+        self._to_guard = to_guard
         self._gives_horses = gives_horses
-        self._reader = FrameReader(4096)
-        self._id = random.randrange(1, 1 << 31)
-        self._counter = 0
-        self._expects_counter = False
+        self._portal_share = 1 if is_all_portals else PORTAL_SHARE
+        self._reader = RunGateReader(on_damage)
+        self._id = random.randrange(2, 1 << 31)
         self._unprobed_bytes = 0
-        self._has_login = self._is_playing = self._is_mounted = False
+        self._is_playing = self._is_mounted = False
         self._last_kind = self._acted_ms = 0
-        self.is_open = True
 
     def receive(self, data: bytes) -> None:
-        self._check_counters(data)
-        for payload in self._reader.feed(data):
-            if not self._has_login:
-                self._has_login = True
+        for ident in self._reader.feed(data):
+            if self._is_playing:
+                if ident in ACTIONS:
+                    self._act(ident)
+                elif ident == CM.BUTCH and self._random.random() < 0.5:
+                    self._ack(good=self._random.random() < 0.5)
+            elif ident == LOGIN_LINE:
                 self._say(SM.SENDNOTICE, 2000)
-            else:
-                self._handle(CLASSIC.unpack(payload)[0])
-        if self._reader.error:
-            self._on_fault(f"the server got a broken frame: {self._reader.error}")
-            self._reader = FrameReader(4096)
-
-    def _check_counters(self, data: bytes) -> None:
-        starts = (b"#" * self._expects_counter + data).split(b"#")[1:]
-        self._expects_counter = data.endswith(b"#")
-        for start in filter(None, starts):
-            if start[0] == self._counter:
-                self._on_fault("a counter digit came twice, so a RunGate would drop the frame")
-            self._counter = start[0]
-
-    def _handle(self, ident: int) -> None:
-        if not self._is_playing:
-            if ident == CM.LOGINNOTICEOK:
+            elif ident == CM.LOGINNOTICEOK:
                 self._is_playing = True
-                for entry in SM.NEWMAP, SM.LOGON, SM.FEATURECHANGED:
+                for entry in SM.NEWMAP, SM.LOGON, SM.FEATURECHANGED, SM.ABILITY:
                     self._say(entry, self._id)
                 self._happen_later()
-        elif ident == CM.BUTCH:
-            if self._random.random() < 0.5:
-                self._ack(good=self._random.random() < 0.5)
-        elif ident in (*MOVES, CM.TURN, CM.HIT, CM.SPELL):
-            self._act(ident)
 
     def _act(self, kind: int) -> None:
         now_ms, chance = self._clock.now_ms, self._random.random()
@@ -96,16 +106,17 @@ class StandInServer:
             self._clock.at(done_ms, self._finish, kind)
 
     def _finish(self, kind: int) -> None:
-        chance = self._random.random() if kind in MOVES else 0.5
-        self._ack(good=chance >= BLOCKED_SHARE, then=_GOLD)
-        if chance > 1 - PORTAL_SHARE:
+        is_move, random = kind in MOVES, self._random.random
+        is_blocked = is_move and random() < BLOCKED_SHARE
+        self._ack(good=not is_blocked, then=_GOLD)
+        if is_move and not is_blocked and random() < self._portal_share:
             self._change_map()
 
     def _happen_later(self) -> None:
         self._clock.after(1 + int(self._random.expovariate(1 / MEAN_EVENT_MS)), self._happen)
 
     def _happen(self) -> None:
-        if not self.is_open:
+        if not self._to_guard.is_open:
             return
         match self._random.choice(("push", "teleport", "horse", "skill", "crowd", "crowd")):
             case "push":
@@ -140,4 +151,4 @@ class StandInServer:
         if self._unprobed_bytes >= PROBE_BYTES:
             self._unprobed_bytes, at = 0, self._random.randrange(len(data))
             data = data[:at] + b"*" + data[at:]
-        self._write(data)
+        self._to_guard.write(data)

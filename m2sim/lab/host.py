@@ -1,0 +1,72 @@
+"""What a trial needs from a host of the speed rule."""
+
+from collections.abc import Callable, Mapping, Sequence
+from random import Random
+from typing import ClassVar, NamedTuple
+
+from m2sim.anticheat.evidence import Evidence
+from m2sim.client.bots.behaviours import BotFactory
+from m2sim.definitions import WorldDef
+from m2sim.guard import Offence
+from m2sim.lab.plans import ROUND_MS, ROUNDS_PER_TRIAL, Plan
+from m2sim.lab.referee import Referee
+from m2sim.lab.site import SimulatedClient, Site
+from m2sim.settings import Settings
+
+MEAN_HEALTHY_MS = 60_000  # between freezes, or overloads
+SHORTEST_FAULT_MS = 200
+
+
+class Accusation(NamedTuple):
+    player: str
+    sentence: str
+    evidence: Evidence | Offence
+
+
+class Host:
+    """One trial's server side. It counts each move with its `referee`, and reports accusations."""
+
+    modes: ClassVar[Sequence[str]] = ("",)  # trials take them in turn
+    cheats: ClassVar[Mapping[str, BotFactory]]
+    cheat_rounds: ClassVar = ROUNDS_PER_TRIAL  # cheats join in so many of a trial's rounds
+    cheats_stay_ms: ClassVar = 0  # after they are first accused
+    ignored_settings: ClassVar[Sequence[str]]  # keys, or whole sections
+
+    site: Site
+    referee: Referee
+    step_times_ms: Sequence[int]  # that it allows for each kind of step
+
+    def __init__(
+        self,
+        world: WorldDef | None,
+        settings: Settings,
+        plan: Plan,
+        on_accusation: Callable[[Accusation], None],
+    ) -> None:
+        self._plan = plan
+        self._on_accusation = on_accusation
+        self._random = Random(f"{plan.seed}/{plan.profile.name}/{plan.number}")
+        self._end_ms = plan.rounds * ROUND_MS
+
+    def welcome(self, client: SimulatedClient) -> None:
+        """A player has dialled for the first time, and their login is still on its way."""
+
+    def finish(self, clients: Sequence[SimulatedClient]) -> None:
+        """The rounds are over and the players rest. Make any last checks."""
+
+    def _repeat_fault(
+        self, fault: Callable[[int], None], longest_ms: int, wait_ms: int = 0
+    ) -> None:
+        """Call `fault(duration_ms)` now and then."""
+
+        def begin() -> None:
+            # Short ones are as likely as long ones, and none outlasts the trial.
+            scale = (longest_ms / SHORTEST_FAULT_MS) ** self._random.random()
+            duration_ms = min(int(SHORTEST_FAULT_MS * scale), left_ms)
+            fault(duration_ms)
+            self._repeat_fault(fault, longest_ms, duration_ms)
+
+        wait_ms += int(self._random.expovariate(1 / MEAN_HEALTHY_MS)) + 1
+        left_ms = self._end_ms - self.site.clock.now_ms - wait_ms
+        if longest_ms and left_ms > 0:
+            self.site.clock.after(wait_ms, begin)
