@@ -33,7 +33,7 @@ class Connection(asyncio.Protocol):
         self.get_write_buffer_size = transport.get_write_buffer_size
         _set_dead_peer_timeout(transport.get_extra_info("socket"), self._dead_peer_ms)
 
-    def pause(self, paused: bool, cause: str = "queue") -> None:
+    def pause(self, paused: bool, cause: str) -> None:
         """It is read again when no cause is left."""
         (self._pauses.add if paused else self._pauses.discard)(cause)
         self._apply_pauses()
@@ -45,10 +45,6 @@ class Connection(asyncio.Protocol):
             self._transport.pause_reading()
         else:
             self._transport.resume_reading()
-
-    @staticmethod
-    def pause_peer(peer: Peer, paused: bool) -> None:
-        cast(Connection, peer).pause(paused)
 
     def close(self) -> None:
         """End only our half, and read on until the peer ends its own.
@@ -67,13 +63,14 @@ class Connection(asyncio.Protocol):
             self.abort()
 
 
+def pause(peer: Peer, paused: bool, cause: str = "relay") -> None:
+    cast(Connection, peer).pause(paused, cause)
+
+
 class ClientConnection(Connection):
-    def __init__(
-        self, relay: Relay | GuardProxy, clients: set["ClientConnection"], dead_peer_ms: int
-    ) -> None:
+    def __init__(self, relay: Relay | GuardProxy, dead_peer_ms: int) -> None:
         super().__init__(dead_peer_ms)
         self._relay = relay
-        self._clients = clients
         self._discarded_bytes = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -83,7 +80,6 @@ class ClientConnection(Connection):
             self._closing = True
             self.abort()
             return
-        self._clients.add(self)
         self._client = self._relay.client_opened(self, peername[0], now_ms())
         if self._pauses:  # uvloop starts reading after this call, even if it was paused in it
             asyncio.get_running_loop().call_soon(self._apply_pauses)
@@ -98,8 +94,7 @@ class ClientConnection(Connection):
             self._transport.pause_reading()
 
     def connection_lost(self, error: Exception | None) -> None:
-        if self in self._clients:
-            self._clients.remove(self)
+        if hasattr(self, "_client"):
             self._relay.client_closed(self._client, timed_out=isinstance(error, TimeoutError))
             del self._client  # breaks a reference cycle
 

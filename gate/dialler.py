@@ -1,17 +1,15 @@
 """Keeping the link to M2 up."""
 
 import asyncio
-import logging
 from collections.abc import Callable
+from functools import cache
 
 from gate.connections import LinkConnection, now_ms
-from m2sim.guard.proxy import PROBLEM_LOG_MS
 from m2sim.relay import Relay
+from m2sim.relay.refusals import PROBLEM_LOG_MS, log
 from m2sim.runtime import process
 from m2sim.runtime.log_limit import LogLimit
 from m2sim.runtime.process import cause_of
-
-log = logging.getLogger("gate")
 
 _REDIAL_S = 1
 _DIAL_TIMEOUT_S = 3
@@ -24,7 +22,7 @@ class Dialler:
         self, relay: Relay, m2: tuple[str, int], announce: Callable[[], None], *, is_child: bool
     ) -> None:
         self._is_child = is_child  # our parent is M2, and answers only after our ready line
-        self._announce: Callable[[], None] | None = announce  # until M2 first answers
+        self._announce_once = cache(announce)
         self._relay = relay
         self._m2 = m2
         self._name = process.format_address(*m2)
@@ -33,27 +31,18 @@ class Dialler:
 
     async def keep_link(self) -> None:
         while True:
-            if link := await self._dial():
-                self.link = link
-                await self._watch(link)
+            await self._keep_one_link()
             await asyncio.sleep(_REDIAL_S)
 
-    async def _dial(self) -> LinkConnection | None:
+    async def _keep_one_link(self) -> None:
         link = LinkConnection(self._relay)
         try:
             async with asyncio.timeout(_DIAL_TIMEOUT_S):
                 await asyncio.get_running_loop().create_connection(lambda: link, *self._m2)
         except (OSError, ValueError) as error:
             self._warn(f"cannot reach M2 at {self._name}: {cause_of(error)}")
-            return None
-        return link
-
-    def _announce_once(self) -> None:
-        if self._announce:
-            self._announce()
-            self._announce = None
-
-    async def _watch(self, link: LinkConnection) -> None:
+            return
+        self.link = link
         if self._is_child:
             self._announce_once()
         elif not (await asyncio.wait([link.answered], timeout=_DIAL_TIMEOUT_S))[0]:

@@ -1,8 +1,6 @@
 """Where the guard's findings go, besides the log: its record file and its Prometheus metrics."""
 
 import json
-import logging
-import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -14,13 +12,11 @@ from prometheus_client.registry import Collector
 from gate.connections import now_ms
 from m2sim.errors import UserError
 from m2sim.guard import Guard, Offence
-from m2sim.guard.proxy import PROBLEM_LOG_MS
 from m2sim.relay.connections import ClientConnections
+from m2sim.relay.refusals import PROBLEM_LOG_MS, log
 from m2sim.runtime import process
 from m2sim.runtime.files import private
 from m2sim.runtime.log_limit import LogLimit
-
-log = logging.getLogger("gate")
 
 MAX_RECORD_BYTES = 64 << 20  # then it becomes FILE.1, in place of the last one
 
@@ -30,9 +26,10 @@ class Record:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._may_be_torn = False  # after a failed write the file may end in half a line
         self._log_limit = LogLimit(log, lines=1, period_ms=PROBLEM_LOG_MS)
         try:
-            open(path, "a+b", opener=private).close()
+            open(path, "ab", opener=private).close()
         except OSError as error:
             raise UserError(f"guard.record_file: cannot write {path}: {error.strerror}.") from None
 
@@ -40,15 +37,14 @@ class Record:
         time = datetime.now().astimezone().isoformat(timespec="seconds")
         line = json.dumps({"time": time, **offence._asdict()})
         try:
-            with open(self._path, "a+b", opener=private) as file:
-                # After a failed write the file may end in half a line.
-                file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-                is_torn = file.read(1) not in (b"", b"\n")
-                file.write(b"\n" * is_torn + line.encode() + b"\n")
+            with open(self._path, "ab", opener=private) as file:
+                file.write(b"\n" * self._may_be_torn + line.encode() + b"\n")
                 is_full = file.tell() > MAX_RECORD_BYTES
             if is_full:
                 self._path.replace(f"{self._path}.1")
+            self._may_be_torn = False
         except OSError as error:
+            self._may_be_torn = True
             if self._log_limit.allows("failed writes to the record", now_ms()):
                 log.error("cannot write %s: %s. The log has each offence.", self._path, error)
 

@@ -1,27 +1,25 @@
 """The gate's main loop, on a link to M2 or as a proxy: listen, tick, and shut down cleanly."""
 
 import asyncio
-import contextlib
 import gc
-import logging
 import socket
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gate.connections import ClientConnection, Connection, LinkConnection, now_ms
+from gate.connections import ClientConnection, now_ms, pause
 from gate.dialler import Dialler
 from gate.reporting import Record, serve_metrics
-from gate.tunnels import Tunnels
+from gate.tunnels import ProxiedClient, dial
 from m2sim.errors import UserError
-from m2sim.guard import Guard, GuardedRelay
+from m2sim.guard import Guard, GuardedRelay, GuardProxy
 from m2sim.protocol import DIALECTS
 from m2sim.relay import CLOSE_MS, SPARE_SOCKETS, TICK_MS, Relay
+from m2sim.relay.refusals import log
 from m2sim.runtime import process
 from m2sim.settings import Settings
-
-log = logging.getLogger("gate")
 
 _LINGER_MS = 300  # on stopping, for clients that have all their output but have not hung up
 _OTHER_FILES = SPARE_SOCKETS + 32
@@ -34,16 +32,15 @@ async def serve_link(
     m2 = _address(settings.gate.m2, "--m2 (gate.m2)")
     listener = process.bind(settings.gate.host, settings.gate.port, "gate.port", share_port)
     settings = _within_file_limit(settings, files_per_client=1)
-    clients: set[ClientConnection] = set()
 
     def hold(held: bool) -> None:
-        for client in clients:
-            client.pause(held, "link")
+        for client in relay.connections.clients:
+            pause(client.peer, held, "link")
 
     options: dict[str, Any] = {
         "defer": asyncio.get_running_loop().call_soon,
         "hold": hold,
-        "pause": Connection.pause_peer,
+        "pause": pause,
         "cpu_seconds": time.process_time,
         "language": settings.protocol.language,
     }
@@ -53,16 +50,9 @@ async def serve_link(
         others["metrics"] = serve_metrics(guard, relay.connections)
     else:
         relay = Relay(settings.gate, DIALECTS[settings.protocol.dialect], **options)
-    dialler = Dialler(relay, m2, lambda: _announce(listener, **others), is_child=is_child)
-    async with _serving(
-        listener, lambda: ClientConnection(relay, clients, settings.gate.dead_peer_ms), relay.tick
-    ) as (server, tasks):
-        dialling = tasks.create_task(dialler.keep_link())
-        await stop.wait()
-        server.close()
-        dialling.cancel()
-        relay.stop()
-        await _wait_for_close(clients, dialler.link)
+    dialler = Dialler(relay, m2, partial(_announce, listener, **others), is_child=is_child)
+    accept = partial(ClientConnection, relay, settings.gate.dead_peer_ms)
+    await _serve(listener, accept, relay, stop, dialler)
 
 
 async def serve_proxy(settings: Settings, stop: asyncio.Event, *, share_port: bool = False) -> None:
@@ -77,14 +67,10 @@ async def serve_proxy(settings: Settings, stop: asyncio.Event, *, share_port: bo
             " Move the game gate to another port, or give the guard one with --port."
         )
     guard = _new_guard(_within_file_limit(settings, files_per_client=2))
-    tunnels = Tunnels(guard, upstream)
-    metrics = serve_metrics(guard, tunnels.proxy.connections)
-    async with _serving(listener, tunnels.accept, tunnels.proxy.tick) as (server, _):
-        _announce(listener, upstream=process.format_address(*upstream), metrics=metrics)
-        await stop.wait()
-        server.close()
-        tunnels.proxy.stop()
-        await _wait_for_close(tunnels.clients, None)
+    proxy = GuardProxy(guard, partial(dial, upstream), pause)
+    metrics = serve_metrics(guard, proxy.connections)
+    _announce(listener, upstream=process.format_address(*upstream), metrics=metrics)
+    await _serve(listener, partial(ProxiedClient, proxy, settings.gate.dead_peer_ms), proxy, stop)
 
 
 def _address(text: str, option: str) -> tuple[str, int]:
@@ -123,13 +109,16 @@ def _within_file_limit(settings: Settings, files_per_client: int) -> Settings:
     return settings.model_copy(update={"gate": lowered})
 
 
-@contextlib.asynccontextmanager
-async def _serving(
-    listener: socket.socket, accept: Callable[[], asyncio.Protocol], tick: Callable[[int], None]
-) -> AsyncIterator[tuple[asyncio.Server, asyncio.TaskGroup]]:
+async def _serve(
+    listener: socket.socket,
+    accept: Callable[[], asyncio.Protocol],
+    relay: Relay | GuardProxy,
+    stop: asyncio.Event,
+    dialler: Dialler | None = None,
+) -> None:
     async def keep_ticking() -> None:
         while True:
-            tick(now_ms())
+            relay.tick(now_ms())
             await asyncio.sleep(TICK_MS / 1000)
 
     loop = asyncio.get_running_loop()
@@ -137,19 +126,26 @@ async def _serving(
     gc.freeze()  # full collections need not walk all that was imported
     async with asyncio.TaskGroup() as tasks:
         ticking = tasks.create_task(keep_ticking())
-        yield server, tasks
+        dialling = dialler and tasks.create_task(dialler.keep_link())
+        await stop.wait()
+        server.close()
+        if dialling:
+            dialling.cancel()
+        relay.stop()
+        await _wait_for_close(relay, dialler)
         ticking.cancel()
 
 
-async def _wait_for_close(clients: set[ClientConnection], link: LinkConnection | None) -> None:
+async def _wait_for_close(relay: Relay | GuardProxy, dialler: Dialler | None) -> None:
     """Wait, for a bounded time, until the link has closed and the clients have their output."""
-    give_up_ms = now_ms() + CLOSE_MS
-    leave_ms = now_ms() + _LINGER_MS
+    clients, link = relay.connections.clients, dialler and dialler.link
+    give_up_ms, leave_ms = now_ms() + CLOSE_MS, now_ms() + _LINGER_MS
     while now_ms() < give_up_ms:
-        if (link and not link.lost.is_set()) or any(c.get_write_buffer_size() for c in clients):
+        has_output = any(client.peer.get_write_buffer_size() for client in clients)
+        if has_output or (link and not link.lost.is_set()):
             leave_ms = now_ms() + _LINGER_MS
         elif not clients or now_ms() >= leave_ms:
             break
         await asyncio.sleep(0.01)
     for client in list(clients):
-        client.abort()
+        client.peer.abort()

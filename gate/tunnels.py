@@ -7,37 +7,28 @@ import asyncio
 from typing import cast
 
 from gate.connections import ClientConnection, Connection, now_ms
-from m2sim.guard import Guard, GuardProxy, Tunnel
+from m2sim.guard import GuardProxy, Tunnel
 from m2sim.runtime.process import cause_of
 
 _DIAL_TIMEOUT_S = 21  # as long as Windows lets a client try
 
 
-class Tunnels:
-    def __init__(self, guard: Guard, upstream: tuple[str, int]) -> None:
-        self.proxy = GuardProxy(guard, self._start_dial, Connection.pause_peer)
-        self.clients: set[ClientConnection] = set()
-        self._upstream = upstream
-        self._dead_peer_ms = guard.settings.gate.dead_peer_ms
-
-    def accept(self) -> ClientConnection:
-        return _ProxiedClient(self.proxy, self.clients, self._dead_peer_ms)
-
-    def _start_dial(self, tunnel: Tunnel) -> None:
-        cast(_ProxiedClient, tunnel.client.peer).dialling = asyncio.create_task(self._dial(tunnel))
-
-    async def _dial(self, tunnel: Tunnel) -> None:
-        server = _ServerConnection(self.proxy, tunnel, self._dead_peer_ms)
-        try:
-            async with asyncio.timeout(_DIAL_TIMEOUT_S):
-                await asyncio.get_running_loop().create_connection(lambda: server, *self._upstream)
-        except (OSError, ValueError) as error:
-            self.proxy.dial_failed(tunnel, cause_of(error), now_ms())
+def dial(upstream: tuple[str, int], tunnel: Tunnel) -> None:
+    client = cast(ProxiedClient, tunnel.client.peer)
+    client.dialling = asyncio.create_task(client.dial(upstream, tunnel))
 
 
-class _ProxiedClient(ClientConnection):
+class ProxiedClient(ClientConnection):
     _relay: GuardProxy
     dialling: asyncio.Task[None] | None = None
+
+    async def dial(self, upstream: tuple[str, int], tunnel: Tunnel) -> None:
+        server = _ServerConnection(self._relay, tunnel, self._dead_peer_ms)
+        try:
+            async with asyncio.timeout(_DIAL_TIMEOUT_S):
+                await asyncio.get_running_loop().create_connection(lambda: server, *upstream)
+        except (OSError, ValueError) as error:
+            self._relay.dial_failed(tunnel, cause_of(error), now_ms())
 
     def eof_received(self) -> bool:
         self._has_ended = True

@@ -28,17 +28,17 @@ class Bucket:
         return True
 
 
-class Pace:
-    """When a character's next move may run. On slow ground a step takes twice as long."""
+class Pace(Bucket):
+    """`ready_ms` is when a character's next move may run."""
 
-    __slots__ = ("_bucket", "ready_ms")
+    __slots__ = ()
 
     def __init__(self) -> None:
-        self._bucket = Bucket(BURST_STEPS)
-        self.ready_ms = 0
+        super().__init__(BURST_STEPS)
 
     def moved(self, now_ms: int, step_ms: int, *, slowed: bool = False) -> None:
-        self._bucket.take(now_ms, refill_ms=-(-step_ms * 100 // CLOCK_PERCENT))
+        """`slowed`: over slow ground, where a step takes twice as long."""
+        self.take(now_ms, -(-step_ms * 100 // CLOCK_PERCENT))
         # Two thirds of a step lets a lagged client catch up without looking like a teleport.
         gap_ms = 2 * step_ms if slowed else 2 * step_ms // 3
-        self.ready_ms = max(self._bucket.ready_ms, now_ms + gap_ms)
+        self.ready_ms = max(self.ready_ms, now_ms + gap_ms)

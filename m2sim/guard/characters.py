@@ -2,6 +2,7 @@
 
 from collections import OrderedDict, deque
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 from m2sim.anticheat.budget import Budget
 from m2sim.guard.offences import Outcome, Reason
@@ -11,14 +12,12 @@ MAX_CHARACTERS = 20_000  # in a table. Beyond it, the one whose login is oldest 
 MEASURED_MOVES = 100
 
 
+@dataclass(slots=True)
 class Character:
-    __slots__ = ("arrivals_ms", "budget", "covered_until_ms")
-
-    def __init__(self, budget: Budget) -> None:
-        self.budget = budget  # walks, runs and horse runs all draw on it alike
-        self.arrivals_ms: deque[int] = deque(maxlen=MEASURED_MOVES)
-        # Until then, another such offence is a repeat and is not reported.
-        self.covered_until_ms: dict[tuple[Reason, Outcome], int] = {}
+    budget: Budget  # walks, runs and horse runs all draw on it alike
+    arrivals_ms: deque[int] = field(default_factory=lambda: deque(maxlen=MEASURED_MOVES))
+    # Until then, another such offence is a repeat and is not reported.
+    covered_until_ms: dict[tuple[Reason, Outcome], int] = field(default_factory=dict)
 
     def fastest_stretch(self, step_ms: int) -> tuple[int, int]:
         """The latest moves, as many as gained the most on the clock: (steps, in how many ms)."""

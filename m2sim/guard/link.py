@@ -1,6 +1,5 @@
 """The guard inside `m2gate --m2`: each client's stream passes a session on its way to the link."""
 
-from collections.abc import Callable
 from typing import Any
 
 from m2sim.guard.core import Guard
@@ -13,23 +12,11 @@ from m2sim.relay.client import ADMITTED
 class GuardedRelay(Relay):
     """It takes the keyword arguments of `Relay`."""
 
-    def __init__(
-        self, guard: Guard, hold: Callable[[bool], None] = lambda held: None, **options: Any
-    ) -> None:
-        held_since_ms = 0
-
-        def hold_and_credit(held: bool) -> None:
-            nonlocal held_since_ms
-            if held:
-                held_since_ms = self._now_ms
-            else:
-                guard.credit_freeze(self._now_ms, self._now_ms - held_since_ms)
-            hold(held)
-
-        dialect = DIALECTS[guard.settings.protocol.dialect]
-        super().__init__(guard.settings.gate, dialect, hold=hold_and_credit, **options)
+    def __init__(self, guard: Guard, **options: Any) -> None:
+        super().__init__(guard.settings.gate, DIALECTS[guard.settings.protocol.dialect], **options)
         self._guard = guard
         self._sessions: dict[GateClient, GuardSession] = {}
+        self._read_ms = 0  # when clients were last read, before M2 fell behind
         self._send_down = self._watch_and_send
 
     def _open_at_m2(self, client: GateClient) -> None:
@@ -56,6 +43,14 @@ class GuardedRelay(Relay):
         if not self._guard.is_broadcast(frames):
             self._sessions[client].from_server(frames, self._now_ms)
         self._downlink.send(client, frames)
+
+    def _check_backlog(self) -> None:
+        was_held = self._held
+        super()._check_backlog()
+        if not was_held:
+            self._read_ms = self._now_ms
+        elif not self._held:
+            self._guard.credit_freeze(self._now_ms, self._now_ms - self._read_ms)
 
     def _before_reading(self, now_ms: int, frozen_ms: int) -> None:
         self._guard.tick(now_ms, frozen_ms)

@@ -11,8 +11,7 @@ server leaves some actions unanswered, so we wait for that only so long.
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
 
 from m2sim.guard.core import GuardCounts
 from m2sim.guard.streams import MOVES, PROBE
@@ -25,17 +24,6 @@ REFUSED = -1  # the kind of a move that is never to be passed on
 _FAIL = b"#+FAIL/!"  # with no tick, because the client compares ticks with the server's
 
 
-class PacedSession(Protocol):
-    to_server: Callable[[bytes], object]
-    to_client: Callable[[bytes], object]
-
-    def try_move(self, now_ms: int) -> bool:
-        """Take a move from the budget, if one is due."""
-
-    def may_interject(self) -> bool:
-        """False while the client is in the middle of one of the server's frames."""
-
-
 @dataclass(slots=True)
 class _Piece:
     data: bytes
@@ -43,22 +31,26 @@ class _Piece:
     arrived_ms: int
 
 
+@dataclass(slots=True, eq=False)
 class Pacer:
-    def __init__(self, session: PacedSession, counts: GuardCounts) -> None:
-        self.held: deque[_Piece] = deque()
-        self.held_bytes = 0
-        self.is_mid_frame = False  # the server has the start of a frame, but not its end
-        self._session = session
-        self._counts = counts
-        self._unanswered = 0
-        self._acted_ms = 0
-        self._sent_counter = self._received_counter = b""
+    _to_server: Callable[[bytes], object]
+    _to_client: Callable[[bytes], object]
+    _try_move: Callable[[int], bool]  # takes a move from the budget, if one is due at that time
+    _may_interject: Callable[[], bool]  # false while the client is inside a frame of the server's
+    _counts: GuardCounts
+    held: deque[_Piece] = field(default_factory=deque)
+    held_bytes: int = 0
+    is_mid_frame: bool = False  # the server has the start of a frame, but not its end
+    _unanswered: int = 0
+    _acted_ms: int = 0
+    _sent_counter: bytes = b""
+    _received_counter: bytes = b""
 
     def try_pass(self, data: bytes, kind: int, now_ms: int) -> bool:
         """A short cut for the usual read, which is one move that is due."""
-        if self.held or kind not in MOVES or not self._session.try_move(now_ms):
+        if self.held or kind not in MOVES or not self._try_move(now_ms):
             return False
-        self._session.to_server(self._pass(data, kind, now_ms))
+        self._to_server(self._pass(data, kind, now_ms))
         return True
 
     def put(self, data: bytes, kind: int, now_ms: int) -> None:
@@ -104,19 +96,19 @@ class Pacer:
             self.held_bytes -= len(self.held.popleft().data)
         if refusals:
             self._counts.refused_moves += refusals
-            self._session.to_client(_FAIL * refusals)
+            self._to_client(_FAIL * refusals)
         if passed:
-            self._session.to_server(b"".join(passed))
+            self._to_server(b"".join(passed))
 
     def _may_pass(self, piece: _Piece, now_ms: int, must_be_whole: bool) -> bool:
         if piece.kind in MOVES:
-            return self._session.try_move(now_ms)
+            return self._try_move(now_ms)
         return not must_be_whole or piece.data.endswith(b"!") or b"#" not in piece.data
 
     def _may_refuse(self, now_ms: int) -> bool:
         if now_ms - self._acted_ms >= ACK_WAIT_MS:
             self._unanswered = 0
-        return not self._unanswered and self._session.may_interject()
+        return not self._unanswered and self._may_interject()
 
     def _withhold(self, data: bytes) -> bytes:
         """What is left without the frame: whatever came before it, and the probes inside it."""

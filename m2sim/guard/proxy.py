@@ -17,11 +17,10 @@ from m2sim.relay.clock import LATE_MS, AwakeClock
 from m2sim.relay.connections import CLOSE_MS, ClientConnections
 from m2sim.relay.peers import Pause, Peer
 from m2sim.relay.read_queue import ReadQueue
-from m2sim.relay.refusals import log
+from m2sim.relay.refusals import PROBLEM_LOG_MS, log
 from m2sim.runtime.log_limit import LogLimit
 
-FRAMES_PER_TICK = 5000  # of large reads. No link is shared here, only our own time
-PROBLEM_LOG_MS = 600_000  # how often a lasting problem is logged
+FRAMES_PER_TICK = 5000  # of large reads. More than on a link, since no M2 queues them
 
 _PLAYING = ClientPhase.PLAYING
 
@@ -33,8 +32,8 @@ class Tunnel:
     client: GateClient
     opened_ms: int
     server: Peer | None = None  # while the connection is up
-    session: GuardSession | None = None  # likewise
-    early: list[bytes] = field(default_factory=list)  # read before that
+    session: GuardSession | None = None  # set and cleared with `server`
+    early: list[bytes] = field(default_factory=list)  # what the client sent during the dial
     client_has_finished: bool = False
     pauses: set[str] = field(default_factory=set)  # the client is read while there are none
     server_full_ms: int = 0  # when the server last stopped reading
@@ -48,10 +47,7 @@ class GuardProxy:
     """
 
     def __init__(
-        self,
-        guard: Guard,
-        dial: Callable[[Tunnel], None],
-        pause: Pause = lambda peer, paused: None,
+        self, guard: Guard, dial: Callable[[Tunnel], None], pause: Pause = lambda peer, paused: None
     ) -> None:
         settings = guard.settings
         self._guard = guard
@@ -59,8 +55,8 @@ class GuardProxy:
         self._clock = AwakeClock()
         self._pause = pause
         self._reads = ReadQueue(self._serve, self._pause_client, FRAMES_PER_TICK)
-        self._tunnels: dict[Peer, Tunnel] = {}  # by the client's
-        self._deadlines: dict[Tunnel, tuple[int, Peer]] = {}  # for a server to hang up, after us
+        self._tunnels: dict[Peer, Tunnel] = {}  # by the client's peer
+        self._deadlines: dict[Tunnel, tuple[int, Peer]] = {}  # for servers that we have closed
         self._dial_log = LogLimit(log, lines=1, period_ms=PROBLEM_LOG_MS)
         self._is_server_down = False
         self._now_ms = 0
@@ -155,14 +151,8 @@ class GuardProxy:
         if client.peer not in self._tunnels:
             self._close_server(tunnel)
             return
-        tunnel.session = GuardSession(
-            self._guard,
-            str(client.address),
-            tunnel.opened_ms,
-            to_server=_writer(server),
-            to_client=_writer(client.peer),
-            hang_up=lambda: self.connections.dismiss(client),
-        )
+        ends = _writer(server), _writer(client.peer), partial(self.connections.dismiss, client)
+        tunnel.session = GuardSession(self._guard, str(client.address), tunnel.opened_ms, *ends)
         self._pause_client(client.peer, False, "dial")
         if early := b"".join(tunnel.early):
             tunnel.early.clear()

@@ -1,6 +1,6 @@
 """What the guard would have made of recorded traffic."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from m2sim.guard.core import Guard, GuardCounts
 from m2sim.guard.offences import Offence
@@ -20,7 +20,7 @@ def judge_recording(
         lambda offence: offences.append((segment.time_s, offence)),
     )
     sessions: dict[int, GuardSession] = {}
-    nowhere = _ignore, _ignore, _ignore
+    nowhere: list[Callable[..., None]] = [lambda *_: None] * 3
     for segment in segments:
         now_ms = round(segment.time_s * 1000)
         guard.tick(now_ms)
@@ -31,7 +31,3 @@ def judge_recording(
             feed = session.from_client if segment.from_client else session.from_server
             feed(segment.data, now_ms)
     return offences, guard.counts
-
-
-def _ignore(data: bytes = b"") -> None:
-    pass

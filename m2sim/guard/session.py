@@ -50,13 +50,14 @@ class GuardSession:
         hang_up: Callable[[], object],
     ) -> None:
         self.phase = Phase.OPENED
-        self.to_server, self.to_client, self._hang_up = to_server, to_client, hang_up
+        self._to_server, self._to_client, self._hang_up = to_server, to_client, hang_up
         self._guard = guard
         self._address = address
         self._opened_ms = opened_ms
         self._settings = settings = guard.settings.guard
         self._client = ClientStream()
-        self._pacer = None if settings.mode == "report" else Pacer(self, guard.counts)
+        pacer = Pacer(to_server, to_client, self._try_move, self._may_interject, guard.counts)
+        self._pacer = None if settings.mode == "report" else pacer
         self._unconfirmed_moves = 0
         self._actor: int | None = None
         self._may_ride_until_ms: float = -1  # infinite while the server shows a horse
@@ -101,7 +102,7 @@ class GuardSession:
         if self.phase in ENDED:
             return
         if (pacer := self._pacer) is None:
-            self.to_server(data)
+            self._to_server(data)
         was_behind = pacer and pacer.holds_a_frame()
         pieces = self._client.feed(data)
         if self.phase not in JUDGED:
@@ -203,12 +204,12 @@ class GuardSession:
                 if ident == SM.CHANGEMAP:
                     self._character.budget.changed_map()
 
-    def may_interject(self) -> bool:
+    def _may_interject(self) -> bool:
         return not self._server.unfinished
 
     # Holding and ending
 
-    def try_move(self, now_ms: int) -> bool:
+    def _try_move(self, now_ms: int) -> bool:
         pace = self._character.budget.pace
         if now_ms < pace.ready_ms:
             return False
@@ -261,8 +262,8 @@ class GuardSession:
         self._advance(Cue.KICK, now_ms)
 
     def _say_farewell(self, now_ms: int) -> None:
-        if self.may_interject():
-            self.to_client(b"".join(map(frame, self._login.dialect.farewell(self._farewell))))
+        if self._may_interject():
+            self._to_client(b"".join(map(frame, self._login.dialect.farewell(self._farewell))))
         elif now_ms < self._hang_up_ms:
             return
         self.close()

@@ -11,6 +11,7 @@ from m2sim.runtime.log_limit import LogLimit
 
 log = logging.getLogger("gate")
 
+PROBLEM_LOG_MS = 600_000  # how often a lasting problem is logged
 _DISCONNECTED = Text("Disconnected ({word}): {text}", "连接已断开 ({word})：{text}")
 
 

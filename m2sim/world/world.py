@@ -24,9 +24,9 @@ class World:
         self._events: list[Event] = []
         self._emit = emit = self._events.append
         self._maps = MapRegistry(definition, settings, emit)
-        self._placement = placement = Placement(definition, self._maps)
+        placement = Placement(definition, self._maps)
         self._players = players = Players(settings.anticheat, placement, emit)
-        self._actions = ActionProcessor(settings, definition.rules, players, placement, emit)
+        self._actions = ActionProcessor(settings, definition.rules, players, emit)
         self._chat = Chat(definition, settings, players, emit)
         self.query = Queries(players, self._maps)
 
@@ -71,12 +71,7 @@ class World:
             case _:
                 self._obey_operator(command, now_ms)
 
-    def _serve(
-        self,
-        player: Player,
-        command: commands.Leave | commands.OpenDoor | commands.Say,
-        now_ms: int,
-    ) -> None:
+    def _serve(self, player: Player, command: Command, now_ms: int) -> None:
         try:
             match command:
                 case commands.Leave():
@@ -110,7 +105,7 @@ class World:
     def _relocate(self, player: Player, map_id: str, x: int, y: int, now_ms: int) -> None:
         place = Place(self._maps.open(map_id).id, (x, y))
         if place != player.place:
-            self._players.transfer(player, self._placement.as_ordered(place), now_ms)
+            self._players.transfer(player, self._players.placement.as_ordered(place), now_ms)
 
 
 def _compile_kernels() -> None:

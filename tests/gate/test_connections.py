@@ -4,9 +4,9 @@ import struct
 
 import pytest
 
-from gate.connections import ClientConnection, LinkConnection, now_ms
-from gate.tunnels import Tunnels
-from m2sim.guard import Guard, GuardedRelay
+from gate.connections import ClientConnection, LinkConnection, now_ms, pause
+from gate.tunnels import ProxiedClient
+from m2sim.guard import Guard, GuardedRelay, GuardProxy
 from m2sim.protocol import CLASSIC, link
 from m2sim.relay import Relay
 from m2sim.runtime import process
@@ -36,13 +36,12 @@ def test_m2s_last_words_survive_a_write_to_the_link_that_it_has_reset(run):
 
 
 @pytest.mark.parametrize("run", [process.run, asyncio.run], ids=["uvloop", "asyncio"])
-def test_a_client_is_not_read_while_its_server_is_dialled(run, monkeypatch):
-    monkeypatch.setattr(Tunnels, "_dial", lambda *_: asyncio.sleep(60))
-    tunnels = Tunnels(Guard(Settings()), ("127.0.0.1", 0))
+def test_a_client_is_not_read_while_its_server_is_dialled(run):
+    proxy = GuardProxy(Guard(Settings()), lambda tunnel: None, pause)
 
     async def scene(listener):
         dial = asyncio.get_running_loop().create_connection
-        transport, _ = await dial(tunnels.accept, *listener.getsockname())
+        transport, _ = await dial(lambda: ProxiedClient(proxy, 60_000), *listener.getsockname())
         await asyncio.sleep(0)
         is_reading = transport.is_reading()
         transport.abort()
@@ -58,7 +57,7 @@ async def test_a_read_may_be_a_bytearray_as_it_is_on_windows():
     relay.link_opened(Wire(), now_ms())
     with socket.create_server(("127.0.0.1", 0)) as listener:
         transport, connection = await asyncio.get_running_loop().create_connection(
-            lambda: ClientConnection(relay, set(), 60_000), *listener.getsockname()
+            lambda: ClientConnection(relay, 60_000), *listener.getsockname()
         )
         for data in login(), walk():
             connection.data_received(bytearray(data))

@@ -17,7 +17,7 @@ CONFIG = Path(__file__).parents[2] / "config" / "haproxy.cfg"
 HAPROXY = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
 REPLICAS = ("127.0.0.1", "127.0.0.2")
 
-pytestmark = pytest.mark.skipif(not HAPROXY, reason="haproxy is not installed")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not HAPROXY, reason="haproxy is not installed")]
 
 
 class Dns(asyncio.DatagramProtocol):

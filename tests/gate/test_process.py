@@ -15,6 +15,8 @@ from tests.gate.wire import reasons, walk
 
 WITHOUT_UVLOOP = "import sys; sys.modules['uvloop'] = None; import gate.__main__"
 
+pytestmark = pytest.mark.slow
+
 
 def kick(socket):
     farewell = CLASSIC.farewell("Kicked (speed)")
@@ -119,12 +121,21 @@ async def test_a_frozen_m2_holds_players_back_and_loses_nothing(m2, start_gate):
     gate = await start_gate(*(f"--set=gate.{limit}" for limit in limits))
     player = await gate.player()
     m2.links[0].pause_reading()
-    player.writer.write((walk()[:-1] + b"<" * 30_000 + b"!") * 1000)
+    sent = 0
+
+    async def flood():
+        nonlocal sent
+        for sent in range(1, 3000):  # noqa: B007
+            player.writer.write(walk()[:-1] + b"<" * 30_000 + b"!")
+            await player.writer.drain()
+
+    flooding = asyncio.create_task(flood())
     await gate.logged("holding clients back")
     assert reasons(await (await gate.connect()).rest()) == ["link_backlog"]
     assert player.writer.transport.get_write_buffer_size() > 0
+    flooding.cancel()
     m2.links[0].resume_reading()
-    assert {await player.frame() for _ in range(1000)} == {b"#+GOOD/%d!" % player.socket}
+    assert {await player.frame() for _ in range(sent)} == {b"#+GOOD/%d!" % player.socket}
 
 
 async def test_gates_can_share_a_port_but_only_if_asked(start_gate):

@@ -27,19 +27,14 @@ def test_only_its_owner_can_read_the_record_or_the_one_that_follows_it(path, mon
     assert [file.stat().st_mode & 0o777 for file in path.parent.iterdir()] == [0o600, 0o600]
 
 
-def test_a_line_that_a_crash_tore_does_not_spoil_the_next(path):
-    path.write_text('{"time": "20')
-    record = reporting.Record(path)
-    record.add(OFFENCE)
-    record.add(OFFENCE)
-    _, *lines = path.read_text().splitlines()
-    assert [json.loads(line)["character"] for line in lines] == ["Bob", "Bob"]
-
-
-def test_a_record_that_cannot_be_written_is_logged_once(path, caplog):
+def test_a_failed_write_is_logged_once_and_its_torn_line_spoils_no_other(path, caplog):
     record = reporting.Record(path)
     path.unlink()
     path.mkdir()
     for _ in range(3):
         record.add(OFFENCE)
     assert [message.startswith(f"cannot write {path}") for message in caplog.messages] == [True]
+    path.rmdir()
+    path.write_text('{"time": "20')
+    record.add(OFFENCE)
+    assert json.loads(path.read_text().splitlines()[1])["character"] == "Bob"

@@ -1,8 +1,6 @@
 """`m2gate --guard` and `m2sim offenders` as an operator runs them, over real sockets."""
 
 import asyncio
-import json
-import socket
 import sys
 from random import Random
 
@@ -12,7 +10,6 @@ from m2sim.cli import main
 from m2sim.client import Client
 from m2sim.protocol import CM, SM
 from m2sim.protocol.link import GM
-from m2sim.protocol.recording import Segment
 from tests.gate.conftest import m2, start_gate
 from tests.gate.sockets import PATIENCE_S, GateProcess, Player, until
 from tests.gate.test_process import WITHOUT_UVLOOP
@@ -21,6 +18,7 @@ from tests.guard.rig import said
 
 __all__ = ["m2", "start_gate"]
 
+pytestmark = pytest.mark.slow
 both_loops = pytest.mark.parametrize(
     "python", [("-m", "gate"), ("-c", WITHOUT_UVLOOP)], ids=["uvloop", "asyncio"]
 )
@@ -124,15 +122,22 @@ async def test_a_side_that_stops_reading_holds_the_other_back(upstream, start_gu
     guard = await start_guard(upstream.port, python=python)
     client = await guard.connect()
     server = await upstream.accept()
-    data = Random(1).randbytes(1 << 20).replace(b"!", b"?") * 16
-    for side in client, server:
-        side.writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65536)
-        side.writer.write(data)
-    await asyncio.sleep(0.5)
-    assert all(side.writer.transport.get_write_buffer_size() for side in (client, server))
+    chunk = Random(1).randbytes(1 << 20).replace(b"!", b"?")
+
+    async def fill(side):
+        """Write until it blocks. The system's own buffers can take tens of MiB."""
+        for count in range(1, 200):
+            side.writer.write(chunk)
+            try:
+                await asyncio.wait_for(side.writer.drain(), 0.5)
+            except TimeoutError:
+                return chunk * count
+        pytest.fail("the guard went on reading")
+
+    up, down = await asyncio.gather(fill(client), fill(server))
     async with asyncio.timeout(3 * PATIENCE_S):
-        got = await asyncio.gather(*(it.reader.readexactly(len(data)) for it in (client, server)))
-    assert got[0] == got[1] == data
+        reads = server.reader.readexactly(len(up)), client.reader.readexactly(len(down))
+        assert await asyncio.gather(*reads) == [up, down]
 
 
 async def test_a_kick_is_logged_counted_recorded_and_listed(
@@ -180,65 +185,3 @@ async def test_on_a_link_it_guards_if_asked_but_never_for_our_own_server(m2, sta
     else:
         assert reasons(await cheat.rest()) == ["speed"]
     assert ("metrics=" in gate.ready_line) != is_child
-
-
-OFFENCE = {
-    "time": "2026-03-01T20:15:00+08:00",
-    "reason": "speed",
-    "character": "快腿",
-    "account": "fast",
-    "address": "203.0.113.9",
-    "confirmed": True,
-    "speed": 1.5,
-    "steps": 9,
-    "seconds": 3.6,
-    "outcome": "reported",
-}
-
-
-def offenders(capsys, *arguments):
-    with pytest.raises(SystemExit) as stop:
-        main(["offenders", "--json", *map(str, arguments)])
-    out, errors = capsys.readouterr()
-    return stop.value.code, out and json.loads(out)["offenders"], errors
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_json_log_reads_like_a_record_and_a_torn_line_is_named(tmp_path, capsys, encoding):
-    forged = OFFENCE | {"confirmed": False, "speed": 9}
-    lines = [{"logger": "gate", "message": "guarding"}, forged, forged, OFFENCE]
-    text = "\r\n\r\n".join(json.dumps(line, ensure_ascii=False) for line in lines) + '\r\n{"ti'
-    (log := tmp_path / "log").write_bytes(text.encode(encoding))
-    code, rows, errors = offenders(capsys, log)
-    assert [(it["character"], it["confirmed"], it["offences"]) for it in rows] == [
-        ("快腿", True, 1),
-        ("快腿", False, 2),
-    ]
-    assert (code, "the first is 8" in errors) == (0, True)
-
-
-def test_a_recording_is_judged_under_the_settings_given(tmp_path, capsys):
-    sent = [login("Ann"), *map(walk, range(40))]
-    segments = [Segment(n * 0.4, 1, 7200, "c2s", data) for n, data in enumerate(sent)]
-    (file := tmp_path / "traffic").write_text("\n".join(it.to_line() for it in segments))
-    [row] = offenders(capsys, file)[1]
-    assert (row["character"], row["top_speed"]) == ("Ann", 1.5)
-    assert offenders(capsys, file, "--set=guard.step_ms=400")[1] == []
-
-
-@pytest.mark.parametrize(
-    ("content", "named"),
-    [
-        (None, "cannot read"),
-        (b"12:00:00 WARNING gate: offence, speed", "line 1: this is not a guard's record"),
-        (b'{"t": 1, "conn": 1}', "line 1 of the recording"),
-        (b"\xff\xfe\x00", "not a guard's record"),
-        (b"[" * 100_000, "not a guard's record"),
-    ],
-    ids=["missing", "text log", "recording", "binary", "nested"],
-)
-def test_a_file_that_is_neither_gets_one_line(tmp_path, capsys, content, named):
-    if content:
-        (tmp_path / "file").write_bytes(content)
-    code, _, errors = offenders(capsys, tmp_path / "file")
-    assert (code, errors.count("\n"), named in errors) == (2, 1, True)

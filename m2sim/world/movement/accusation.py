@@ -4,7 +4,6 @@ from m2sim.anticheat.evidence import Evidence, PastAction
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.language import Language, Text
 from m2sim.settings import Settings
-from m2sim.settings.rules import AnticheatSettings
 from m2sim.terrain import Cell, manhattan
 from m2sim.world.commands import Verb
 from m2sim.world.events import Accused, Verdict
@@ -58,7 +57,7 @@ def accusation(
     """Against `move`. Without one, an operator has asked for the kick."""
     reason = move.verdict if move and move.verdict else Verdict.OPERATOR
     target = move.target if move else player.cell
-    figures = _figures(player, move, settings.anticheat, step_ms) if move else {}
+    figures = _figures(player, move, settings.anticheat.max_lead_ms, step_ms) if move else {}
     (x, y), (to_x, to_y), language = player.cell, target, settings.protocol.language
     cells = {"origin": f"{x},{y}", "target": f"{to_x},{to_y}"}
     verb = _RUN if move and move.verb is Verb.RUN else _WALK
@@ -82,13 +81,11 @@ def accusation(
     return Accused(player.id, evidence, _KICKED(language, reason=reason, rule=rule(language)))
 
 
-def _figures(
-    player: Player, move: Action, rules: AnticheatSettings, step_ms: int
-) -> dict[str, int]:
+def _figures(player: Player, move: Action, limit_ms: int, step_ms: int) -> dict[str, int]:
     if move.verdict is Verdict.SPEED:
         return {
             "lead_ms": move.lead_ms,
-            "limit_ms": rules.max_lead_ms,
+            "limit_ms": limit_ms,
             "credit_ms": move.credit_ms,
             "step_ms": min(step_ms, STOCK_STEP_MS),
         }

@@ -33,17 +33,13 @@ class ActionQueue(deque[Action]):
     __slots__ = ()
 
     def offer(self, action: Action) -> None:
-        if self and not self._has_room_for(action):
+        moves = sum(map(_is_unjudged_move, self)) if self and action.verb in MOVES else 0
+        if len(self) >= MAX_WAITING_ACTIONS or moves >= MAX_WAITING_MOVES:
             action.verdict = Verdict.OVERFLOW
             if len(self) > MAX_WAITING_ACTIONS:
                 self[-1].answers += 1
                 return
         self.append(action)
-
-    def _has_room_for(self, action: Action) -> bool:
-        if len(self) >= MAX_WAITING_ACTIONS:
-            return False
-        return action.verb not in MOVES or sum(map(_is_unjudged_move, self)) < MAX_WAITING_MOVES
 
     def take(self, *, may_move: bool) -> Action | None:
         """The next action, unless it is a move that has to wait for its time."""

@@ -2,6 +2,7 @@
 
 import traceback
 from collections import OrderedDict, deque
+from dataclasses import dataclass, field
 
 from m2sim.anticheat.budget import Budget
 from m2sim.anticheat.pacing import Bucket
@@ -36,39 +37,23 @@ class RateLimits:
         self.reports = Bucket(5)
 
 
+@dataclass(slots=True, eq=False)
 class Player:
     """What the world keeps of a player wherever they are. `actor` is their body on `map`."""
 
-    __slots__ = (
-        "actor",
-        "cell",
-        "id",
-        "is_present",
-        "is_stepping",
-        "key",
-        "limits",
-        "map",
-        "name",
-        "predicted",
-        "recent",
-        "waiting",
-        "wake_up_is_set",
-    )
+    id: int
+    name: str
+    key: str
     map: MapInstance
     actor: Actor
     cell: Cell  # the actor's, kept here because every move reads it
-    key: str
-
-    def __init__(self, id: int, name: str, limits: RateLimits, stale_ms: int) -> None:
-        self.id = id
-        self.name = name
-        self.limits = limits
-        self.predicted = PredictedPositions(stale_ms)
-        self.waiting = ActionQueue()
-        self.recent: deque[Action] = deque(maxlen=RECENT_ACTIONS)
-        self.wake_up_is_set = False
-        self.is_stepping = False  # has a step in a batch that is yet to be taken
-        self.is_present = True
+    limits: RateLimits
+    predicted: PredictedPositions
+    waiting: ActionQueue = field(default_factory=ActionQueue)
+    recent: deque[Action] = field(default_factory=lambda: deque(maxlen=RECENT_ACTIONS))
+    wake_up_is_set: bool = False
+    is_stepping: bool = False  # has a step in a batch that is yet to be taken
+    is_present: bool = True
 
     @property
     def place(self) -> Place:
@@ -78,7 +63,7 @@ class Player:
 class Players:
     def __init__(self, rules: AnticheatSettings, placement: Placement, emit: Emit) -> None:
         self._rules = rules
-        self._placement = placement
+        self.placement = placement
         self._emit = emit
         self.by_id: dict[int, Player] = {}
         self._by_name: dict[str, Player] = {}
@@ -100,14 +85,13 @@ class Players:
             saved = earlier.place
             self._emit(Replaced(earlier.id))
             self.remove(earlier, now_ms)
-        landing = self._placement.for_login(saved)
-        player = Player(join.player, join.name, self._limits_of(key, now_ms), self._rules.stale_ms)
-        player.limits.budget.entered(now_ms)
+        instance, cell = self.placement.for_login(saved)
         snapshot = PlayerSnapshot(join.player, join.name, Look(sex=join.sex, hair=join.hair), DOWN)
-        player.key, player.map = key, landing.map
-        player.actor = landing.map.add_player(snapshot, landing.cell, now_ms, at_login=True)
-        player.cell = landing.cell
-        player.predicted.told(landing.cell)
+        actor = instance.add_player(snapshot, cell, now_ms, at_login=True)
+        limits, predicted = self._limits_of(key, now_ms), PredictedPositions(self._rules.stale_ms)
+        limits.budget.entered(now_ms)
+        predicted.told(cell)
+        player = Player(join.player, join.name, key, instance, actor, cell, limits, predicted)
         self.by_id[player.id] = self._by_name[key] = player
 
     def _limits_of(self, key: str, now_ms: int) -> RateLimits:

@@ -12,7 +12,7 @@ whatever follows a player's own step, goes through `_after_steps`.
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any
 
 from m2sim.definitions import PackRules, step_times_ms
 from m2sim.settings import Settings
@@ -24,28 +24,19 @@ from m2sim.world.movement.action_queue import Action
 from m2sim.world.movement.players import Player, Players
 from m2sim.world.movement.step_batch import StepBatch, TakenStep
 from m2sim.world.movement.validation import ACCEPTED, PASSAGE_VERDICTS, validate_shape
-from m2sim.world.placement import Placement
 from m2sim.world.timers import Timers
 
 REPORT_MS = 1000  # between reports of a player who is not kicked, after the first few
 
 # Every move meets these, and looking up an enum's member is slow.
 _ACCEPTED, _SPEED, _RUN = Verdict.ACCEPTED, Verdict.SPEED, Verb.RUN
-_T = TypeVar("_T")
+_Handler = Callable[[Player, Any, int], None]
 
 
 class ActionProcessor:
-    def __init__(
-        self,
-        settings: Settings,
-        pack: PackRules,
-        players: Players,
-        placement: Placement,
-        emit: Emit,
-    ) -> None:
+    def __init__(self, settings: Settings, pack: PackRules, players: Players, emit: Emit) -> None:
         self._settings = settings
         self._players = players
-        self._placement = placement
         self._emit = emit
         self._wake_ups = Timers()
         self._batches: dict[MapInstance, StepBatch] = {}
@@ -152,9 +143,7 @@ class ActionProcessor:
         else:
             self._after_steps(self._act, player, action, now_ms)
 
-    def _after_steps(
-        self, then: Callable[[Player, _T, int], None], player: Player, action: _T, now_ms: int
-    ) -> None:
+    def _after_steps(self, then: _Handler, player: Player, action: Any, now_ms: int) -> None:
         self._take_steps(now_ms)
         if player.is_present:
             then(player, action, now_ms)
@@ -207,7 +196,7 @@ class ActionProcessor:
         alone = StepBatch(player.map)
         beyond, landing = player.map.occupancy.portal_at(move.target), None
         if beyond and alone.passage(player, step) == ACCEPTED:
-            landing = self._placement.near(beyond)
+            landing = self._players.placement.near(beyond)
             if landing is None:
                 self._roll_back(player, move, Verdict.BLOCKED, now_ms)
                 return
