@@ -170,7 +170,7 @@ def test_at_its_disk_bound_it_deletes_older_journals_then_keeps_only_kicks(cli, 
     assert (result["stopped"], result["differences"]) == ("it reached storage.journal_mb", [])
 
 
-@pytest.mark.parametrize(("version", "verdicts"), [(1, 106), (2, 154)])
+@pytest.mark.parametrize(("version", "verdicts"), [(1, 106), (2, 154), (3, 154)])
 def test_a_journal_of_each_version_still_opens_whole(cli, tmp_path, version, verdicts):
     copy = shutil.copy(Path(__file__).with_name(f"version-{version}.jsonl.gz"), tmp_path)
     result = replayed(cli, copy, "--world", write_world(YARD, tmp_path / "world"))
