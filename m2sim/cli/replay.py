@@ -1,4 +1,5 @@
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 from m2sim.cli import options
 from m2sim.cli.database import data_folder
 from m2sim.formats.world import load_world_with
+from m2sim.runtime.printing import one_line
 from m2sim.server.journal.header import changes_since, recorded_settings
 from m2sim.server.journal.records import JournalReader
 from m2sim.server.journal.replay import Comparison
@@ -49,32 +51,32 @@ def replay(
         state = {"cut_short": reader.is_cut_short, "damaged": reader.is_damaged, "changes": since}
         print(json.dumps({**summary, **state, "differences": differences}))
     else:
-        _print(reader, result)
+        print("\n".join(map(one_line, _report(reader, result))))
     if result.difference_count:
         raise typer.Exit(1)
 
 
-def _print(reader: JournalReader, result: Comparison) -> None:
-    print(f"{reader.path}: {result.inputs:,} inputs over {result.last_ms / 1000:,.1f} s")
+def _report(reader: JournalReader, result: Comparison) -> Iterator[str]:
+    yield f"{reader.path}: {result.inputs:,} inputs over {result.last_ms / 1000:,.1f} s"
     if reader.is_damaged:
-        print("The journal is damaged from there on: replayed to its last whole record.")
+        yield "The journal is damaged from there on: replayed to its last whole record."
     elif reader.is_cut_short:
-        print(
+        yield (
             "The journal is cut short, or still being written: replayed to its last whole record."
         )
     if result.stopped:
-        print(f"The server stopped recording inputs there, because {result.stopped}.")
+        yield f"The server stopped recording inputs there, because {result.stopped}."
     if result.other_lists:
-        print(
+        yield (
             f"The world's {', '.join(result.other_lists)} are not as recorded: either the folder "
             "was edited, or this release reads it differently."
         )
     if not result.difference_count:
-        print(f"All {result.verdicts:,} verdicts are identical, {result.kicks:,} of them kicks.")
+        yield f"All {result.verdicts:,} verdicts are identical, {result.kicks:,} of them kicks."
         return
-    print(f"{result.difference_count:,} of {result.verdicts:,} verdicts differ:")
+    yield f"{result.difference_count:,} of {result.verdicts:,} verdicts differ:"
     for (recorded, replayed), count in result.changes.most_common():
-        print(f"  {count:8,}  {recorded} -> {replayed}")
-    print("The first of them:")
+        yield f"  {count:8,}  {recorded} -> {replayed}"
+    yield "The first of them:"
     for at_ms, player, recorded, replayed in result.differences[:SHOWN_DIFFERENCES]:
-        print(f"  {at_ms / 1000:8.2f} s  {player!r}: {recorded} -> {replayed}")
+        yield f"  {at_ms / 1000:8.2f} s  {player!r}: {recorded} -> {replayed}"

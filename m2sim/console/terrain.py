@@ -13,10 +13,10 @@ FLOOR, WALL, SLOW = range(3)
 
 
 def describe_map(world: WorldDef, spec: MapDef, rules: MovementSettings) -> Json:
-    """It touches nothing that lives, so it may run in a thread. Raises UserError."""
+    """It uses no object of the running world, so it may run in a thread. Raises UserError."""
     grid = world.load_grid(spec.id)
     for part in world.fortifications:
-        if part.place.map == spec.id:  # the ground under it; frames say what stands there
+        if part.place.map == spec.id:  # show only the ground: frames show walls and gates
             fortify(grid, part.place.cell, Stance.BROKEN, is_gate=part.is_gate)
     ground = np.full(grid.blocked.shape, FLOOR, np.uint8)
     ground[grid.slow] = SLOW

@@ -40,7 +40,7 @@ class AutoBans:
         return Ban(None, kind, value, reason, BY, kick.date_s, ends_s)
 
     def _offender(self, kick: KickRecord) -> tuple[BanKind, str]:
-        """Anyone can claim an account without a cert, so only a proved one is held to account."""
+        """Anyone can claim an account without a cert, so only a proved one is banned."""
         match self._settings.auto_ban_by:
             case "account" if kick.certified:
                 return "account", kick.account

@@ -4,6 +4,8 @@ import asyncio
 import logging
 from collections import deque
 
+from m2sim.runtime.log_limit import LogLimit
+from m2sim.runtime.process import now_ms
 from m2sim.storage.database import Database
 from m2sim.storage.file import StorageError
 from m2sim.storage.history import KickRecord, OperatorAction
@@ -12,7 +14,7 @@ from m2sim.storage.store import Store
 log = logging.getLogger(__name__)
 
 MAX_UNSAVED = 5000  # of each, while the disk fails or lags. Beyond this the oldest are dropped.
-KICKS_PER_WRITE = 200  # keeps places from waiting long for the storage thread
+KICKS_PER_WRITE = 200  # so that other users of the storage thread never wait long
 
 
 class HistoryRecorder:
@@ -22,10 +24,11 @@ class HistoryRecorder:
         self.failure: StorageError | None = None  # of the latest write
         self._store = store
         self._max_kicks = max_kicks
+        self._log_limit = LogLimit(log, logging.ERROR, lines=1, period_ms=600_000)
         self._writing = asyncio.Lock()
 
     async def save(self) -> None:
-        """Write what waits now. If that fails, it waits on."""
+        """Write what waits now. What cannot be written is kept for the next call."""
         async with self._writing:
             kicks, actions = list(self.kicks), list(self.actions)
             if not (kicks or actions):
@@ -35,11 +38,12 @@ class HistoryRecorder:
                     await self._write(kicks[start : start + KICKS_PER_WRITE], actions)
                     actions = []
             except StorageError as error:
-                if not self.failure:
+                if self._log_limit.allows("failures to save the history", now_ms()):
                     log.error("cannot save the history, and will keep trying: %s", error)
                 self.failure = error
             else:
                 self.failure = None
+                self._log_limit.reset()
 
     async def _write(self, kicks: list[KickRecord], actions: list[OperatorAction]) -> None:
         def write(database: Database) -> None:

@@ -8,6 +8,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from collections.abc import Callable, Coroutine
 from importlib import import_module
 from typing import Any, TypeVar, cast
@@ -176,3 +177,7 @@ def _listen(family: socket.AddressFamily, address: tuple[Any, ...], share: bool)
         listener.setblocking(False)
         on_failure.pop_all()
     return listener
+
+
+def now_ms() -> int:
+    return time.monotonic_ns() // 1_000_000

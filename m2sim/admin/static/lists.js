@@ -76,7 +76,7 @@ class List {
     });
   }
 
-  /** Unasked, so it waits while someone is aiming at a row. */
+  /** Nobody asked for this one, so it waits while someone is aiming at a row. */
   refresh() {
     const canChange = () => !this.#isAimedAt();
     if (this.isStale && !this.#latest && canChange()) this.load(canChange);
@@ -118,6 +118,8 @@ class List {
   }
 }
 
+const joined = (...parts) => parts.filter(Boolean).join(" · ");
+
 /** `value` tells apart rows that look the same, for `patch`. */
 function rowButton(value, action, line, detail) {
   const contents = [h("span.line", line), h("small", detail)];
@@ -128,12 +130,12 @@ function playerRow(session, player) {
   const { id, name, account, address } = player;
   const watch = () => session.watch(player);
   const line = [h("b", name), h("span.aside", session.remarkOn(player))];
-  return rowButton(id, watch, line, `${account} · ${address}`);
+  return rowButton(id, watch, line, joined(account, address));
 }
 
 function kickRow(session, kick) {
   const line = [h("b", kick.player), kickTag(kick)];
-  const detail = `${utc(kick.date)} · ${kick.account} · ${kick.address}`;
+  const detail = joined(utc(kick.date), kick.account, kick.address);
   return rowButton(kick.id, () => session.explain(kick.id), line, detail);
 }
 
@@ -145,7 +147,7 @@ function banRow({ id, kind, value, reason, by, ends, until_restart }, onLifted) 
     await onLifted();
   };
   const end = ends ? `until ${utc(ends)}` : until_restart ? "until a restart" : "no end";
-  const detail = [reason, end, by].filter(Boolean).join(" · ");
+  const detail = joined(reason, end, by);
   return h(
     "li.entry",
     h("div", h("span.line", h("b", value), h("span.tag.muted", kind)), h("small", detail)),
@@ -155,5 +157,5 @@ function banRow({ id, kind, value, reason, by, ends, until_restart }, onLifted) 
 
 function actionRow({ date, by, action, detail }) {
   const line = h("span.line", h("b", action), h("time", utc(date)));
-  return h("li.entry", h("div", line, h("small", [detail, by].filter(Boolean).join(" · "))));
+  return h("li.entry", h("div", line, h("small", joined(detail, by))));
 }
