@@ -20,6 +20,8 @@ from m2sim.discipline.recorder import HistoryRecorder
 from m2sim.errors import UserError
 from m2sim.language import Text
 from m2sim.names import name_key
+from m2sim.runtime.log_limit import LogLimit
+from m2sim.runtime.process import now_ms
 from m2sim.settings import Settings
 from m2sim.storage.bans import Ban, BanKind, BanList, new_ban
 from m2sim.storage.database import Database, KickSearch
@@ -46,7 +48,7 @@ class Discipline:
         self._recorder = HistoryRecorder(store, settings.storage.max_kicks)
         self._auto_bans = AutoBans(settings)
         self._enforcer = Enforcer(host, store)
-        self.on_bans_changed = self._enforcer.on_bans_changed  # to close what is not a session
+        self.on_bans_changed = self._enforcer.on_bans_changed  # a host may have more to close
         self._acting_operator = ""  # while the host carries out their command
         self._next_job: Callable[[], Awaitable[object]] | None = None
         self._closing = asyncio.Event()
@@ -181,20 +183,22 @@ class Discipline:
     # In the background
 
     async def _keep_up(self) -> None:
+        log_limit = LogLimit(log, logging.ERROR, lines=1, period_ms=60_000)
         while not self._closing.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._closing.wait(), FOLLOW_S)
             try:
                 await self._catch_up()
             except Exception:
-                log.exception("failed while saving the history or following commands")
+                if log_limit.allows("failures in the background", now_ms()):
+                    log.exception("failed while saving the history or following commands")
 
     async def _catch_up(self) -> None:
         if job := self._next_job:
             self._next_job = None
             await job()
         await self._save()
-        with suppress(StorageError):  # nothing is skipped: the next look starts here again
+        with suppress(StorageError):  # the next look finds the same actions again
             await self._follow_shell()
 
     async def _save(self) -> None:

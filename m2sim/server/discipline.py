@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from m2sim.discipline import Discipline
+from m2sim.errors import UserError
 from m2sim.formats.access_lists import AccessLists, read_access_lists
 from m2sim.formats.findings import Finding
 from m2sim.formats.lines import Reader
@@ -56,6 +57,9 @@ class M2Discipline(Discipline):
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         await self._read_lists()
+        for finding in self._lists.findings:
+            if finding.kind == "file_unreadable":  # going on would let in those whom it names
+                raise UserError(f"{finding.where}: {finding.message} Mend it or move it away.")
         async with super().running():
             try:
                 yield self

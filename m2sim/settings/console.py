@@ -16,7 +16,7 @@ class ConsoleSettings(Section):
         "", repr=False, description="The secret that everything but /healthz asks for. Empty: none."
     )
     allowed_hosts: list[str] = Field(
-        [], description='Names besides localhost by which the console is reached: ["m2.lan"].'
+        [], description='Other names by which it is reached: ["m2.lan"]. They need a token.'
     )
     gate: str = Field(
         "",

@@ -9,6 +9,8 @@ from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from m2sim.runtime.log_limit import LogLimit
+from m2sim.runtime.process import now_ms
 from m2sim.settings.login import StorageSettings
 from m2sim.storage.bans import Bans
 from m2sim.storage.characters import Characters, Place
@@ -46,6 +48,7 @@ class Store:
         self._thread = thread
         self._save_wanted = asyncio.Event()
         self.failure: StorageError | None = None  # of the latest save
+        self._log_limit = LogLimit(log, logging.ERROR, lines=1, period_ms=600_000)
         self._is_closing = False
 
     async def call(self, work: Callable[[Database], T]) -> T:
@@ -96,11 +99,12 @@ class Store:
             await self.call(lambda database: database.save_places(rows, forgotten))
         except StorageError as error:
             self.characters.unsaved.update(forgotten, (row.key for row in rows))
-            if not self.failure:
+            if self._log_limit.allows("failures to save places", now_ms()):
                 log.error("cannot save places, and will keep trying: %s", error)
             self.failure = error
         else:
             if self.failure:
+                self._log_limit.reset()
                 log.info("places are being saved again")
             self.failure = None
 

@@ -262,3 +262,14 @@ def test_nor_is_it_in_a_traceback_in_the_log(cli, capsys):  # `cli` restores the
     configure_logging("info", "text")
     logging.getLogger("m2sim").error("failed", exc_info=ValueError("\x1b[2J\n12:00:00 fake"))
     assert capsys.readouterr().err.endswith("ValueError: \\x1b[2J\n  12:00:00 fake\n")
+
+
+async def test_a_deny_list_that_cannot_be_read_at_the_start_lets_nobody_in(tmp_path, monkeypatch):
+    def fail(_):
+        raise PermissionError(13, "Permission denied")
+
+    (tmp_path / "DenyIPAddrList.txt").write_text("127.0.0.1\n")
+    monkeypatch.setattr("m2sim.formats.lines.read_bounded", fail)
+    with pytest.raises(UserError, match=r"DenyIPAddrList\.txt.*Permission denied"):
+        async with disciplined(envir=tmp_path):
+            pass

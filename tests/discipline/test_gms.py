@@ -36,6 +36,7 @@ def arrival(game):
     return said.text, (said.param, said.tag)
 
 
+@pytest.mark.slow
 def test_a_gm_moves_recalls_visits_and_kicks_and_the_log_says_who(server, boss, cli, caplog):
     caplog.set_level("INFO", "m2sim")
     with player(server, "Pawn") as pawn:
@@ -55,6 +56,7 @@ def test_a_gm_moves_recalls_visits_and_kicks_and_the_log_says_who(server, boss, 
     wait_until(lambda: "by GM Boss" in cli("explain", server.data, "Pawn").out)
 
 
+@pytest.mark.slow
 def test_a_gms_whisper_and_mistakes_are_red(server, boss):
     with player(server, "Asker") as asker:
         boss.send(3030, "/Asker behave")
@@ -65,6 +67,7 @@ def test_a_gms_whisper_and_mistakes_are_red(server, boss):
     assert boss.until(100).param == 0x38FF
 
 
+@pytest.mark.slow
 def test_a_gm_bans_lists_and_lifts(server, boss):
     with player(server, "Rogue") as rogue:
         assert command(boss, "@DenyAccountLogon rogue 1 too fast") == "Banned rogue."
@@ -88,9 +91,11 @@ def test_a_gm_bans_lists_and_lifts(server, boss):
         ("@DenyCharNameLogon", "Write it as: @DenyCharNameLogon"),
         ("@DenyCharNameLogon Ann cheat", "Write it as: @DenyCharNameLogon"),
         ("@DenyIPLogon 1.2.3 1", "That failed: '1.2.3' is not an IP address"),
+        ("@DenyIPLogon * 1", "That failed: a ban of 0.0.0.0/0 would lock you out too."),
         ("@DelDenyCharNameLogon Ann", "There is no ban on Ann."),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_is_answered(boss, line, answer):
     assert command(boss, line).startswith(answer)
 
@@ -103,6 +108,7 @@ def test_a_mistake_is_answered(boss, line, answer):
         ("Commoner", "@where"),  # the list of everybody's commands, whatever StartPermission says
     ],
 )
+@pytest.mark.slow
 def test_nobody_else_can_kick(server, boss, name, answer):
     with player(server, name) as game:
         assert answer in command(game, "@Kick Boss")
