@@ -67,7 +67,9 @@ class AddressRange(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """One of `RANGE_FORMS`, or the like in IPv6. Raises UserError."""
+        """One of `RANGE_FORMS`, the like in IPv6, or `*` for every address. Raises UserError."""
+        if text.strip() == "*":
+            return cls("*", (IPv4Network("0.0.0.0/0"), IPv6Network("::/0")))
         try:
             first, dash, last = (part.strip() for part in text.partition("-"))
             if dash:
@@ -91,11 +93,7 @@ def _address(text: str) -> Address:
 
 def _network(text: str) -> Network:
     if text.endswith("*"):
-        *octets, rest = text.split(".")
-        known = [octet for octet in octets if octet != "*"]
-        if rest != "*" or octets[: len(known)] != known or len(octets) > 3:
-            raise ValueError(text)
-        return ip_network((".".join([*known, "0", "0", "0", "0"][:4]), 8 * len(known)))
+        return _wildcard(text)
     if "/" not in text:
         return ip_network(_address(text))
     base, _, prefix = text.partition("/")
@@ -103,6 +101,16 @@ def _network(text: str) -> Network:
     if isinstance(network, IPv6Network) and (mapped := network.network_address.ipv4_mapped):
         return IPv4Network((mapped, network.prefixlen - 96))
     return network
+
+
+def _wildcard(text: str) -> Network:
+    """`192.0.*.*`, `192.0.*` or `2001:db8:*`. After a `::`, the prefix has no certain length."""
+    separator, count, bits = (":", 8, 16) if ":" in text else (".", 4, 8)
+    parts = text.split(separator)
+    known = [part for part in parts if part != "*"]
+    if parts[: len(known)] != known or len(parts) > count or "" in known:
+        raise ValueError(text)
+    return ip_network((separator.join([*known, *"0" * count][:count]), bits * len(known)))
 
 
 def _without_scope(text: str) -> str:

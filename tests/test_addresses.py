@@ -3,6 +3,7 @@
 import pytest
 
 from m2sim.addresses import AddressRange, is_loopback, limit_key, spelling
+from m2sim.errors import UserError
 
 SPELLINGS = {
     "192.0.2.7": ["::ffff:192.0.2.7", "::FFFF:C000:0207", "0:0:0:0:0:ffff:c000:207", " 192.0.2.7"],
@@ -30,6 +31,15 @@ def test_limits_go_by_the_ipv6_network_and_by_the_ipv4_address():
     assert limit_key("2001:db8:0:2::7") == "2001:db8:0:2::/64"
     assert [limit_key(f"::ffff:192.0.2.{n}") for n in (7, 8)] == ["192.0.2.7", "192.0.2.8"]
     assert limit_key("::1") == "::1"
+
+
+def test_stars_work_for_ipv6_too():
+    assert all(map(AddressRange.parse("*").holds, ["192.0.2.7", "2001:db8::7"]))
+    assert not AddressRange.parse("*.*.*.*").holds("2001:db8::7")
+    assert AddressRange.parse("2001:DB8:0:1:*").text == "2001:db8:0:1::/64"
+    for unclear in ("2001:db8::*", "2001:*:1:*", "2001:d*", "192.0.2.7*"):
+        with pytest.raises(UserError):
+            AddressRange.parse(unclear)
 
 
 def test_a_typed_address_does_not_widen():
