@@ -79,7 +79,7 @@ class Chat:
 
     def _whisper(self, player: Player, line: str, now_ms: int, was_quiet: bool) -> Event:
         name, text, other_names = read_whisper(line)
-        if other := next(filter(self._players.named, other_names), None):
+        if other := next(filter(self._players.is_known, other_names), None):
             return self._refuse(player, WHICH_NAME, name=other)
         if not text:
             return self._refuse(player, HOW_TO_WHISPER)

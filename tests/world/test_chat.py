@@ -100,6 +100,14 @@ def test_a_whisper_reaches_the_player_who_was_meant_or_nobody(online, line, list
     assert (whispers, told) == (([(listener, "secret")], []) if listener else ([], [True]))
 
 
+def test_a_whisper_for_someone_who_has_just_left_reaches_nobody():
+    simulation = simulate()
+    simulation.join("Bob")
+    simulation.join("Bob Lee").leave()
+    assert "may be for Bob Lee" in reply(simulation, simulation.join("Ann"), "/Bob Lee secret")
+    assert not happened(simulation, Whispered)
+
+
 def test_quiz_maps_allow_speech_and_silent_maps_allow_commands():
     assert say("hello", flags={"QUIZ": ""})[1] == [(40, 0xFF00, "Ann: hello")]
     assert say("@where", flags={"NOCHAT": ""})[0] == [(100, GREEN, "You are at 1,1 on map a (A).")]

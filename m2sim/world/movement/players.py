@@ -72,6 +72,10 @@ class Players:
     def named(self, name: str) -> Player | None:
         return find_named(self._by_name, name)
 
+    def is_known(self, name: str) -> bool:
+        """Whether someone of that name is here, or has just left."""
+        return bool(self.named(name) or find_named(self._absent, name))
+
     def require(self, player_id: int) -> Player:
         if player_id not in self.by_id:
             raise Refused(f"there is no player {player_id}")
