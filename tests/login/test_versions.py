@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from m2sim.names import name_key
-from m2sim.server.login.passwords import hash_password
+from m2sim.server.login.passwords import hash_password, verify_password
 from m2sim.simulation import Simulation
 from m2sim.storage import schema
 from m2sim.storage.database import Database, KickSearch
@@ -18,8 +18,9 @@ from tests.login.rig import login_ports
 from tests.login.stock import Account, Game, try_password
 from tests.login.test_restarts import VERSION_1, query
 
-# Written by a real server. Never write it again: later versions must open this very file.
+# Written by real servers. Never write them again: later versions must open these very files.
 VERSION_2 = Path(__file__).with_name("version-2.sqlite3")
+VERSION_3 = Path(__file__).with_name("version-3.sqlite3")
 LOOK_ALIKES = ["ann", "Ann ", " Ann", "Ａnn", "Ann\u3000", "Аnn", "Αnn", "An\x7fn"]
 
 
@@ -72,6 +73,24 @@ def test_a_version_2_database_opens_whole(cli, tmp_path):
         ]
         assert [action.action for action in database.actions(9)] == ["ban", "ban"]
     assert "'Taoist' was kicked for distance" in cli("explain", tmp_path, "玩家").out
+
+
+def test_a_version_3_database_opens_whole(tmp_path):
+    shutil.copy(VERSION_3, tmp_path / FILE_NAME)
+    with closing(Database(tmp_path)) as database:
+        assert [row.name for row in database.accounts()] == ["Gary", "staff", "stranger", "ɡary"]
+        assert verify_password("ɡpw", database.account("ɡary").password_hash)
+        assert [(row.name, row.account, row.map) for row in database.characters()] == [
+            ("Boss", "stranger", None),
+            ("Chief", "staff", "a"),
+            ("Gary", "gary", "a"),
+            ("Guest", None, "a"),
+            ("ɡary", "ɡary", "a"),
+        ]
+        assert database.login_addresses("ɡary") == ["127.0.0.1", "::1"]
+        assert [(ban.kind, ban.value) for ban in database.bans()] == [("account", "staff")]
+        assert [kick.evidence.player for kick in database.kicks(KickSearch(), 9)] == ["ɡary"]
+        assert len(database.actions(9)) == 3
 
 
 def test_names_that_look_alike_are_one_and_others_are_not():
