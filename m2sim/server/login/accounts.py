@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 
 from m2sim.addresses import limit_key
 from m2sim.names import name_key
+from m2sim.runtime.log_limit import LogLimit
 from m2sim.server.login.access import Access
 from m2sim.server.login.fields import CHARACTERS_PER_ACCOUNT
 from m2sim.server.login.passwords import hash_password, verify_password
@@ -55,6 +56,7 @@ class AccountService:
         self._access = access
         self._now_ms = now_ms
         self._is_playing = is_playing
+        self._log_limit = LogLimit(log, logging.ERROR)
         self._throttle = Throttle()
         self._registrations = RegistrationLimit(settings)
         self._locks: WeakValueDictionary[tuple[str | None, ...], asyncio.Lock] = (
@@ -70,7 +72,8 @@ class AccountService:
             async with self._lock("characters", request.row.account), self._lock("characters"):
                 return await _to_the_end(change(request.row))
         except StorageError as error:
-            log.error("cannot serve %s: %s", address, error)
+            if self._log_limit.allows("requests that the database failed", self._now_ms()):
+                log.error("cannot serve %s: %s", address, error)
             if isinstance(request, CreateCharacter | DeleteCharacter):
                 return LoginFailure.CHARACTER_STORAGE
             return LoginFailure.ACCOUNT_STORAGE
