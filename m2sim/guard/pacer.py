@@ -22,6 +22,7 @@ FRAMES_PER_RELEASE = 12  # a RunGate drops a client for one read of over 15
 REFUSED = -1  # the kind of a move that is never to be passed on
 
 _FAIL = b"#+FAIL/!"  # with no tick, because the client compares ticks with the server's
+Write = Callable[[bytes], object]
 
 
 @dataclass(slots=True)
@@ -33,8 +34,8 @@ class _Piece:
 
 @dataclass(slots=True, eq=False)
 class Pacer:
-    _to_server: Callable[[bytes], object]
-    _to_client: Callable[[bytes], object]
+    _to_server: Write
+    _to_client: Write
     _try_move: Callable[[int], bool]  # takes a move from the budget, if one is due at that time
     _may_interject: Callable[[], bool]  # false while the client is inside a frame of the server's
     _counts: GuardCounts

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from m2sim.guard.core import Guard
+from m2sim.guard.pacer import Write
 from m2sim.guard.session import GuardSession
 from m2sim.protocol import DIALECTS
 from m2sim.relay.client import ClientPhase, GateClient
@@ -37,6 +38,19 @@ class Tunnel:
     client_has_finished: bool = False
     pauses: set[str] = field(default_factory=set)  # the client is read while there are none
     server_full_ms: int = 0  # when the server last stopped reading
+    calls: tuple[Write, Callable[[bytes], object], Callable[[], int]] = field(init=False)
+
+    def read_server(self, data: bytes) -> None:
+        """Nine reads in ten are broadcasts, which need neither the session nor the time."""
+        if self.session:
+            write, is_broadcast, clock_ms = self.calls  # in one place, for the CPU's cache
+            is_news = not is_broadcast(data)
+            try:
+                write(data)
+            except RuntimeError:  # lost already: the close is reported next
+                return
+            if is_news:
+                self.session.from_server(bytes(data), clock_ms())
 
 
 class GuardProxy:
@@ -142,12 +156,11 @@ class GuardProxy:
 
     def server_opened(self, tunnel: Tunnel, server: Peer, now_ms: int) -> None:
         self._catch_up(now_ms)
-        client = tunnel.client
         if self._is_server_down:
             self._is_server_down = False
             self._dial_log.reset()
             log.info("the game gate at %s is back", self._guard.settings.guard.upstream)
-        tunnel.server = server
+        tunnel.server, client = server, tunnel.client
         if client.peer not in self._tunnels:
             self._close_server(tunnel)
             return
@@ -169,23 +182,9 @@ class GuardProxy:
         self.server_closed(tunnel)
 
     def server_reader(self, tunnel: Tunnel, clock_ms: Callable[[], int]) -> Callable[[bytes], None]:
-        """The function to call with each read from the server.
-
-        Nine reads in ten are broadcasts, which need neither the session nor the time.
-        """
-        write, is_broadcast = tunnel.client.peer.write, self._guard.is_broadcast
-
-        def read(data: bytes) -> None:
-            if session := tunnel.session:
-                is_news = not is_broadcast(data)
-                try:
-                    write(data)
-                except RuntimeError:  # lost already: the close is reported next
-                    return
-                if is_news:
-                    session.from_server(bytes(data), clock_ms())
-
-        return read
+        """The function to call with each read from the server."""
+        tunnel.calls = tunnel.client.peer.write, self._guard.is_broadcast, clock_ms
+        return tunnel.read_server
 
     def server_full(self, tunnel: Tunnel, is_full: bool, now_ms: int) -> None:
         """It has left much of the client's input unread, or has caught up."""
@@ -223,7 +222,7 @@ class GuardProxy:
             self.connections.dismiss(client)
 
 
-def _writer(peer: Peer) -> Callable[[bytes], None]:
+def _writer(peer: Peer) -> Write:
     def write(data: bytes) -> None:
         try:  # noqa: SIM105 (this is on every move's way, and `suppress` is slow)
             peer.write(data)

@@ -26,8 +26,8 @@ def judge_recording(
         guard.tick(now_ms)
         if segment.event == "open" or segment.connection not in sessions:
             sessions[segment.connection] = GuardSession(guard, "", now_ms, *nowhere)
-        session = sessions[segment.connection]
         if segment.data:
+            session = sessions[segment.connection]
             feed = session.from_client if segment.from_client else session.from_server
             feed(segment.data, now_ms)
     return offences, guard.counts

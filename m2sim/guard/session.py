@@ -7,7 +7,7 @@ from collections.abc import Callable
 from m2sim.guard.characters import Character
 from m2sim.guard.core import Guard
 from m2sim.guard.offences import Offence, Outcome, Reason
-from m2sim.guard.pacer import ACK_WAIT_MS, FRAMES_PER_RELEASE, REFUSED, Pacer
+from m2sim.guard.pacer import ACK_WAIT_MS, FRAMES_PER_RELEASE, REFUSED, Pacer, Write
 from m2sim.guard.phases import ENDED, JUDGED, TRANSITIONS, Cue, Phase
 from m2sim.guard.streams import MOVES, PROBE, ClientStream, Login, ServerStream
 from m2sim.protocol import CM, SM, frame
@@ -45,15 +45,13 @@ class GuardSession:
         guard: Guard,
         address: str,
         opened_ms: int,
-        to_server: Callable[[bytes], object],
-        to_client: Callable[[bytes], object],
+        to_server: Write,
+        to_client: Write,
         hang_up: Callable[[], object],
     ) -> None:
         self.phase = Phase.OPENED
         self._to_server, self._to_client, self._hang_up = to_server, to_client, hang_up
-        self._guard = guard
-        self._address = address
-        self._opened_ms = opened_ms
+        self._guard, self._address, self._opened_ms = guard, address, opened_ms
         self._settings = settings = guard.settings.guard
         self._client = ClientStream()
         pacer = Pacer(to_server, to_client, self._try_move, self._may_interject, guard.counts)

@@ -10,8 +10,9 @@ command ends. One rule keeps everything in order of arrival: whatever is not a p
 whatever follows a player's own step, goes through `_after_steps`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from m2sim.definitions import PackRules, step_times_ms
@@ -22,7 +23,7 @@ from m2sim.world.map_instance import MapInstance
 from m2sim.world.movement.accusation import accusation
 from m2sim.world.movement.action_queue import Action
 from m2sim.world.movement.players import Player, Players
-from m2sim.world.movement.step_batch import StepBatch, TakenStep
+from m2sim.world.movement.step_batch import StepBatch
 from m2sim.world.movement.validation import ACCEPTED, PASSAGE_VERDICTS, validate_shape
 from m2sim.world.timers import Timers
 
@@ -155,25 +156,21 @@ class ActionProcessor:
 
     def _take(self, batch: StepBatch, now_ms: int) -> None:
         try:
-            for steps in batch.take():
-                self._answer_steps(steps, now_ms)
+            for (player, move), verdict, facing, slow in chain.from_iterable(batch.take()):
+                if verdict == ACCEPTED:
+                    player.cell, pace = move.target, player.limits.budget.pace
+                    pace.moved(now_ms, self._step_ms[move.verb], slowed=slow > 0)
+                    player.predicted.accepted(move.arrived_ms)
+                    self._answer(player, move, _ACCEPTED, facing)
+                    player.map.doors.tell_newcomer(player.id, move.target)
+                else:
+                    player.predicted.corrected(player.cell, now_ms)
+                    self._answer(player, move, PASSAGE_VERDICTS[verdict], facing)
+                player.is_stepping = False
         except Exception:
             for player, _ in batch.moves:
                 if player.is_stepping:
                     self._players.remove_after_crash(player, now_ms)
-
-    def _answer_steps(self, steps: Iterable[TakenStep], now_ms: int) -> None:
-        for (player, move), verdict, facing, slow in steps:
-            if verdict == ACCEPTED:
-                player.cell = move.target
-                player.limits.budget.pace.moved(now_ms, self._step_ms[move.verb], slowed=slow > 0)
-                player.predicted.accepted(move.arrived_ms)
-                self._answer(player, move, _ACCEPTED, facing)
-                player.map.doors.tell_newcomer(player.id, move.target)
-            else:
-                player.predicted.corrected(player.cell, now_ms)
-                self._answer(player, move, PASSAGE_VERDICTS[verdict], facing)
-            player.is_stepping = False
 
     # Everything but a plain step. All earlier steps have been taken by now.
 
