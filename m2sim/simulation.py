@@ -13,6 +13,7 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeVar
@@ -26,7 +27,7 @@ from m2sim.names import name_key
 from m2sim.server.verdict_log import VerdictLog, VerdictRecord, record_of
 from m2sim.settings.loading import settings_from_values
 from m2sim.terrain import Cell
-from m2sim.terrain.directions import ahead, as_cell
+from m2sim.terrain.directions import CellError, ahead, as_cell
 from m2sim.world import commands, events
 from m2sim.world.commands import MOVES, Command, Refused, Verb
 from m2sim.world.events import Event, UpdateKind
@@ -114,6 +115,7 @@ class Simulation(WorldControls):
                 load_world_with(path, rules.world).definition if path else _drawn_world(str(world))
             )
         super().__init__(World(world, rules), self._handle)
+        self._grid_of = cache(world.load_grid)
         self._now_ms = 0
         self._ids = itertools.count(1)
         self._handles: dict[int, PlayerHandle] = {}
@@ -140,12 +142,21 @@ class Simulation(WorldControls):
         spec = self._world.definition.find_map(map or self._first_map)
         if spec is None or (map and at is None):
             raise UserError("`map` needs `at` too" if spec else f"there is no map {map!r}")
-        place = self._saved.get(name_key(name)) if at is None else Place(spec.id, as_cell(at))
+        place = self._saved.get(name_key(name)) if at is None else self._place(spec.id, at)
         map_id, (x, y) = place or ("", (0, 0))
         player = PlayerHandle(next(self._ids), name, self._handle)
         self._handles[player.id] = player
         self._handle(commands.Join(player.id, name, map=map_id, x=x, y=y))
         return player
+
+    def _place(self, map_id: str, at: Cell) -> Place:
+        """The world would send a player who cannot stand near there to a start point."""
+        (x, y), grid = as_cell(at), self._grid_of(map_id)
+        if not grid.contains((x, y)):
+            raise CellError(f"{x},{y} is outside map {map_id}, which is {grid.width}x{grid.height}")
+        if not grid.nearest_free((x, y)):
+            raise CellError(f"there is no free cell near {x},{y} on map {map_id}")
+        return Place(map_id, (x, y))
 
     @property
     def events(self) -> list[Event | VisibilityUpdate]:

@@ -9,9 +9,14 @@ import typer
 from m2sim.cli.options import JsonOption, new_app
 from m2sim.errors import UserError
 from m2sim.protocol import DIALECTS
-from m2sim.protocol.capture import UNREADABLE, Entry, read_capture
+from m2sim.protocol.capture import UNKNOWN, UNREADABLE, Entry, read_capture
+from m2sim.protocol.masking import masked
 
 _MAX_CAPTURE_MB = 64
+
+SecretsOption = Annotated[
+    bool, typer.Option("--show-secrets", help="Print passwords and certs, instead of ***.")
+]
 
 app = new_app()
 
@@ -27,6 +32,7 @@ def decode(
     dialect: Annotated[
         str | None, typer.Option(metavar="NAME", help="classic or openmir2. Unset: guess.")
     ] = None,
+    show_secrets: SecretsOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Read traffic of either link: a recording, text frames, raw link bytes, or hex of those two.
@@ -36,7 +42,7 @@ def decode(
     if dialect is not None and dialect not in DIALECTS:
         raise UserError(f"--dialect {dialect}: choose {' or '.join(DIALECTS)}.")
     capture = read_capture(_input(frames or []), DIALECTS.get(dialect or ""))
-    entries = list(capture.entries)
+    entries = list(capture.entries if show_secrets else map(masked, capture.entries))
     if not entries:
         raise UserError("nothing to decode. Give frames as arguments, or pipe a capture in.")
     if as_json:
@@ -76,7 +82,7 @@ def _read(file: BinaryIO) -> bytes:
 def format_entry(entry: Entry) -> str:
     """repr keeps a player's text from sending control codes to the terminal."""
     hidden = {"message", "t", "conn", "port", "dir"}
-    if entry["message"] not in ("UNKNOWN", UNREADABLE):
+    if entry["message"] not in (UNKNOWN, UNREADABLE):
         hidden.add("ident")
     origin = "{t:8.3f} {conn:>3} :{port:<5} {dir} ".format(**entry) if "dir" in entry else ""
     fields = (

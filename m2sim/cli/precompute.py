@@ -19,6 +19,9 @@ def precompute(
     out: Annotated[
         Path | None, typer.Option("--out", metavar="DIR", help="Default: the world's Envir folder.")
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace those files even if m2sim did not write them.")
+    ] = False,
     world: WorldOption = None,
     config: ConfigOption = None,
     overrides: SetOption = None,
@@ -46,6 +49,6 @@ def precompute(
                 room_counts[path, corner_cutting] = len(rooms[0])
                 yield MapRooms(path.stem, grid, corner_cutting, rooms)
 
-    write_rooms(out or pack.envir, rooms_of_each_map())
+    write_rooms(out or pack.envir, rooms_of_each_map(), force=force)
     totals = f"{counted(sum(room_counts.values()), 'room')} of {counted(len(room_counts), 'map')}"
     say(f"Wrote {totals} to {ROOM_FILE} and {DOOR_FILE} in {out or pack.envir}.")

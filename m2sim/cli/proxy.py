@@ -1,6 +1,5 @@
 import contextlib
 import logging
-import os
 import queue
 import socket
 import sys
@@ -12,7 +11,7 @@ from typing import Annotated
 import typer
 
 from m2sim.cli import options
-from m2sim.cli.decode import format_entry
+from m2sim.cli.decode import SecretsOption, format_entry
 from m2sim.client.wire import unreachable
 from m2sim.errors import UserError
 from m2sim.lab.profiles import PROFILES, choose_profiles, outside_promise
@@ -21,6 +20,7 @@ from m2sim.lab.transcript import Transcript
 from m2sim.protocol import DIALECTS
 from m2sim.protocol.recording import Segment
 from m2sim.runtime import process
+from m2sim.runtime.files import private
 from m2sim.runtime.logs import configure_logging
 from m2sim.settings.lab import Profile
 
@@ -45,6 +45,7 @@ def proxy(
         Path | None, typer.Option(metavar="FILE", help="A new file, for `m2sim decode` to read.")
     ] = None,
     seed: Annotated[int, typer.Option(help="One seed gives the same stalls.")] = 1,
+    show_secrets: SecretsOption = False,
     config: options.ConfigOption = None,
     overrides: options.SetOption = None,
 ) -> None:
@@ -55,7 +56,7 @@ def proxy(
     server = process.parse_address(address)
 
     def new_observer() -> Observer:
-        transcript = Transcript(DIALECTS[settings.protocol.dialect])
+        transcript = Transcript(DIALECTS[settings.protocol.dialect], show_secrets=show_secrets)
 
         def observe(segment: Segment) -> None:
             for entry in transcript.read(segment):
@@ -102,10 +103,12 @@ class _Recorder:
         try:
             if path.is_file() and path.stat().st_size:
                 raise UserError(f"--record {path}: that file exists. Remove it, or name another.")
-            self._file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w", 1)
+            if path.is_file():  # empty, as `touch` leaves it, and perhaps readable by all
+                path.chmod(0o600)
+            self._file = open(path, "w", 1, opener=private)  # noqa: SIM115
         except OSError as error:
             raise UserError(f"--record {path}: {error.strerror}.") from None
-        log.warning("recording to %s. Any password that passes is kept there unmasked", path)
+        log.warning("recording to %s. Any password or cert that passes is kept unmasked", path)
 
     def write(self, segment: Segment, *, holds_password: bool) -> None:
         if self._failure:

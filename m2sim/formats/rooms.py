@@ -43,8 +43,16 @@ class MapRooms(NamedTuple):
     rooms: Rooms
 
 
-def write_rooms(folder: Path, maps: Iterable[MapRooms]) -> None:
-    """Writes both files. Those that are there stay untouched until the last map is done."""
+def write_rooms(folder: Path, maps: Iterable[MapRooms], *, force: bool = False) -> None:
+    """Writes both files. Those that are there stay untouched until the last map is done.
+
+    Other engines have files of these names too, which only `force` replaces.
+    """
+    for name in () if force else (ROOM_FILE, DOOR_FILE):
+        if path := find_file(folder, name):
+            with _reading(path) as file:
+                if file.read(len(_SIGNATURE)) != _SIGNATURE:
+                    raise FormatError("m2sim did not write this. Use --out, or --force.")
     with naming(folder):
         folder.mkdir(parents=True, exist_ok=True)
     with _replacing(folder, ROOM_FILE) as room_file, _replacing(folder, DOOR_FILE) as door_file:
@@ -63,7 +71,7 @@ def load_rooms(folder: Path, name: str, grid: Grid, corner_cutting: bool) -> Roo
         lines = []
         for file_name in (ROOM_FILE, DOOR_FILE):
             path = find_file(folder, file_name) or folder / file_name
-            with naming(path), path.open(encoding="utf-8-sig", errors="replace") as file:
+            with _reading(path) as file:
                 lines += _section(file, name, grid, corner_cutting)
         with naming(folder / ROOM_FILE):
             return _parse(lines)
@@ -73,9 +81,15 @@ def load_rooms(folder: Path, name: str, grid: Grid, corner_cutting: bool) -> Roo
 
 
 @contextmanager
+def _reading(path: Path) -> Iterator[TextIO]:
+    with naming(path), path.open(encoding="utf-8-sig", errors="replace") as file:
+        yield file
+
+
+@contextmanager
 def _replacing(folder: Path, name: str) -> Iterator[TextIO]:
     path = find_file(folder, name) or folder / name
-    draft = path.with_suffix(".part")
+    draft = path.with_suffix(".m2sim-draft")
     try:
         with draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
             file.write(f"{_SIGNATURE} {VERSION}\n")

@@ -1,25 +1,24 @@
-"""One connection through the proxy, decoded as it passes and with its passwords masked."""
+"""One connection through the proxy, decoded as it passes and with its secrets masked."""
 
 import re
 from collections.abc import Iterator
 
 from m2sim.protocol import Dialect
-from m2sim.protocol.capture import UNREADABLE, Entry, RecordedStream, origin_of
+from m2sim.protocol.capture import Entry, RecordedStream, origin_of
+from m2sim.protocol.masking import PASSWORD_MESSAGES, masked
 from m2sim.protocol.recording import Direction, Segment
 from m2sim.protocol.records import dialect_of
 
-MASK = "***"
 MAX_OPENING_BYTES = 1024
 
-_PASSWORD_TEXTS = ("CM_IDPASSWORD", "CM_CHANGEPASSWORD")  # an account, and then passwords
-_ACCOUNT = re.compile(r"[^/\t]*[/\t]")
 _FIRST_PAYLOAD = re.compile(rb"#\d?([^#!]*)!")
 
 
 class Transcript:
     """The client's first frame tells the dialect. `dialect` serves where it does not."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, *, show_secrets: bool = False) -> None:
+        self._show_secrets = show_secrets
         self._dialect = dialect
         self._opening: bytes | None = b""
         self._streams: dict[Direction, RecordedStream] = {}
@@ -32,7 +31,9 @@ class Transcript:
         else:
             entries = self._decode(segment)
         for entry in entries:
-            yield origin_of(segment) | (self._masked(entry) if segment.from_client else entry)
+            self.has_seen_password |= entry["message"] in PASSWORD_MESSAGES
+            whole = origin_of(segment) | entry
+            yield whole if self._show_secrets else masked(whole)
 
     def _decode(self, segment: Segment) -> list[Entry]:
         if segment.from_client and self._opening is not None:
@@ -46,15 +47,3 @@ class Transcript:
         stream = self._streams[segment.direction]
         stream.dialect = self._dialect
         return list(stream.feed(segment))
-
-    def _masked(self, entry: Entry) -> Entry:
-        if entry["message"] in _PASSWORD_TEXTS:
-            self.has_seen_password = True
-            account = _ACCOUNT.match(entry["text"])
-            return entry | {"text": (account[0] if account else "") + MASK}
-        if "password" in entry:
-            self.has_seen_password = True
-            return entry | {"password": MASK}
-        if entry["message"] in ("UNKNOWN", UNREADABLE):  # nobody can say that it holds none
-            return entry | {field: MASK for field in ("body", "problem") if entry.get(field)}
-        return entry

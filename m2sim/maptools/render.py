@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from m2sim.errors import UserError
-from m2sim.formats.files import naming
 from m2sim.formats.pack import Pack
 from m2sim.maptools.checks import check_map, contents_by_map
+from m2sim.maptools.png import save_png
 from m2sim.terrain import Cell, Grid
 
 Shape = Literal["square", "dot", "ring"]
@@ -98,8 +98,7 @@ class Picture:
         for x, y, label, colour in slots:
             draw.rectangle((x, y, x + _SWATCH, y + _SWATCH), colour, outline="grey")
             draw.text((x + _SWATCH + 5, y - 2), label, "black", font)
-        with naming(path):
-            sheet.save(path, "PNG")
+        save_png(sheet, path)
 
     def _centre(self, cell: Cell) -> tuple[float, float]:
         x = min(max(cell[0], 0), self._grid.width - 1)

@@ -2,7 +2,7 @@
 
 Each line imports only from those below it:
 
-sliced.py                         its search a slice at a time, for use on a server's thread
+sliced.py                         `Router`'s search a slice at a time, for use on a server's thread
 router.py                         `Router`, for the cheapest route
 precomputed/                      its tables, and `LayeredRouter`
 astar.py window.py distances.py   the searches: over a map, for a chase, from every cell

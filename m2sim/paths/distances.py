@@ -36,7 +36,7 @@ class DistanceTable:
     """
 
     def __init__(
-        self, grid: Grid, sources: Mapping[Cell, int], corner_cutting: bool = False
+        self, grid: Grid, sources: Mapping[Cell, int], corner_cutting: bool | None = None
     ) -> None:
         numbered = {cell_number(grid, cell, "source"): steps for cell, steps in sources.items()}
         for steps in numbered.values():
@@ -44,7 +44,7 @@ class DistanceTable:
                 wanted = f"a whole number from 0 to {MAX_SOURCE_STEPS}"
                 raise ValueError(f"a source's steps must be {wanted}, not {steps}")
         self._grid = grid
-        exits = Grid(grid.blocked).exits(corner_cutting)
+        exits = Grid(grid.blocked).exits(grid.corner_rule(corner_cutting))
         self._steps = flood(exits, grid.slow, ALL_DIRECTIONS, numbered)[1].copy()
 
     def steps_from(self, cell: Cell) -> int | None:
@@ -111,7 +111,7 @@ def nearest(
     start: Cell,
     targets: Callable[[Cell], bool] | Container[Cell],
     radius: int,
-    corner_cutting: bool = False,
+    corner_cutting: bool | None = None,
 ) -> Cell | None:
     """The target that the fewest legal steps lead to, if `radius` steps are enough.
 

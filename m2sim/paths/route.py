@@ -1,5 +1,6 @@
-"""What a search gives back, and what it refuses."""
+"""What all routers share: the `Route` that they give, and the checks on their arguments."""
 
+import threading
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
@@ -13,6 +14,10 @@ from m2sim.terrain.directions import CellError, as_cell, ring
 from m2sim.terrain.grid import NEAREST_RINGS
 
 CellTable = NDArray[np.object_]
+
+# A router's searches share its memory, so threads must take turns. One lock does for all routers,
+# because a kernel holds the GIL anyway, and it leaves routers fit to pickle.
+SEARCHING = threading.RLock()
 
 
 class Route:
@@ -68,9 +73,9 @@ def _as_cells(numbers: Ints, width: int) -> list[Cell]:
 class MapSearch:
     """A router's map and corner rule. Its arrays are made for them, so neither can be replaced."""
 
-    def __init__(self, grid: Grid, corner_cutting: bool) -> None:
+    def __init__(self, grid: Grid, corner_cutting: bool | None) -> None:
         self._grid = grid
-        self._corner_cutting = bool(corner_cutting)
+        self._corner_cutting = grid.corner_rule(corner_cutting)
 
     @property
     def grid(self) -> Grid:

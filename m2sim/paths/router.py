@@ -7,7 +7,15 @@ import numpy as np
 from m2sim.paths.astar import BREADTH_FIRST, DIJKSTRA, MANHATTAN, OCTILE, AStar, Workspace
 from m2sim.paths.distances import DistanceTable
 from m2sim.paths.precomputed.tables import RouteTables
-from m2sim.paths.route import MapSearch, Route, avoided_numbers, checked_ends, cost_of, goal_choices
+from m2sim.paths.route import (
+    SEARCHING,
+    MapSearch,
+    Route,
+    avoided_numbers,
+    checked_ends,
+    cost_of,
+    goal_choices,
+)
 from m2sim.runtime.jit import Flags
 from m2sim.terrain import Cell, Grid
 
@@ -17,12 +25,13 @@ class Router(MapSearch):
 
     With `precompute`, tables are built now that make long routes many times faster to find.
     Without, each route is a plain A* search. The costs are the same either way.
+    Left out, `corner_cutting` follows the map, as in the server.
     """
 
     def __init__(
         self,
         grid: Grid,
-        corner_cutting: bool = False,
+        corner_cutting: bool | None = None,
         *,
         directions: int = 8,
         precompute: bool = True,
@@ -47,12 +56,13 @@ class Router(MapSearch):
         be reached, up to 5 cells out. `through_doors` plans as if every door were open.
         Raises CellError if either cell is off the map, or the start is blocked.
         """
-        grid = self._without_doors() if through_doors else self._grid
-        origin, target = checked_ends(grid, start, goal)
-        avoided = avoided_numbers(grid, avoid, origin)
-        for goals in goal_choices(grid, target, avoided):
-            if route := self._search(grid, origin, goals, avoided):
-                return route
+        with SEARCHING:
+            grid = self._without_doors() if through_doors else self._grid
+            origin, target = checked_ends(grid, start, goal)
+            avoided = avoided_numbers(grid, avoid, origin)
+            for goals in goal_choices(grid, target, avoided):
+                if route := self._search(grid, origin, goals, avoided):
+                    return route
         return None
 
     def explored(self) -> Flags:
@@ -91,7 +101,7 @@ class Router(MapSearch):
 class DijkstraRouter(Router):
     """Finds the cheapest route, by spreading evenly in cost."""
 
-    def __init__(self, grid: Grid, corner_cutting: bool = False) -> None:
+    def __init__(self, grid: Grid, corner_cutting: bool | None = None) -> None:
         super().__init__(grid, corner_cutting, precompute=False)
         self._astar = AStar(self._space, DIJKSTRA)
 
@@ -99,7 +109,7 @@ class DijkstraRouter(Router):
 class BreadthFirstRouter(Router):
     """Finds the route with the fewest steps, whatever they cost."""
 
-    def __init__(self, grid: Grid, corner_cutting: bool = False) -> None:
+    def __init__(self, grid: Grid, corner_cutting: bool | None = None) -> None:
         super().__init__(grid, corner_cutting, precompute=False)
         self._astar = AStar(self._space, BREADTH_FIRST)
 

@@ -20,7 +20,7 @@ from m2sim.protocol.records import LoginLine
 Entry = dict[str, Any]
 """A `message` name and that message's fields."""
 
-UNREADABLE = "UNREADABLE"
+UNKNOWN, UNREADABLE = "UNKNOWN", "UNREADABLE"
 
 _HEX = re.compile(rb"[0-9a-fA-F\s:]+")
 _FRAME = re.compile(rb"#[^#!]*!?")
@@ -77,9 +77,7 @@ def _guess(read_sample: Callable[[Dialect], Iterator[Entry]]) -> Dialect:
     """The dialect in which the most messages make sense."""
 
     def fit(dialect: Dialect) -> int:
-        return sum(
-            entry["message"] not in (UNREADABLE, "UNKNOWN") for entry in read_sample(dialect)
-        )
+        return sum(entry["message"] not in (UNREADABLE, UNKNOWN) for entry in read_sample(dialect))
 
     return max(DIALECTS.values(), key=fit)
 
@@ -171,7 +169,7 @@ def _describe(message: Message, dialect: Dialect, from_client: bool = False) -> 
     name = _NAMES[likely].get(ident) or _NAMES[other].get(ident)
     plain = {**message._asdict(), "body": dialect.decode(body).hex()}
     if name is None:
-        return {"message": "UNKNOWN", **plain}
+        return {"message": UNKNOWN, **plain}
     raw = HEADER.pack(recog, ident, param, tag, series) + body
     try:
         fields = dict(_flattened(MESSAGES[name].parse(raw, dialect=dialect)))

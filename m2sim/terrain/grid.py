@@ -85,8 +85,9 @@ class Grid:
         return _read_only(layer)
 
     def with_doors_closed(self, corner_cutting: bool) -> "Grid":
-        """A copy to change. It is spared building the table of exits where this one's will do."""
+        """A copy to change. If no door is open here, it starts with a copy of these exits."""
         copy = Grid(self.blocked, slow=self.slow, door_numbers=self.door_numbers)
+        copy.variant = self.variant
         if not self._open_cells:
             copy._exits[corner_cutting] = self.exits(corner_cutting).copy()
         return copy
@@ -136,14 +137,19 @@ class Grid:
 
     # The step rule
 
-    def exits(self, corner_cutting: bool) -> NDArray[np.uint8]:
+    def corner_rule(self, corner_cutting: bool | None) -> bool:
+        """Whether corners are cut. Left out, they are on a real Mir2 map, as in the server."""
+        return self.is_binary if corner_cutting is None else bool(corner_cutting)
+
+    def exits(self, corner_cutting: bool | None = None) -> NDArray[np.uint8]:
         """The table of legal steps (see `steps`). The same array stays current; do not write it."""
+        corner_cutting = self.corner_rule(corner_cutting)
         if corner_cutting not in self._exits:
             self._exits[corner_cutting] = exits_of(self._solid, corner_cutting)
         return self._exits[corner_cutting]
 
     def can_step(
-        self, cell: Cell, direction: int, length: int = 1, *, corner_cutting: bool = False
+        self, cell: Cell, direction: int, length: int = 1, *, corner_cutting: bool | None = None
     ) -> bool:
         """Whether the terrain allows `length` steps in a line from `cell`."""
         if not self.contains(cell):

@@ -1,9 +1,14 @@
 """Kernels check no bounds, so every public way in must read its arguments rightly or refuse."""
 
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 from m2sim.paths import CellError, DistanceTable, LayeredRouter, Router, nearest
+from m2sim.paths.precomputed.rooms import find_rooms
+from m2sim.paths.router import BreadthFirstRouter, DijkstraRouter
 from m2sim.paths.window import MAX_STEPS, search_windows
 from m2sim.terrain import Grid
 
@@ -83,3 +88,37 @@ def test_arrays_that_a_window_search_cannot_trust_are_refused(name, array, compl
     }
     with pytest.raises(ValueError, match=complaint):
         search_windows(**arrays | {name: array})
+
+
+@pytest.mark.parametrize(
+    "cuts_the_corner",
+    [
+        *(
+            lambda grid, kind=kind, **rule: kind(grid, **rule).find((0, 0), (1, 1))
+            for kind in (Router, LayeredRouter, DijkstraRouter, BreadthFirstRouter)
+        ),
+        lambda grid, **rule: DistanceTable(grid, {(0, 0): 0}, **rule).steps_from((1, 1)),
+        lambda grid, **rule: nearest(grid, (0, 0), {(1, 1)}, 3, **rule),
+        lambda grid, **rule: len(find_rooms(grid, **rule)[0]) == 1,
+        lambda grid, **rule: grid.exits(**rule)[0, 0],
+        lambda grid, **rule: grid.with_doors_closed(True).can_step((0, 0), 3, **rule),
+    ],
+)
+def test_left_out_the_corner_rule_is_the_servers_for_that_map(cuts_the_corner):
+    drawn, real = (Grid([[0, 1], [1, 0]], variant=variant) for variant in ("text", "classic"))
+    assert cuts_the_corner(real) and not cuts_the_corner(drawn)
+    assert cuts_the_corner(drawn, corner_cutting=True)
+    assert not cuts_the_corner(real, corner_cutting=False)
+
+
+@pytest.mark.parametrize("kind", [Router, LayeredRouter])
+def test_threads_that_share_a_router_each_get_their_own_route(kind):
+    router, goals = kind(Grid(np.zeros((40, 40), bool))), [(39, y % 40) for y in range(1000)]
+    interval_s = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            routes = list(pool.map(lambda goal: router.find((0, 0), goal), goals))
+    finally:
+        sys.setswitchinterval(interval_s)
+    assert [route.cells for route in routes] == [router.find((0, 0), it).cells for it in goals]

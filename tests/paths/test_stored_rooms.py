@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from m2sim.formats import load_map
 from m2sim.formats.rooms import MapRooms, load_rooms, write_rooms
@@ -74,15 +75,15 @@ def test_precomputed_rooms_are_used_instead_of_being_found_again(cli, world, mon
 )
 def test_stale_or_damaged_files_are_ignored_with_a_warning(cli, world, file, old, new, warning):
     (world / file).write_text((world / file).read_text().replace(old, new))
-    outcome = layered_route(cli, world)
-    assert outcome.code == 0 and json.loads(outcome.out)["cells"][-1] == [23, 11]
-    assert warning in outcome.err and "using" not in outcome.err
+    result = layered_route(cli, world)
+    assert result.code == 0 and json.loads(result.out)["cells"][-1] == [23, 11]
+    assert warning in result.err and "using" not in result.err
 
 
 def test_one_file_without_the_other_is_ignored_with_a_warning(cli, world):
     (world / "Envir" / "MapDoor.txt").unlink()
-    outcome = layered_route(cli, world)
-    assert outcome.code == 0 and "MapDoor.txt: No such file" in outcome.err
+    result = layered_route(cli, world)
+    assert result.code == 0 and "MapDoor.txt: No such file" in result.err
 
 
 def test_files_saved_by_a_windows_editor_still_count(cli, world):
@@ -98,6 +99,30 @@ def test_out_leaves_the_world_alone(cli, world, tmp_path):
     assert {path.name for path in (tmp_path / "new").iterdir()} == {"MapDoor.txt", "MapRoom.txt"}
 
 
+@pytest.mark.parametrize("name", ["MapRoom.txt", "MapDoor.txt"])
+def test_another_engines_file_is_replaced_only_by_force(cli, world, name):
+    assert cli("map", "precompute", world).code == 0  # over our own
+    theirs = (world / "Envir" / name).rename(world / "Envir" / name.upper())
+    theirs.write_bytes("; 房间\r\n".encode("gbk"))
+    before = {path: path.read_bytes() for path in (world / "Envir").iterdir()}
+    code, _, err = cli("map", "precompute", world)
+    assert code == 2 and name.upper() in err and "--force" in err
+    assert {path: path.read_bytes() for path in (world / "Envir").iterdir()} == before
+    assert cli("map", "precompute", world, "--force").code == 0
+    assert "using the 9 rooms" in layered_route(cli, world).err
+
+
+@pytest.mark.parametrize("command", ["route yard 0,11 1,11 --png", "map render yard -o"])
+def test_a_picture_replaces_only_one_that_m2sim_drew(cli, world, command):
+    ours, photo, text = (world / f"{name}.png" for name in ("ours", "photo", "text"))
+    Image.new("RGB", (4, 4)).save(photo)
+    text.write_text("mine")
+    before = photo.read_bytes(), text.read_bytes()
+    codes = [cli(*command.split(), it, "--world", world).code for it in (ours, ours, photo, text)]
+    assert codes == [0, 0, 2, 2]
+    assert (photo.read_bytes(), text.read_bytes()) == before
+
+
 def test_an_interrupted_run_keeps_the_old_files(world):
     def interrupted():
         raise KeyboardInterrupt
@@ -110,5 +135,5 @@ def test_an_interrupted_run_keeps_the_old_files(world):
 
 
 def test_the_built_in_world_is_not_written_into(cli):
-    outcome = cli("map", "precompute")
-    assert outcome.code == 2 and "--out" in outcome.err
+    result = cli("map", "precompute")
+    assert result.code == 2 and "--out" in result.err

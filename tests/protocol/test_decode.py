@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import sys
 
 import pytest
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 from m2sim.protocol import CLASSIC, CM, OPENMIR2, SM, Message, frame, link
 from m2sim.protocol.capture import read_capture
 from m2sim.protocol.link import GM
+from m2sim.protocol.recording import Segment
+from m2sim.protocol.records import user_entry
 from tests.protocol.test_vectors import vectors
 
 
@@ -62,6 +65,48 @@ def test_the_counter_tells_apart_the_two_meanings_of_ident_100(cli):
     out = cli("decode", f"#1{payload}!#{payload}!").out
     assert [line.split()[0] for line in out.splitlines()[1:]] == ["CM_QUERYCHR", "SM_SYSMESSAGE"]
     assert "\x1b" not in out
+
+
+def secret_payloads(dialect):
+    yield dialect.encode_text("**a/A/7654321/120040918/9")
+    for ident, recog, raw in [
+        (CM.IDPASSWORD, 0, b"ann/7654321"),
+        (CM.CHANGEPASSWORD, 0, b"ann\t7654321\t7654321"),
+        (CM.ADDNEWUSER, 0, user_entry("ann", "7654321")),
+        (CM.UPDATEUSER, 0, user_entry("ann", "7654321")),
+        (CM.UPDATEUSER, 0, user_entry("ann", "7654321")[:30]),
+        (CM.QUERYCHR, 0, b"ann/7654321"),
+        (SM.SELECTSERVER_OK, 7654321, b"10.0.0.1/7100/7654321"),
+        (31_000, 0, b"7654321"),
+    ]:
+        yield dialect.pack(Message(ident, recog, body=dialect.encode(raw)))
+
+
+@pytest.mark.parametrize("dialect", [CLASSIC, OPENMIR2])
+@pytest.mark.parametrize(
+    "form",
+    [
+        bytes,
+        lambda payload: frame(payload, 1),
+        lambda payload: frame(payload).hex().encode(),
+        lambda payload: link.pack_text(7, 0, payload),
+        lambda payload: Segment(0, 1, 7000, "c2s", frame(payload)).to_line().encode(),
+    ],
+    ids=["bare", "frame", "hex", "link", "recording"],
+)
+def test_passwords_and_certs_show_only_when_asked_for(piped, dialect, form):
+    secret = re.compile(f"7654321|{b'7654321'.hex()}")
+    for data in map(form, secret_payloads(dialect)):
+        for options in (["--dialect", dialect.name], ["--dialect", dialect.name, "--json"]):
+            out = piped(data, *options).out
+            assert "***" in out and not secret.search(out)
+        assert secret.search(piped(data, *options, "--show-secrets").out)
+
+
+def test_a_frame_that_is_cut_short_is_not_quoted(piped):
+    payload = next(secret_payloads(CLASSIC))
+    out = piped(b"#1" + payload).out
+    assert "*** has no closing" in out and payload[8:16].decode() not in out
 
 
 def test_unreadable_parts_are_shown_among_the_rest(piped):

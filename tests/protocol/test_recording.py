@@ -1,11 +1,14 @@
 """The recording format, and `m2sim decode` on it."""
 
 import json
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from m2sim.cli.proxy import _Recorder
+from m2sim.lab.transcript import Transcript
 from m2sim.protocol import CLASSIC, CM, SM, Message, ProtocolError, frame, link
 from m2sim.protocol.recording import Segment, read_recording
 
@@ -91,3 +94,22 @@ def test_a_wrong_file_name_is_named(cli, arguments, cause):
     code, _, err = cli("decode", *arguments)
     assert code == 2
     assert cause in err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
+@pytest.mark.parametrize("was_touched", [False, True])
+def test_a_recording_is_its_owners_alone(tmp_path, was_touched):
+    path = tmp_path / "play.jsonl"
+    if was_touched:
+        path.touch(0o644)
+    _Recorder(path).close()
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_the_proxy_masks_a_cert_in_both_directions_unless_asked():
+    line, granted = CLASSIC.encode_text("**a/A/7654321/1/9"), Message(SM.SELECTSERVER_OK, 7654321)
+    for direction, payload in (("c2s", line), ("s2c", CLASSIC.pack(granted))):
+        for show_secrets, cert in ((False, "***"), (True, 7654321)):
+            transcript = Transcript(CLASSIC, show_secrets=show_secrets)
+            [entry] = transcript.read(Segment(0, 1, 7000, direction, frame(payload)))
+            assert entry["cert"] == cert

@@ -9,6 +9,7 @@ from m2sim.client.maps import ClientMaps
 from m2sim.definitions import Fortification, MonsterKind, Npc, Place, Portal, Spawn
 from m2sim.errors import UserError
 from m2sim.formats import grid_from_rows, load_world
+from m2sim.names import name_key
 from m2sim.settings.rules import MovementSettings
 from m2sim.simulation import Simulation, events
 from m2sim.terrain import OFFSETS, chebyshev
@@ -180,13 +181,19 @@ def test_noreconnect_resumes_on_the_named_map_though_it_has_no_start_point(porta
     assert ann.cell[0] in cells
 
 
+def resume(sim, name, place):
+    """Log in one who left off there. Unlike `at`, that may be anywhere."""
+    sim._saved[name_key(name)] = place
+    return sim.join(name)
+
+
 @pytest.mark.parametrize("name", ["mirserver-1.76", "mir2-release-en"])
 def test_every_noreconnect_of_a_real_pack_leads_to_its_map(pack, name):
     world = replace(load_world(pack(name)).definition, spawns=())
     sim = Simulation(world)
     for spec in world.maps.values():
         if refuge := world.find_map(spec.flags.get("NORECONNECT", "").split(",")[0]):
-            assert sim.join(spec.id, at=(1, 1), map=spec.id).map == refuge.id
+            assert resume(sim, spec.id, Place(spec.id, (1, 1))).map == refuge.id
     assert happened(sim, events.Entered)
 
 
@@ -213,7 +220,7 @@ def test_a_map_that_fails_to_open_keeps_its_characters_and_opens_once_it_can():
     assert ask(sim, bob, 2, 1) == "blocked"
     bob.say("@well")
     with pytest.raises(UserError, match="cannot read map b at present") as refusal:
-        sim.join("ann", at=(30, 30), map="b")
+        resume(sim, "ann", Place("b", (30, 30)))
     assert "secret" not in str(refusal.value)
     assert not happened(sim, events.Left)
     failures.clear()

@@ -10,7 +10,15 @@ from m2sim.paths.kernel import octile
 from m2sim.paths.precomputed.reachability import Reachability
 from m2sim.paths.precomputed.rooms import TILE, Rooms, build_rooms
 from m2sim.paths.precomputed.static_map import NO_PIECE, StaticMap
-from m2sim.paths.route import MapSearch, Route, avoided_numbers, checked_ends, cost_of, goal_choices
+from m2sim.paths.route import (
+    SEARCHING,
+    MapSearch,
+    Route,
+    avoided_numbers,
+    checked_ends,
+    cost_of,
+    goal_choices,
+)
 from m2sim.runtime.jit import Flags, Ints, jit
 from m2sim.terrain import Cell, Grid
 
@@ -26,7 +34,7 @@ class LayeredRouter(MapSearch):
     """
 
     def __init__(
-        self, grid: Grid, corner_cutting: bool = False, rooms: Rooms | None = None
+        self, grid: Grid, corner_cutting: bool | None = None, rooms: Rooms | None = None
     ) -> None:
         super().__init__(grid, corner_cutting)
         self._static_map = StaticMap(grid, self.corner_cutting)
@@ -48,19 +56,27 @@ class LayeredRouter(MapSearch):
         """
         origin, target = checked_ends(self.grid, start, goal)
         avoided = avoided_numbers(self.grid, avoid, origin)
-        goals = next(self._goal_choices(origin, target, avoided), None)
-        if not goals:
-            return None
-        if self._graph.dynamic is not self._static_map.dynamic:
-            self._graph = _RoomGraph(self._static_map)
-        return self._refine(origin, target, avoided, *self._graph.plan(origin, goals))
+        with SEARCHING:
+            goals = next(self._goal_choices(origin, target, avoided), None)
+            if not goals:
+                return None
+            if self._graph.dynamic is not self._static_map.dynamic:
+                self._graph = _RoomGraph(self._static_map)
+            legs = self._refine(origin, target, avoided, *self._graph.plan(origin, goals))
+
+        def next_leg() -> Route | None:
+            with SEARCHING:
+                return next(legs, None)
+
+        return iter(next_leg, None)
 
     def find(self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = ()) -> Route | None:
         """All the legs as one route."""
-        self._has_arrived = False
-        legs = list(self.legs(start, goal, avoid=avoid) or ())
-        if not self._has_arrived:
-            return None
+        with SEARCHING:
+            self._has_arrived = False
+            legs = list(self.legs(start, goal, avoid=avoid) or ())
+            if not self._has_arrived:
+                return None
         self._leg_count = len(legs)
         trail = np.concatenate([legs[0].trail[:1], *(leg.trail[1:] for leg in legs)])
         cost, expanded = sum(leg.cost for leg in legs), sum(leg.expanded for leg in legs)

@@ -31,9 +31,9 @@ _BLOCK = 3 * TILE  # a tile and those around it
 Rooms = tuple[Ints, Ints]
 
 
-def find_rooms(grid: Grid, corner_cutting: bool = False) -> Rooms:
+def find_rooms(grid: Grid, corner_cutting: bool | None = None) -> Rooms:
     """The rooms of a map and their links, for a `LayeredRouter` to start from."""
-    static_map = StaticMap(grid, corner_cutting)
+    static_map = StaticMap(grid, grid.corner_rule(corner_cutting))
     return build_rooms(static_map, static_map.pieces(TILE))
 
 
