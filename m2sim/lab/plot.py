@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
-from m2sim.errors import UserError
 from m2sim.lab.study import Catch, Report
+from m2sim.maptools.png import save_png
 
 WIDTH, LEFT, RIGHT = 1000, 170, 830
 LEGEND_COLUMNS = 6
@@ -84,10 +84,7 @@ def _draw(title: str, series: Sequence[str], panels: Sequence[_Panel], path: Pat
     canvas.title(title)
     for panel in panels:
         canvas.panel(panel)
-    try:
-        canvas.image.save(path, "PNG")
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}.") from None
+    save_png(canvas.image, path)
 
 
 class _Canvas:

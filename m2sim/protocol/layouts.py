@@ -221,6 +221,7 @@ _GROUPS = {
     "SM_OPENDOOR_OK SM_CLOSEDOOR": _CELL * "The door that holds this cell opens, or closes",
     "SM_OPENDOOR_LOCK": _CELL * "It is locked",
     "SM_HEAR": _LINE * "`name: text`; a shout is `(!)name: text`, with `actor` 0",
+    "SM_MERCHANTSAY": _message("actor", text="text") * "`name/text` of an NPC's dialogue",
     "SM_WHISPER": _LINE * "`name=> text`",
     "SM_GUILDMESSAGE": _LINE * "`name: text`",
     "SM_SYSMESSAGE": _LINE * "From the server: red is 255 on 56, and green 219 on 255",
