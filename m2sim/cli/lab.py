@@ -1,7 +1,6 @@
 import json
 import math
 import re
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
 from pathlib import Path
@@ -14,13 +13,12 @@ from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
 from m2sim.lab.behaviour import BehaviourFile
 from m2sim.lab.guard_host import GuardHost
-from m2sim.lab.host import Host
+from m2sim.lab.host import Experiment, Host
 from m2sim.lab.m2_host import M2Host
 from m2sim.lab.plans import Plan, plan_trials
 from m2sim.lab.plot import plot_report, plot_sweep
 from m2sim.lab.profiles import PROFILES, choose_profiles
 from m2sim.lab.study import Report, run_study
-from m2sim.lab.trial import Experiment
 from m2sim.lab.workers import Workers, dask_cluster, in_this_process, process_pool
 from m2sim.settings import Settings, SettingsError, load_settings
 
@@ -106,13 +104,21 @@ def lab(
         experiment.behaviours()  # a mistake in them shows now, and not on a worker
         return _Study(experiment, plans, [*flags, *more_flags])
 
-    workers = _workers(jobs, scheduler)
     if sweep is None:
-        _report(prepare(base), workers, plot, as_json=as_json, explain=trial is not None)
+        key, studies = "", {"": prepare(base)}
     else:
         key, variants = _sweep_settings(sweep, base, host)
         studies = {value: prepare(it, "--set", f"{key}={value}") for value, it in variants.items()}
-        _sweep(key, studies, workers, plot, as_json=as_json)
+    trial_count = sum(len(study.plans) for study in studies.values())
+    with _workers(jobs, scheduler) as workers, lab_output.progress(trial_count) as advance:
+        reports = {
+            value: run_study(study.experiment, study.plans, workers, advance)
+            for value, study in studies.items()
+        }
+    if sweep is None:
+        _show(reports[""], flags, plot, as_json=as_json, explain=trial is not None)
+    else:
+        _show_sweep(key, studies, reports, plot, as_json=as_json)
 
 
 def _workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Workers]:
@@ -144,28 +150,17 @@ def _sweep_settings(
     return key, variants
 
 
-def _run(studies: Sequence[_Study], workers: AbstractContextManager[Workers]) -> list[Report]:
-    with workers as run, lab_output.progress(sum(len(it.plans) for it in studies)) as advance:
-        return [run_study(study.experiment, study.plans, run, advance) for study in studies]
-
-
-def _report(
-    study: _Study,
-    workers: AbstractContextManager[Workers],
-    plot: Path | None,
-    *,
-    as_json: bool,
-    explain: bool,
+def _show(
+    report: Report, flags: list[str], plot: Path | None, *, as_json: bool, explain: bool
 ) -> None:
-    (report,) = _run([study], workers)
     if as_json:
         kicks = [lab_output.evidence_json(it.accusation) for it in report.problems if it.accusation]
         evidence = {"kicks": kicks} if explain else {}
-        print(json.dumps(lab_output.report_json(report, study.flags) | evidence))
+        print(json.dumps(lab_output.report_json(report, flags) | evidence))
     else:
         lab_output.print_report(report)
     if not explain:
-        lab_output.print_problems(report.problems, study.flags)
+        lab_output.print_problems(report.problems, flags)
     elif not as_json:
         lab_output.print_explanations(report.problems)
     if plot:
@@ -174,15 +169,14 @@ def _report(
         raise typer.Exit(1)
 
 
-def _sweep(
+def _show_sweep(
     key: str,
     studies: dict[str, _Study],
-    workers: AbstractContextManager[Workers],
+    reports: dict[str, Report],
     plot: Path | None,
     *,
     as_json: bool,
 ) -> None:
-    reports = dict(zip(studies, _run(list(studies.values()), workers), strict=True))
     if as_json:
         rows = [
             {"value": _value_of(key, study.experiment.settings)}

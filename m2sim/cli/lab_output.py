@@ -15,8 +15,8 @@ from rich.text import Text
 
 from m2sim.anticheat.evidence import Evidence
 from m2sim.cli.explain import describe
-from m2sim.lab.host import Accusation
 from m2sim.lab.plans import Plan, hours_of
+from m2sim.lab.referee import Accusation
 from m2sim.lab.study import Catch, Problem, Report, Row
 
 PROGRESS_LINE_S = 10  # between lines, where there is no terminal for a bar

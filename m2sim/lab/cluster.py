@@ -9,7 +9,7 @@ from m2sim.lab.clock import Process
 from m2sim.lab.network import Socket
 from m2sim.lab.overload import M2Socket
 from m2sim.lab.profiles import LAN
-from m2sim.lab.site import SimulatedClient, Site
+from m2sim.lab.site import Site
 from m2sim.protocol import DIALECTS
 from m2sim.relay import Relay
 from m2sim.server.directory import GuestDirectory
@@ -17,8 +17,6 @@ from m2sim.server.game_server import GameServer
 from m2sim.settings import Settings, load_settings
 from m2sim.world.commands import Command
 from m2sim.world.world import World
-
-__all__ = ["TICK_SETTINGS", "SimulatedClient", "SimulatedCluster"]
 
 TICK_SETTINGS = ("m2.tick_ms", "m2.broadcast_ms")
 

@@ -1,22 +1,19 @@
 """The guard before a stand-in for somebody else's server, as the lab's host."""
 
 import zlib
-from collections.abc import Callable
 from functools import partial
 
-from m2sim.definitions import WorldDef
 from m2sim.guard import Guard, GuardProxy, Offence, Tunnel
 from m2sim.lab.cheats import ORIGINAL_SERVER_CHEATS, SPEED_CHEATS
 from m2sim.lab.honest import Hopper
-from m2sim.lab.host import Accusation, Host
+from m2sim.lab.host import Experiment, Host
 from m2sim.lab.network import Lag, Pipe, Socket
 from m2sim.lab.plans import Plan
 from m2sim.lab.profiles import link_of
-from m2sim.lab.referee import Referee
+from m2sim.lab.referee import Accusation, Referee
 from m2sim.lab.site import SimulatedClient, Site
 from m2sim.lab.stand_in import MOVES, RunGateReader, StandInServer
 from m2sim.protocol import CLASSIC
-from m2sim.settings import Settings
 
 # A real socket takes 64 KiB. These take so little that a stall fills them, and the guard pauses.
 TO_SERVER_BYTES, TO_CLIENT_BYTES = 512, 1024
@@ -31,14 +28,9 @@ class GuardHost(Host):
     cheat_rounds, cheats_stay_ms = 1, 60_000
     ignored_settings = "console", "log", "login", "m2", "monsters", "movement", "storage", "world"
 
-    def __init__(
-        self,
-        world: WorldDef | None,
-        settings: Settings,
-        plan: Plan,
-        on_accusation: Callable[[Accusation], None],
-    ) -> None:
-        super().__init__(world, settings, plan, on_accusation)
+    def __init__(self, experiment: Experiment, plan: Plan) -> None:
+        super().__init__(experiment, plan)
+        settings = experiment.settings
         in_mode = settings.guard.model_copy(update={"mode": plan.mode})
         guard = Guard(settings.model_copy(update={"guard": in_mode}), self._on_offence)
         self._proxy = GuardProxy(guard, self._dial, Socket.pause_peer)
@@ -52,7 +44,7 @@ class GuardHost(Host):
         self._repeat_fault(self._freeze_server, max(profile.m2_freeze_ms, profile.m2_overload_ms))
 
     def _on_offence(self, offence: Offence) -> None:
-        self._on_accusation(Accusation(offence.character, offence.sentence(), offence))
+        self.referee.on_accusation(Accusation(offence.character, offence.sentence(), offence))
 
     def _freeze_server(self, duration_ms: int) -> None:
         self._server_thaws_ms = self.site.clock.now_ms + duration_ms

@@ -25,8 +25,12 @@ class Wanderer(Bot):
     def wander(self) -> None:
         if self.state.is_mounted:
             self.step(CM.HORSERUN, self.state.cell, self._heading)
-        else:
+        elif self.state.surroundings:
             super().wander()
+        else:  # with no map there is nothing to steer round
+            self.step(
+                CM.RUN if self.random.random() < 0.5 else CM.WALK, self.state.cell, self._heading
+            )
 
     def step(self, kind: CM, origin: Cell, direction: int) -> None:
         self.move_count += 1

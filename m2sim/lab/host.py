@@ -1,13 +1,14 @@
-"""What a trial needs from a host of the speed rule."""
+"""What a trial needs from a host of the speed rule, and what the host is given."""
 
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import ClassVar, NamedTuple
 
-from m2sim.anticheat.evidence import Evidence
 from m2sim.client.bots.behaviours import BotFactory
 from m2sim.definitions import WorldDef
-from m2sim.guard import Offence
+from m2sim.errors import UserError
+from m2sim.lab.behaviour import BehaviourFile
+from m2sim.lab.honest import HONEST
 from m2sim.lab.plans import ROUND_MS, ROUNDS_PER_TRIAL, Plan
 from m2sim.lab.referee import Referee
 from m2sim.lab.site import SimulatedClient, Site
@@ -17,14 +18,27 @@ MEAN_HEALTHY_MS = 60_000  # between freezes, or overloads
 SHORTEST_FAULT_MS = 200
 
 
-class Accusation(NamedTuple):
-    player: str
-    sentence: str
-    evidence: Evidence | Offence
+class Experiment(NamedTuple):
+    """What all the trials of a study share."""
+
+    host: type["Host"]
+    world: WorldDef | None  # None for a host that has no maps
+    settings: Settings
+    behaviour_files: Sequence[BehaviourFile] = ()
+
+    def behaviours(self) -> tuple[dict[str, BotFactory], dict[str, BotFactory]]:
+        """The honest ones and the cheats, by name."""
+        honest, cheats = dict(HONEST), dict(self.host.cheats)
+        for file in self.behaviour_files:
+            for kind in file.load():
+                if kind.name in honest or kind.name in cheats:
+                    raise UserError(f"{file.path}: there is already a behaviour {kind.name}.")
+                (honest if kind.behaviour.is_honest else cheats)[kind.name] = kind
+        return honest, cheats
 
 
 class Host:
-    """One trial's server side. It counts each move with its `referee`, and reports accusations."""
+    """One trial's server side. It tells its `referee` of each move and each accusation."""
 
     modes: ClassVar[Sequence[str]] = ("",)  # trials take them in turn
     cheats: ClassVar[Mapping[str, BotFactory]]
@@ -36,15 +50,8 @@ class Host:
     referee: Referee
     step_times_ms: Sequence[int]  # that it allows for each kind of step
 
-    def __init__(
-        self,
-        world: WorldDef | None,
-        settings: Settings,
-        plan: Plan,
-        on_accusation: Callable[[Accusation], None],
-    ) -> None:
+    def __init__(self, experiment: Experiment, plan: Plan) -> None:
         self._plan = plan
-        self._on_accusation = on_accusation
         self._random = Random(f"{plan.seed}/{plan.profile.name}/{plan.number}")
         self._end_ms = plan.rounds * ROUND_MS
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from m2sim.definitions import Place
 from m2sim.lab.cluster import SimulatedCluster
-from m2sim.lab.referee import Referee
+from m2sim.lab.referee import Accusation, Referee
 from m2sim.lab.site import SimulatedClient
 from m2sim.terrain import Cell, chebyshev
 from m2sim.world import events
@@ -48,6 +48,8 @@ class Invariants(Referee):
                 case events.Entered():
                     self._cells[event.player] = event.cell
                     self._run_through[event.map] = event.run_through
+                case events.Accused(evidence=evidence):
+                    self.on_accusation(Accusation(evidence.player, evidence.rule, evidence))
                 case events.Crashed(_, name, traceback):
                     self.fail(f"serving {name} raised {traceback.splitlines()[-1]}")
 

@@ -2,24 +2,22 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle, islice
 
 import numpy as np
 
-from m2sim.definitions import Place, WorldDef, step_times_ms
+from m2sim.definitions import Place, step_times_ms
 from m2sim.lab.cheats import MAP_CHEATS, SPEED_CHEATS
 from m2sim.lab.cluster import TICK_SETTINGS, SimulatedCluster
 from m2sim.lab.honest import Hopper
-from m2sim.lab.host import Accusation, Host
+from m2sim.lab.host import Experiment, Host
 from m2sim.lab.invariants import Invariants
 from m2sim.lab.network import Lag
 from m2sim.lab.plans import Plan
 from m2sim.lab.profiles import link_of
 from m2sim.lab.site import SimulatedClient
-from m2sim.settings import Settings
-from m2sim.world.commands import Command, Refused, Relocate
-from m2sim.world.events import Accused, Event
+from m2sim.world.commands import Refused, Relocate
 
 M2_TURN_MS = 100  # it reads its link and ticks so often, so that moves come in batches
 RELOCATION_MS = 40_000  # for each honest player, someone is relocated once in this time
@@ -36,20 +34,14 @@ class M2Host(Host):
     site: SimulatedCluster
     referee: Invariants
 
-    def __init__(
-        self,
-        world: WorldDef | None,
-        settings: Settings,
-        plan: Plan,
-        on_accusation: Callable[[Accusation], None],
-    ) -> None:
-        super().__init__(world, settings, plan, on_accusation)
+    def __init__(self, experiment: Experiment, plan: Plan) -> None:
+        super().__init__(experiment, plan)
+        world, settings = experiment.world, experiment.settings
         assert world
         self.site = site = SimulatedCluster(world, settings, self._random, M2_TURN_MS)
         self.step_times_ms = step_times_ms(settings.movement, world.rules)
         self.referee = Invariants(site, min(self.step_times_ms))
         site.link_up.pipe.read_every_ms = M2_TURN_MS
-        site.game.observers.append(self._observe)
         self._hot_spots = _hot_spots(site, plan.players // PLAYERS_PER_HOT_SPOT)
         self._hoppers: set[str] = set()
         self._relocate_later()
@@ -79,12 +71,6 @@ class M2Host(Host):
         for client in clients:
             if client.is_connected and client.state.is_playing:
                 self.referee.check_agreement(client)
-
-    def _observe(self, now_ms: int, command: Command, events: Sequence[Event]) -> None:
-        for event in events:
-            if isinstance(event, Accused):
-                evidence = event.evidence
-                self._on_accusation(Accusation(evidence.player, evidence.rule, evidence))
 
     def _relocate_later(self) -> None:
         wait_ms = RELOCATION_MS // self._plan.players

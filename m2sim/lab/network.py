@@ -125,15 +125,16 @@ class Pipe:
         return highest_ms
 
     def _send(self, data: bytes) -> None:
-        due_ms = self._due_ms(len(data))
-        self._bytes_in_flight += len(data)
+        size, now_ms = len(data), self._clock.now_ms
+        due_ms = self._due_ms(size)
+        self._bytes_in_flight += size
         if self._newest and due_ms <= self.empty_at_ms:
             self._newest += data
         elif data:
             self._newest, self.empty_at_ms = bytearray(data), due_ms
             self._clock.at(due_ms, self._deliver, self._newest)
-            if due_ms - self._clock.now_ms > self.longest_delay_ms:
-                self.longest_delay_ms = due_ms - self._clock.now_ms
+            if due_ms - now_ms > self.longest_delay_ms:
+                self.longest_delay_ms = due_ms - now_ms
 
     def _deliver(self, segment: bytearray) -> None:
         data = bytes(segment)

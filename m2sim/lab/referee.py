@@ -1,14 +1,24 @@
 """Keeps a trial's score. It checks the pace by arithmetic of its own, not by the rule's."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from m2sim.anticheat.evidence import Evidence
+from m2sim.guard import Offence
 from m2sim.lab.clock import Clock
 from m2sim.lab.site import SimulatedClient
 
 MAX_STEPS_AHEAD = 5
 FAST_CLOCK = 1.03
 MAX_REPORTED = 20  # of each kind of problem, in one trial
+
+
+class Accusation(NamedTuple):
+    player: str
+    sentence: str
+    evidence: Evidence | Offence
 
 
 @dataclass
@@ -53,6 +63,7 @@ class Referee:
         self._odometers: dict[str, _Odometer] = defaultdict(_Odometer)
         self.tallies: dict[str, Tally] = defaultdict(Tally)  # by the character's name
         self.broken: list[str] = []  # invariants
+        self.on_accusation: Callable[[Accusation], None] = lambda accusation: None
 
     def fail(self, text: str) -> None:
         if len(self.broken) < MAX_REPORTED:
@@ -65,9 +76,11 @@ class Referee:
             tally.refused += 1
             return
         due_steps, odometer.last_ms = (now_ms - odometer.last_ms) / self._step_ms, now_ms
-        odometer.of_true_clock = max(odometer.of_true_clock - due_steps, 0) + 1
+        gained = odometer.of_true_clock - due_steps
+        odometer.of_true_clock = gained + 1 if gained > 0 else 1
+        if gained > tally.steps_gained:
+            tally.steps_gained = gained
         odometer.of_fast_clock = ahead = max(odometer.of_fast_clock - due_steps * FAST_CLOCK, 0) + 1
-        tally.steps_gained = max(tally.steps_gained, odometer.of_true_clock - 1)
         if ahead > tally.steps_ahead:
             if self._is_paced and ahead > MAX_STEPS_AHEAD + 1e-9 >= tally.steps_ahead:
                 self.fail(f"{name} got {ahead:.2f} steps ahead of a fast clock")

@@ -23,6 +23,7 @@ ACK_MS = 22, 179  # as recorded
 PROBE_BYTES = 512
 MEAN_EVENT_MS = 8000
 BLOCKED_SHARE, PORTAL_SHARE, LATE_SHARE, UNANSWERED_SHARE = 0.02, 0.02, 0.01, 0.001
+GOLD_SHARE = 0.1  # of acks, which have another frame behind them in the same write
 
 _LOOK = CLASSIC.encode(bytes(8))
 _GOLD = frame(CLASSIC.pack(Message(SM.GAMEGOLDNAME, body=b"<</<<")))  # its body has a raw slash
@@ -102,13 +103,13 @@ class StandInServer:
         self._last_kind, self._acted_ms = kind, max(now_ms, self._acted_ms + gap_ms)
         if chance >= UNANSWERED_SHARE:
             late_ms = self._random.randint(0, 3000) if chance < LATE_SHARE else 0
-            done_ms = self._acted_ms + self._random.randint(*ACK_MS) + late_ms
+            done_ms = self._acted_ms + int(self._random.uniform(*ACK_MS)) + late_ms
             self._clock.at(done_ms, self._finish, kind)
 
     def _finish(self, kind: int) -> None:
         is_move, random = kind in MOVES, self._random.random
         is_blocked = is_move and random() < BLOCKED_SHARE
-        self._ack(good=not is_blocked, then=_GOLD)
+        self._ack(good=not is_blocked, then=_GOLD if random() < GOLD_SHARE else b"")
         if is_move and not is_blocked and random() < self._portal_share:
             self._change_map()
 

@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from m2sim.lab.host import Accusation
+from m2sim.lab.host import Experiment
 from m2sim.lab.plans import HOUR_MS, Plan
 from m2sim.lab.profiles import outside_promise
-from m2sim.lab.referee import Tally
-from m2sim.lab.trial import Experiment
+from m2sim.lab.referee import Accusation, Tally
 from m2sim.lab.workers import Workers, in_this_process
 
 MAX_PROBLEMS = 50

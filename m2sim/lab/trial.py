@@ -2,40 +2,16 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import cycle, islice
 from typing import NamedTuple
 
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.client.bots.behaviours import BotFactory
-from m2sim.definitions import WorldDef
-from m2sim.errors import UserError
-from m2sim.lab.behaviour import BehaviourFile
-from m2sim.lab.honest import HONEST, HOPPER
-from m2sim.lab.host import Accusation, Host
+from m2sim.lab.honest import HOPPER
+from m2sim.lab.host import Experiment
 from m2sim.lab.plans import ROUND_MS, Plan
 from m2sim.lab.player import SimulatedPlayer
-from m2sim.lab.referee import MAX_REPORTED, Tally
-from m2sim.settings import Settings
-
-
-class Experiment(NamedTuple):
-    """What all the trials of a study share."""
-
-    host: type[Host]
-    world: WorldDef | None  # None for a host that has no maps
-    settings: Settings
-    behaviour_files: Sequence[BehaviourFile] = ()
-
-    def behaviours(self) -> tuple[dict[str, BotFactory], dict[str, BotFactory]]:
-        """The honest ones and the cheats, by name."""
-        honest, cheats = dict(HONEST), dict(self.host.cheats)
-        for file in self.behaviour_files:
-            for kind in file.load():
-                if kind.name in honest or kind.name in cheats:
-                    raise UserError(f"{file.path}: there is already a behaviour {kind.name}.")
-                (honest if kind.behaviour.is_honest else cheats)[kind.name] = kind
-        return honest, cheats
+from m2sim.lab.referee import MAX_REPORTED, Accusation, Tally
 
 
 class TrialResult(NamedTuple):
@@ -57,7 +33,8 @@ class _Trial:
     def __init__(self, experiment: Experiment, plan: Plan) -> None:
         self._plan = plan
         self._honest, self._cheats = experiment.behaviours()
-        self._host = experiment.host(experiment.world, experiment.settings, plan, self._on_accused)
+        self._host = experiment.host(experiment, plan)
+        self._host.referee.on_accusation = self._on_accused
         self._clock = self._host.site.clock
         self._players: dict[str, SimulatedPlayer] = {}  # by name
         self._behaviours: dict[str, str] = {}  # by the player's name

@@ -14,8 +14,9 @@ from dataclasses import replace
 
 from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
+from m2sim.lab.host import Experiment
 from m2sim.lab.plans import Plan
-from m2sim.lab.trial import Experiment, TrialResult, run_trial
+from m2sim.lab.trial import TrialResult, run_trial
 from m2sim.terrain import Grid
 
 log = logging.getLogger(__name__)

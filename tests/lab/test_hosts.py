@@ -37,7 +37,7 @@ def test_a_portal_every_500_ms_is_honest_and_every_300_ms_is_not(
 ):
     """The other allowances show that both hoppers really do change maps at those paces."""
     only_cheats("fast_hopper")
-    short_rounds(5 if forgiven_ms else 20)
+    short_rounds(5 if forgiven_ms else 40)
     if forgiven_ms is not None:
         monkeypatch.setattr(budget, "MAP_CHANGE_MS", forgiven_ms)
     _, report = lab(*host, "--profile=lan")
@@ -106,6 +106,18 @@ def test_the_users_own_cheat_meets_the_guard(lab, only_cheats, short_rounds, tmp
     assert (code, report["cheats"]["Mine"]["caught"]) == (0, 3)
 
 
+def test_a_stalled_client_fills_up_and_catches_up_at_the_guard(lab, monkeypatch, only_cheats):
+    def noting(proxy, client, is_full):
+        reports.append(is_full)
+        client_full(proxy, client, is_full)
+
+    only_cheats()
+    reports, client_full = [], GuardProxy.client_full
+    monkeypatch.setattr(GuardProxy, "client_full", noting)
+    assert lab("--guard", "--profile=lagging_link")[0] == 0
+    assert set(reports) == {True, False}
+
+
 def stalled_server_is_no_excuse(monkeypatch):
     def forgetful(proxy, tunnel, is_full, now_ms):
         tunnel.server_full_ms = now_ms
@@ -132,12 +144,12 @@ def turns_counter_5_into(digit):
 
 
 def interrupts_the_server(monkeypatch):
-    def rude(session, data, now_ms):
-        from_server(session, data, now_ms)
-        session.to_client(b"#+FAIL/!")
+    def rude_reader(proxy, tunnel, clock_ms):
+        read = server_reader(proxy, tunnel, clock_ms)
+        return lambda data: (read(data), tunnel.client.peer.write(b"#+FAIL/!"))
 
-    from_server = GuardSession.from_server
-    monkeypatch.setattr(GuardSession, "from_server", rude)
+    server_reader = GuardProxy.server_reader
+    monkeypatch.setattr(GuardProxy, "server_reader", rude_reader)
 
 
 @pytest.mark.parametrize(

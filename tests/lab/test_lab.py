@@ -15,12 +15,12 @@ from m2sim.client.view import View
 from m2sim.formats import load_world
 from m2sim.lab.cheats import Jumper
 from m2sim.lab.clock import Clock
+from m2sim.lab.host import Experiment
 from m2sim.lab.m2_host import M2Host
 from m2sim.lab.network import Lag, Pipe
 from m2sim.lab.plans import plan_trials
 from m2sim.lab.profiles import PROFILES
 from m2sim.lab.study import run_study
-from m2sim.lab.trial import Experiment
 from m2sim.protocol import SM
 from m2sim.server.links import GateLink
 from m2sim.settings import Settings
@@ -181,6 +181,24 @@ def test_the_network_splits_merges_and_stalls_but_keeps_every_byte_in_order():
     assert not all(segment.endswith(b">") for segment in segments)
     clock.run(500)
     assert segments[-2:] == [b"late", b"!"]
+
+
+def test_a_paused_pipe_fills_up_and_then_gives_all_that_came_before_its_end():
+    clock, seen = Clock(), []
+    pipe = Pipe(clock, Random(1), PROFILES["lan"], seen.append, lambda: seen.append("end"))
+    pipe.limit(5, seen.append)
+    for cause in "ab":
+        pipe.pause(True, cause)
+    for data in b"one", b"two":
+        pipe.write(data)
+        clock.run(10)
+    pipe.close()
+    pipe.pause(False, "a")
+    clock.run(10)
+    assert seen == [True]
+    pipe.pause(False, "b")
+    clock.run(10)
+    assert seen == [True, False, b"onetwo", "end"]
 
 
 def arrivals_ms(profile, seconds):

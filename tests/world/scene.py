@@ -4,8 +4,9 @@ from random import Random
 
 from m2sim.client import events as heard
 from m2sim.definitions import Place, WorldDef
-from m2sim.lab.cluster import SimulatedClient, SimulatedCluster
+from m2sim.lab.cluster import SimulatedCluster
 from m2sim.lab.profiles import LAN
+from m2sim.lab.site import SimulatedClient
 from m2sim.settings import load_settings
 from m2sim.world import commands, events
 from tests.server import raw
