@@ -8,6 +8,7 @@ from m2sim.protocol import CM
 from m2sim.simulation import VisibilityUpdate
 from m2sim.terrain import chebyshev
 from m2sim.world.commands import Refused, RemoveMonster, SetDoor, SpawnMonster
+from m2sim.world.monsters import turns
 from tests.world.drawn import FIELD, field_with, happened, simulate, trail
 from tests.world.scene import Scene, of_kind
 
@@ -150,19 +151,24 @@ def test_a_monster_walks_round_a_portal():
     assert chebyshev(cells[-1], (1, 1)) == 1
 
 
-def test_200_monsters_after_a_walled_in_player_share_a_bounded_search_budget():
+def test_200_monsters_after_a_walled_in_player_share_the_quota_of_searches(monkeypatch):
     ring = {(x, y) for x in range(28, 34) for y in range(28, 34)}
     cell = {(x, y) for x in range(29, 33) for y in range(29, 33)}
     scene = Scene(field_with(ring - cell), "monsters.searches_per_tick=5", "monsters.step_ms=100")
     ann, ai = scene.join(at=(30, 30)), scene.instance().ai
     near = [(x, y) for x in range(22, 39) for y in range(22, 39) if (x, y) not in ring]
     wolves = [scene.spawn(*spot) for spot in near[:200]]
-    served = set()
+    served, run_searches = set(), turns.run_searches
+
+    def recorded(arrays, agenda, rows, *rest):
+        served.update(rows.tolist())
+        return run_searches(arrays, agenda, rows, *rest)
+
+    monkeypatch.setattr(turns, "run_searches", recorded)
     for _ in range(60):
         before = ai.search_count
         scene.run(50)
         assert ai.search_count - before <= 5
-        served.update(ai._searches[: ai.search_count - before, 5].tolist())
     assert served == {wolf.row for wolf in wolves}
     ann.state.move((31, 30), run=False)
     scene.run(10)

@@ -54,7 +54,7 @@ class MonsterAI:
     def __init__(
         self, occupancy: Occupancy, routes: RouteQueue, rules: MonstersSettings, expected: int
     ) -> None:
-        """Rows for twice the `expected` monsters: growing is slow, and unused rows are free."""
+        """Starts with rows for twice the `expected` monsters: unused rows take no memory."""
         self._occupancy = occupancy
         self._routes = routes
         self._rules = rules
@@ -66,7 +66,6 @@ class MonsterAI:
             np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(squares, np.uint8)
         )
         self._grow(2 * expected)
-        self._searches = np.empty((rules.searches_per_tick, turns.SEARCH_FIELDS), np.int32)
         self._searchers = np.empty(0, np.int32)  # their rows, in order of asking
         self._stranded: set[int] = set()  # rows
         self._first_block = self._next_player = self._woken_ms = 0
@@ -114,7 +113,7 @@ class MonsterAI:
         self._first_values[row] = due_ms, seed, mode, (*pace, kind.hostile, kind.mobile), home
 
     def remove(self, monster: Monster) -> None:
-        self._wake([monster.row], 0)  # which takes it from the count of dozers
+        self._wake([monster.row], 0)  # so that it is no longer counted among the dozers
         self._states[monster.row], self._agenda.dues_ms[monster.row] = 0, NEVER_MS
 
     def wake_near(self, actor: Actor, now_ms: int) -> None:
@@ -141,7 +140,7 @@ class MonsterAI:
         self._states["ignored"]["until_ms"][monster.row] = self._next_due_ms = 0
 
     def drop_blocked_paths(self) -> None:
-        """If the terrain has changed, as when a door shuts."""
+        """Costs nothing unless the terrain has changed, as when a door shuts."""
         occupancy, grid = self._occupancy, self._occupancy.grid
         if self._checked_revision != grid.revision:
             self._checked_revision, exits = grid.revision, grid.exits(occupancy.corner_cutting)
@@ -194,13 +193,12 @@ class MonsterAI:
         if count := min(len(self._searchers), rules.searches_per_tick, quota.searches):
             rows, self._searchers = self._searchers[:count], self._searchers[count:]
             nodes = new_nodes(MAX_STEPS)
-            self.search_count += turns.run_searches(
-                arrays, agenda, rows, nodes, self._searches, now_ms
-            )
+            self.search_count += turns.run_searches(arrays, agenda, rows, nodes, now_ms)
             quota.searches -= count
         for row in doings.home_searchers[:home_searchers].tolist():
             self._queue_search_for_home(self._occupancy.actors[row])
-        is_busy = turn_count and self._occupancy.player_count  # so the next tick will have work too
+        # A busy map will have work in the next tick too, so its earliest turn is not looked for.
+        is_busy = turn_count and self._occupancy.player_count
         self._next_due_ms = 0 if is_busy else agenda.earliest_ms.min().item()
         self._occupancy.publish_steps(doings.steps[:steps])
 

@@ -14,8 +14,8 @@ from m2sim.world.monsters.routes import RouteQueue
 STEP_MS = 900
 PAUSE_MS = 2000  # at each waypoint, and before skipping one that it cannot reach
 TURNS_PER_STEP = 10  # what a step costs of the quota, since it is not compiled
-LONG_DETOUR = 4  # steps
-MAX_SHORTCUTS = 3  # on the way to one waypoint, or someone who paces could turn it for ever
+LONG_DETOUR = 4  # extra steps; a longer detour is dropped once the direct way is clear
+MAX_SHORTCUTS = 3  # per waypoint, or a player who steps in and out could keep it turning
 MAX_WAITS = 10  # how many steps it waits for another patrol to turn back
 
 

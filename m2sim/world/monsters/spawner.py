@@ -18,8 +18,8 @@ from m2sim.world.timers import Timers
 CORPSE_MS = 10_000
 MIN_RESPAWN_MS = 1000
 CLUSTER_RADIUS = 10
-BLIND_PICKS = 40  # cheaper than listing a large square's free cells, and nearly always enough
-CELLS_PER_SPAWN = 5000  # listing this many takes about as long as adding one monster
+BLIND_PICKS = 40  # random cells to try before listing the free ones, which is slower
+CELLS_PER_SPAWN = 5000  # listing this many cells takes about as long as adding one monster
 
 
 class Spawner:

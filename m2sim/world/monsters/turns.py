@@ -41,7 +41,6 @@ SQUARE = 8  # cells on a side
 NEVER_MS = 1 << 62
 RETRY_STEPS = 3  # after a search that finds nothing, it takes this many turns before the next
 STEP_FIELDS = 4  # as `aoi.publish_steps` reads them
-SEARCH_FIELDS = 6  # x, y, to x, to y, whether the crowd was ignored, and the monster's row
 
 _WALK, _HIT = UpdateKind.WALK.value, UpdateKind.HIT.value
 
@@ -195,10 +194,8 @@ def _give_place(arrays: MapArrays, agenda: Agenda, row: int, direction: int, now
 
 
 @jit
-def run_searches(
-    arrays: MapArrays, agenda: Agenda, rows: Ints, nodes: Ints, searches: Ints, now_ms: int
-) -> int:
-    """Search for each of these monsters that still waits. Returns how many `searches` lists."""
+def run_searches(arrays: MapArrays, agenda: Agenda, rows: Ints, nodes: Ints, now_ms: int) -> int:
+    """Search for each of these monsters that still waits. Returns how many did."""
     count = 0
     for row in rows:
         state, body = arrays.states[row], arrays.bodies[row]
@@ -209,8 +206,6 @@ def run_searches(
         path.awaited = 0
         _set_due(agenda, row, state.due_ms)
         ends = body.x, body.y, target.x, target.y
-        for column, value in enumerate((*ends, int32(awaited == SEARCH), row)):
-            searches[count, column] = value
         count += 1
         length, crowded = NO_PATH, awaited == SEARCH_AROUND_CROWD
         if not crowded or _can_be_approached(arrays, body, target):
