@@ -1,6 +1,5 @@
 """What all routers share: the `Route` that they give, and the checks on their arguments."""
 
-import threading
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
@@ -14,10 +13,6 @@ from m2sim.terrain.directions import CellError, as_cell, ring
 from m2sim.terrain.grid import NEAREST_RINGS
 
 CellTable = NDArray[np.object_]
-
-# A router's searches share its memory, so threads must take turns. One lock does for all routers,
-# because a kernel holds the GIL anyway, and it leaves routers fit to pickle.
-SEARCHING = threading.RLock()
 
 
 class Route:

@@ -7,16 +7,8 @@ import numpy as np
 from m2sim.paths.astar import BREADTH_FIRST, DIJKSTRA, MANHATTAN, OCTILE, AStar, Workspace
 from m2sim.paths.distances import DistanceTable
 from m2sim.paths.precomputed.tables import RouteTables
-from m2sim.paths.route import (
-    SEARCHING,
-    MapSearch,
-    Route,
-    avoided_numbers,
-    checked_ends,
-    cost_of,
-    goal_choices,
-)
-from m2sim.runtime.jit import Flags
+from m2sim.paths.route import MapSearch, Route, avoided_numbers, checked_ends, cost_of, goal_choices
+from m2sim.runtime.jit import SCRATCH_LOCK, Flags
 from m2sim.terrain import Cell, Grid
 
 
@@ -56,7 +48,7 @@ class Router(MapSearch):
         be reached, up to 5 cells out. `through_doors` plans as if every door were open.
         Raises CellError if either cell is off the map, or the start is blocked.
         """
-        with SEARCHING:
+        with SCRATCH_LOCK:
             grid = self._without_doors() if through_doors else self._grid
             origin, target = checked_ends(grid, start, goal)
             avoided = avoided_numbers(grid, avoid, origin)

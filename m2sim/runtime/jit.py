@@ -16,6 +16,7 @@ import hashlib
 import logging
 import pickle
 import sys
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -29,7 +30,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache  # private: it finds the folder, and packs the code
 from numba.core.runtime.nrt import rtsys  # private: see `load_overload`
-from numba.extending import is_jitted, register_jitable
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from m2sim.runtime.interpreted import interpreted
@@ -41,6 +42,10 @@ Shorts = NDArray[np.int16]
 
 # A helper is compiled once for each set of argument types. These casts save a second compile.
 int32, int64 = (cast(Callable[[int], int], kind) for kind in (np.int32, np.int64))
+
+# Held while kernels reuse scratch arrays that threads may share, as a router's. One lock does for
+# all, since a kernel holds the GIL anyway.
+SCRATCH_LOCK = threading.RLock()
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -74,7 +79,7 @@ def jit(function: Any = None, /, *, inline: bool = False, allocates: bool = Fals
         register_jitable(forceinline=True, **options)(function)
         return function
     kernel: Any = numba.njit(**options)(function)
-    if not is_jitted(kernel):
+    if kernel is function:  # NUMBA_DISABLE_JIT
         return interpreted(function)
     kernel._cache = _KernelCache(function)  # private: where `cache=True` would put numba's own
     return kernel

@@ -5,6 +5,8 @@ from m2sim.formats import load_map
 from m2sim.paths import LayeredRouter, Router
 from tests.paths.oracle import Oracle, free_cells
 
+pytestmark = pytest.mark.slow
+
 SCENARIOS = {"16room_000": 1860, "AR0011SR": 1280, "Aftershock": 1810, "den520d": 888}
 
 

@@ -30,15 +30,15 @@ def test_a_blocked_goal_is_explained(cli):
 
 
 def test_a_closed_door_is_named_as_the_reason_for_no_route(cli):
-    outcome = cli("route", YARD, "0,2", "23,2")
-    assert outcome.code == 1 and "A closed door is in the way" in outcome.out
+    result = cli("route", YARD, "0,2", "23,2")
+    assert result.code == 1 and "A closed door is in the way" in result.out
     assert json.loads(cli("route", YARD, "0,2", "23,2", "--json").out)["cells"] is None
     assert cli("route", YARD, "0,2", "23,2", "--open-doors").code == 0
 
 
 def test_the_castle_keeps_a_route_out_until_it_is_breached(cli):
-    outcome = cli("route", "castle", "135,135", "100,100", "--compare", "--open-doors")
-    assert outcome.code == 1 and "gate and walls are in the way: try --breach" in outcome.out
+    result = cli("route", "castle", "135,135", "100,100", "--compare", "--open-doors")
+    assert result.code == 1 and "gate and walls are in the way: try --breach" in result.out
     assert cli("route", "castle", "135,135", "100,100", "--open-doors", "--breach").code == 0
 
 
@@ -88,5 +88,5 @@ def test_the_picture_shows_the_route_and_the_explored_cells(cli, tmp_path):
     ],
 )
 def test_bad_input_gets_one_line(cli, arguments, message):
-    outcome = cli("route", *arguments)
-    assert outcome.code == 2 and message in outcome.err and outcome.err.count("\n") == 1
+    result = cli("route", *arguments)
+    assert result.code == 2 and message in result.err and result.err.count("\n") == 1

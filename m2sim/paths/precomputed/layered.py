@@ -10,16 +10,8 @@ from m2sim.paths.kernel import octile
 from m2sim.paths.precomputed.reachability import Reachability
 from m2sim.paths.precomputed.rooms import TILE, Rooms, build_rooms
 from m2sim.paths.precomputed.static_map import NO_PIECE, StaticMap
-from m2sim.paths.route import (
-    SEARCHING,
-    MapSearch,
-    Route,
-    avoided_numbers,
-    checked_ends,
-    cost_of,
-    goal_choices,
-)
-from m2sim.runtime.jit import Flags, Ints, jit
+from m2sim.paths.route import MapSearch, Route, avoided_numbers, checked_ends, cost_of, goal_choices
+from m2sim.runtime.jit import SCRATCH_LOCK, Flags, Ints, jit
 from m2sim.terrain import Cell, Grid
 
 # A leg aims this many rooms ahead and keeps only its first half, so that the route passes by
@@ -56,7 +48,7 @@ class LayeredRouter(MapSearch):
         """
         origin, target = checked_ends(self.grid, start, goal)
         avoided = avoided_numbers(self.grid, avoid, origin)
-        with SEARCHING:
+        with SCRATCH_LOCK:
             goals = next(self._goal_choices(origin, target, avoided), None)
             if not goals:
                 return None
@@ -65,14 +57,14 @@ class LayeredRouter(MapSearch):
             legs = self._refine(origin, target, avoided, *self._graph.plan(origin, goals))
 
         def next_leg() -> Route | None:
-            with SEARCHING:
+            with SCRATCH_LOCK:
                 return next(legs, None)
 
         return iter(next_leg, None)
 
     def find(self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = ()) -> Route | None:
         """All the legs as one route."""
-        with SEARCHING:
+        with SCRATCH_LOCK:
             self._has_arrived = False
             legs = list(self.legs(start, goal, avoid=avoid) or ())
             if not self._has_arrived:
