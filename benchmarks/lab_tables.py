@@ -1,4 +1,4 @@
-"""The results tables of docs/lab.md and docs/guard.md, from a report of the lab.
+"""The results tables of docs/lab.md, from a report of the lab.
 
 m2sim lab --hours 1005 --jobs 2 --json | python -m benchmarks.lab_tables
 m2sim lab --guard --hours 510 --jobs 2 --json | python -m benchmarks.lab_tables
@@ -7,7 +7,7 @@ m2sim lab --guard --hours 510 --jobs 2 --json | python -m benchmarks.lab_tables
 import json
 import sys
 
-MAX_COLUMNS = 6  # or a table would be too wide to read
+COLUMNS = {"profile": ("lan", "mobile", "worst"), "mode": ("report", "pace", "kick")}
 
 
 def print_table(headings, rows):
@@ -22,7 +22,7 @@ def catch_times(row):
     if not row["caught"]:
         return "never" if row["cheaters"] else ""
     share = f" ({row['caught'] / row['cheaters']:.0%})" if row["caught"] < row["cheaters"] else ""
-    return f"{row['median_catch_s']:g} / {row['longest_catch_s']:g}{share}"
+    return f"{row['median_catch_s']:g}/{row['longest_catch_s']:g}{share}"
 
 
 def main():
@@ -45,14 +45,13 @@ def main():
     headings = heading.title(), "Player-hours", "Honest kicks", *rollbacks
     print_table(headings, map(honest_line, groups))
 
-    def cheat_line(cheat, columns):
-        own = [rows[group, cheat] for group in columns]
-        return f"`{cheat}`", *map(catch_times, own), max(row["steps_gained"] for row in own)
+    def cheat_line(cheat):
+        gained = max(rows[group, cheat]["steps_gained"] for group in groups if group != "report")
+        return f"`{cheat}`", *(catch_times(rows[group, cheat]) for group in columns), gained
 
-    for first in range(0, len(groups), MAX_COLUMNS):
-        columns = groups[first : first + MAX_COLUMNS]
-        headings = "Cheat", *(f"`{group}`" for group in columns), "Steps gained"
-        print_table(headings, (cheat_line(cheat, columns) for cheat in cheats))
+    columns = [group for group in COLUMNS[heading] if group in groups]
+    headings = "Cheat", *(f"`{group}`" for group in columns), "Steps gained, when paced"
+    print_table(headings, map(cheat_line, cheats))
 
 
 if __name__ == "__main__":

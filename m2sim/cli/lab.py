@@ -20,6 +20,7 @@ from m2sim.lab.plot import plot_report, plot_sweep
 from m2sim.lab.profiles import PROFILES, choose_profiles
 from m2sim.lab.study import Report, run_study
 from m2sim.lab.workers import Workers, dask_cluster, in_this_process, process_pool
+from m2sim.maptools.png import check_replaceable
 from m2sim.settings import Settings, SettingsError, load_settings
 
 app = options.new_app()
@@ -86,6 +87,8 @@ def lab(
         raise UserError("--trial explains one run: give it one value with --set, not --sweep.")
     if plot and not plot.parent.is_dir():  # or it would be found out after hours of work
         raise UserError(f"--plot {plot}: there is no folder {plot.parent}.")
+    if plot:
+        check_replaceable(plot)
     if guard and world:
         raise UserError("--guard takes no --world: the guard judges only time, and has no maps.")
     host = GuardHost if guard else M2Host

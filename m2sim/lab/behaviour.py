@@ -5,7 +5,6 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
 from random import Random
@@ -81,7 +80,7 @@ class BehaviourFile(NamedTuple):
                 f"{path}: {error.strerror}. Name a behaviour as FILE.py or FILE.py:CLASS."
             ) from None
 
-    def load(self) -> list["UserBotFactory"]:
+    def load(self) -> dict[str, type[Behaviour]]:
         """Runs the source afresh, so that no trial sees what another left in its variables."""
         module = sys.modules["m2sim_behaviour"] = ModuleType("m2sim_behaviour")
         module.__file__ = self.path
@@ -108,38 +107,30 @@ class BehaviourFile(NamedTuple):
                 f"{self.path} has no class {self.class_name + ' ' if self.class_name else ''}"
                 f"that derives from m2sim.lab.Behaviour and has a method play.{others}"
             )
-        return [UserBotFactory(name, classes[name], self.path) for name in chosen]
+        return {name: classes[name] for name in chosen}
 
 
-@dataclass(frozen=True)
-class UserBotFactory:
-    name: str
-    behaviour: type[Behaviour]
-    path: str
+class UserBot(Bot):
+    """Plays the class `kind`, from the file at `path`."""
 
-    def __call__(self, state: ClientState, random: Random, step_ms: float) -> Bot:
-        return _UserBot(state, random, step_ms, self)
-
-
-class _UserBot(Bot):
     def __init__(
-        self, state: ClientState, random: Random, step_ms: float, kind: UserBotFactory
+        self, kind: type[Behaviour], path: str, state: ClientState, random: Random, step_ms: float
     ) -> None:
         super().__init__(state, random, step_ms)
-        self._kind = kind
-        self.is_honest = kind.behaviour.is_honest
-        # The bot comes first, so that the user's __init__ can use `random` and `step_ms`.
-        self._behaviour = kind.behaviour.__new__(kind.behaviour)
+        self._path = path
+        self.is_honest = kind.is_honest
+        # `_bot` is set first, so that the user's __init__ can use `random` and `step_ms`.
+        self._behaviour = kind.__new__(kind)
         self._behaviour._bot = self
-        with _blaming(kind.path):
-            kind.behaviour.__init__(self._behaviour)
+        with _blaming(path):
+            kind.__init__(self._behaviour)
 
     def play(self, now_ms: float) -> float:
-        with _blaming(self._kind.path):
+        with _blaming(self._path):
             wait_ms: object = self._behaviour.play(now_ms)
         if not isinstance(wait_ms, Real) or math.isnan(wait_ms) or wait_ms < 0:
             raise UserError(
-                f"{self._kind.path}: {self._kind.name}.play returned {wait_ms!r}. "
+                f"{self._path}: {type(self._behaviour).__name__}.play returned {wait_ms!r}. "
                 "It must return the milliseconds to wait, such as self.step_ms."
             )
         if self.move_count and not self.is_honest:

@@ -61,7 +61,7 @@ class FastHopper(Hopper, Cheat):
     _landing: Place | None = None
 
     def cut_step_short(self) -> None:
-        """It is no stock client."""
+        """Its pace does not depend on when it hears of a map change."""
 
     def play(self, now_ms: float) -> float:
         self.cheat(now_ms)

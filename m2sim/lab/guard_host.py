@@ -15,7 +15,8 @@ from m2sim.lab.site import SimulatedClient, Site
 from m2sim.lab.stand_in import MOVES, RunGateReader, StandInServer
 from m2sim.protocol import CLASSIC
 
-# A real socket takes 64 KiB. These take so little that a stall fills them, and the guard pauses.
+# A real socket is full at 64 KiB. These limits are so low that a stall reaches them, and so the
+# guard's back-pressure runs.
 TO_SERVER_BYTES, TO_CLIENT_BYTES = 512, 1024
 
 _REFUSAL = b"#+FAIL/!"  # the server's acks have a tick, and the guard's have none
@@ -89,7 +90,7 @@ class _Tap:
     def __init__(self, referee: Referee, client: SimulatedClient, to_server: Pipe) -> None:
         self._referee = referee
         self._name = client.name
-        self._reader = RunGateReader(on_damage=lambda text: None)  # the stand-in's reports it
+        self._reader = RunGateReader(on_damage=lambda text: None)  # the stand-in reports damage
         self._unpassed_bytes = self._sent_sum = self._passed_sum = 0
         client.on_gate_read = self._on_sent
         client.down.on_write = self._on_answered

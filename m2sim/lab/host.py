@@ -1,13 +1,14 @@
 """What a trial needs from a host of the speed rule, and what the host is given."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from random import Random
 from typing import ClassVar, NamedTuple
 
 from m2sim.client.bots.behaviours import BotFactory
 from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
-from m2sim.lab.behaviour import BehaviourFile
+from m2sim.lab.behaviour import BehaviourFile, UserBot
 from m2sim.lab.honest import HONEST
 from m2sim.lab.plans import ROUND_MS, ROUNDS_PER_TRIAL, Plan
 from m2sim.lab.referee import Referee
@@ -30,10 +31,10 @@ class Experiment(NamedTuple):
         """The honest ones and the cheats, by name."""
         honest, cheats = dict(HONEST), dict(self.host.cheats)
         for file in self.behaviour_files:
-            for kind in file.load():
-                if kind.name in honest or kind.name in cheats:
-                    raise UserError(f"{file.path}: there is already a behaviour {kind.name}.")
-                (honest if kind.behaviour.is_honest else cheats)[kind.name] = kind
+            for name, kind in file.load().items():
+                if name in honest or name in cheats:
+                    raise UserError(f"{file.path}: there is already a behaviour {name}.")
+                (honest if kind.is_honest else cheats)[name] = partial(UserBot, kind, file.path)
         return honest, cheats
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from random import Random
 
 from m2sim.client.bots.behaviours import Bot
@@ -70,7 +71,8 @@ class SimulatedClient:
         self.on_gate_read: Callable[[bytes], None] | None = None
         self.is_connected = True
         self.down = site.pipe(profile, self._receive, self._receive_end, profile.down_bytes_per_s)
-        self.up = site.pipe(profile, self._reach_gate, self._end_at_gate, profile.up_bytes_per_s)
+        read, read_end = (partial(site.gate.call, it) for it in (self._read, self._read_end))
+        self.up = site.pipe(profile, read, read_end, profile.up_bytes_per_s)
         self.state = ClientState(self.up.write, site.dialect, site.client_maps)
         self.bot = new_bot(self.state)
         self._socket = Socket(self.up, self.down)
@@ -132,16 +134,10 @@ class SimulatedClient:
     def _open(self, now_ms: int) -> None:
         self._at_gate = self._site.core.client_opened(self._socket, "127.0.0.1", now_ms)
 
-    def _reach_gate(self, data: bytes) -> None:
-        self._site.gate.call(self._read, data)
-
     def _read(self, data: bytes, now_ms: int) -> None:
         if self.on_gate_read:
             self.on_gate_read(data)
         self._site.core.client_data(self._at_gate, data, now_ms)
-
-    def _end_at_gate(self) -> None:
-        self._site.gate.call(self._read_end)
 
     def _read_end(self, now_ms: int) -> None:
         """A guard keeps its half open until the server has closed too."""

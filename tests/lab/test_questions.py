@@ -154,6 +154,7 @@ def test_a_mistake_in_a_behaviour_is_named(cli, source, message):
         ("--guard --sweep=guard.mode=pace,kick", "", "tries every guard.mode"),
         ("--guard --world=.", "", "has no maps"),
         ("--behaviour=absent.py", "", "absent.py: No such file"),
+        ("--plot=my.toml", "# mine", "my.toml"),
         ("--plot=absent/lab.png", "", "there is no folder absent"),
     ],
 )
