@@ -55,7 +55,7 @@ def hop(gap_ms, moves, *, waits_for_answers):
         if ann.is_playing:
             ann.send_move(2, 1)
             sim.advance(gap_ms)
-        while waits_for_answers and len(verdicts(sim, ann)) <= number:
+        while waits_for_answers and ann.is_playing and len(verdicts(sim, ann)) <= number:
             sim.advance(50)
     return sim, ann
 
