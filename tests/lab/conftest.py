@@ -1,5 +1,6 @@
 import pytest
 
+from m2sim.lab import host, plans, trial
 from m2sim.lab.guard_host import GuardHost
 from m2sim.lab.m2_host import M2Host
 
@@ -9,9 +10,9 @@ def only_cheats(monkeypatch):
     """only_cheats("flood") leaves the others out of this test's trials, which saves time."""
 
     def keep(*names):
-        for host in M2Host, GuardHost:
+        for kind in M2Host, GuardHost:
             monkeypatch.setattr(
-                host, "cheats", {n: c for n, c in host.cheats.items() if n in names}
+                kind, "cheats", {n: c for n, c in kind.cheats.items() if n in names}
             )
 
     return keep
@@ -22,7 +23,7 @@ def short_rounds(monkeypatch):
     """short_rounds(20) makes each round of this test's trials last 20 s."""
 
     def shorten(seconds):
-        for module in "plans", "host", "trial":
-            monkeypatch.setattr(f"m2sim.lab.{module}.ROUND_MS", seconds * 1000)
+        for module in plans, host, trial:
+            monkeypatch.setattr(module, "ROUND_MS", seconds * 1000)
 
     return shorten
