@@ -7,7 +7,7 @@ import sys
 import time
 
 from benchmarks.packs import unpacked
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world
 
 LOAD_TARGET_S = 1
 CHECK_TARGET_S = 10

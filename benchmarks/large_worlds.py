@@ -17,7 +17,7 @@ from m2sim.client.maps import ClientMaps, Surroundings
 from m2sim.client.state import ClientState
 from m2sim.definitions import MapDef, MonsterKind, Npc, Place, Portal, Spawn, WorldDef
 from m2sim.protocol import CLASSIC
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.terrain import Grid
 from m2sim.world.commands import Join, Relocate, Tick
 from m2sim.world.landmarks import LandmarkDistances

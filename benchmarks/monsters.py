@@ -14,8 +14,8 @@ import numpy as np
 
 from m2sim.bench.field import Plots
 from m2sim.definitions import MapDef, MonsterKind, Place, Spawn, WorldDef
-from m2sim.formats import load_world
-from m2sim.settings import Settings
+from m2sim.formats.world import load_world
+from m2sim.settings.model import Settings
 from m2sim.terrain import Grid
 from m2sim.world.commands import Act, ActBatch, Join, Tick, Verb
 from m2sim.world.queries import Mode

@@ -12,12 +12,12 @@ from random import Random
 
 from m2sim.bench.field import Field, side_for
 from m2sim.definitions import Place
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world
 from m2sim.protocol import CLASSIC, CM, Message, frame, link
 from m2sim.protocol.records import cell_recog
 from m2sim.server.directory import GuestDirectory
 from m2sim.server.game_server import GameServer
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.terrain.directions import ahead
 from m2sim.world.queries import Mode
 from m2sim.world.world import World

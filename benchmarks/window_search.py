@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.packs import unpacked
 from m2sim.formats import load_map
 from m2sim.paths.window import MAX_STEPS, NO_PATH, REACH, WINDOW, search_windows, window_origin
-from m2sim.terrain import OFFSETS
+from m2sim.terrain.directions import OFFSETS
 
 QUERIES, BATCH, ROUNDS, TARGET = 4000, 200, 7, 20
 STEP_COSTS = [10, 14] * 4

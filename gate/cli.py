@@ -17,7 +17,8 @@ from gate.server import serve_link, serve_proxy
 from m2sim.errors import UserError
 from m2sim.runtime import process
 from m2sim.runtime.logs import configure_logging
-from m2sim.settings import Settings, load_settings
+from m2sim.settings.loading import load_settings
+from m2sim.settings.model import Settings
 
 
 class _Parser(argparse.ArgumentParser):

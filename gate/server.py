@@ -15,11 +15,11 @@ from gate.reporting import Record, serve_metrics
 from gate.tunnels import ProxiedClient, dial
 from m2sim.errors import UserError
 from m2sim.guard import Guard, GuardedRelay, GuardProxy
-from m2sim.protocol import DIALECTS
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.relay import CLOSE_MS, SPARE_SOCKETS, TICK_MS, Relay
 from m2sim.relay.refusals import log
 from m2sim.runtime import process
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 _LINGER_MS = 300  # on stopping, for clients that have all their output but have not hung up
 _OTHER_FILES = SPARE_SOCKETS + 32

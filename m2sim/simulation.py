@@ -20,9 +20,9 @@ from typing import NamedTuple, TypeVar
 
 from m2sim.definitions import Place, WorldDef
 from m2sim.errors import UserError
-from m2sim.formats import load_world, parse_text_map
 from m2sim.formats.drawing import MAP_ID, MONSTER, as_path, write_world
-from m2sim.formats.world import load_world_with
+from m2sim.formats.text_maps import parse_text_map
+from m2sim.formats.world import load_world, load_world_with
 from m2sim.names import name_key
 from m2sim.server.verdict_log import VerdictLog, VerdictRecord, record_of
 from m2sim.settings.loading import settings_from_values
@@ -34,7 +34,7 @@ from m2sim.world.events import Event, UpdateKind
 from m2sim.world.queries import ActorInfo
 from m2sim.world.world import World
 
-__all__ = ["MonsterState", "PlayerHandle", "Simulation", "VisibilityUpdate", "events"]
+__all__ = ["Simulation", "VisibilityUpdate", "events"]
 
 MAX_EVENTS = 100_000  # beyond this the oldest are dropped
 

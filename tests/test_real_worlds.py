@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from m2sim.client.bots.behaviours import KINDS, Bot, StockBot
-from m2sim.formats import load_map, load_world
+from m2sim.formats import load_map
+from m2sim.formats.world import load_world
 from m2sim.lab.cluster import SimulatedCluster
 from m2sim.lab.invariants import Invariants
 from m2sim.lab.profiles import PROFILES
 from m2sim.lab.site import SimulatedClient
 from m2sim.paths import DistanceTable
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from m2sim.world.commands import Relocate
 from m2sim.world.queries import Mode
 from tests.client.walking import Traveller, finish, travel

@@ -10,13 +10,13 @@ from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client import events
 from m2sim.client.state import ClientState
 from m2sim.definitions import Place, Portal
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world
 from m2sim.protocol import CLASSIC, CM, OPENMIR2, SM, Ack, FrameReader, Message, frame
 from m2sim.protocol.capture import read_capture
 from m2sim.protocol.recording import read_recording
 from m2sim.protocol.records import recog_cell
 from m2sim.server.links import GateLink
-from m2sim.terrain import chebyshev
+from m2sim.terrain.directions import chebyshev
 from m2sim.world.commands import Relocate, SetCastleGate
 from tests.world.scene import Scene
 

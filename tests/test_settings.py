@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from m2sim.settings import Settings, SettingsError, load_settings
-from m2sim.settings.loading import FIELDS
+from m2sim.settings.loading import FIELDS, SettingsError, load_settings
+from m2sim.settings.model import Settings
 
 CONFIG = Path(__file__).parents[1] / "config" / "m2sim.toml"
 

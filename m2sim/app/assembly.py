@@ -19,7 +19,7 @@ from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
 from m2sim.server.login.ports import LoginPorts, new_directory
 from m2sim.server.m2 import M2
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.storage.file import log_folder
 from m2sim.storage.store import open_store
 from m2sim.world.world import World

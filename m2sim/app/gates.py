@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sized
 
 from m2sim.errors import UserError
 from m2sim.runtime.process import bind
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from m2sim.app.gates import running_gates
 from m2sim.errors import UserError
 from m2sim.runtime import process
 from m2sim.runtime.logs import configure_logging
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 # The name of each of M2's listeners in the ready line, and the setting that holds its port.
 LISTENERS = {

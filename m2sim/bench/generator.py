@@ -15,7 +15,8 @@ from random import Random
 from m2sim.errors import UserError
 from m2sim.protocol import CLASSIC, CM, Message, frame
 from m2sim.protocol.records import LoginLine, cell_recog
-from m2sim.terrain import OFFSETS, Cell
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import OFFSETS
 
 LOGINS_PER_S = 600
 TURN_SHARE = 0.1

@@ -17,7 +17,7 @@ from m2sim.bench.measure import (
 )
 from m2sim.cli import options
 from m2sim.errors import UserError
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 
 app = options.new_app()
 

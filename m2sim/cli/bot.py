@@ -15,7 +15,7 @@ from m2sim.client.maps import ClientMaps
 from m2sim.client.wire import unreachable
 from m2sim.definitions import step_times_ms
 from m2sim.formats.world import load_world_with
-from m2sim.protocol import DIALECTS
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.runtime import process
 from m2sim.runtime.printing import one_line
 

@@ -8,8 +8,8 @@ import typer
 
 from m2sim.cli.options import JsonOption, new_app
 from m2sim.errors import UserError
-from m2sim.protocol import DIALECTS
 from m2sim.protocol.capture import UNKNOWN, UNREADABLE, Entry, read_capture
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.protocol.masking import masked
 
 _MAX_CAPTURE_MB = 64

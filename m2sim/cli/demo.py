@@ -15,7 +15,8 @@ from m2sim.errors import UserError
 from m2sim.formats.drawing import write_world
 from m2sim.paths.window import REACH
 from m2sim.runtime.child import running
-from m2sim.terrain import Cell, chebyshev
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import chebyshev
 
 app = options.new_app()
 

@@ -21,7 +21,8 @@ from m2sim.lab.profiles import PROFILES, choose_profiles
 from m2sim.lab.study import Report, run_study
 from m2sim.lab.workers import Workers, dask_cluster, in_this_process, process_pool
 from m2sim.maptools.png import check_replaceable
-from m2sim.settings import Settings, SettingsError, load_settings
+from m2sim.settings.loading import SettingsError, load_settings
+from m2sim.settings.model import Settings
 
 app = options.new_app()
 

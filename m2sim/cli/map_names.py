@@ -7,7 +7,7 @@ from m2sim.cli.options import world_folder
 from m2sim.errors import UserError
 from m2sim.formats import load_map
 from m2sim.formats.pack import Pack, read_pack
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.terrain import Grid
 
 SHOWN_NAMES = 8

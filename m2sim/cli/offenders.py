@@ -21,7 +21,7 @@ from m2sim.guard.recordings import judge_recording
 from m2sim.protocol import ProtocolError
 from m2sim.protocol.recording import read_recording
 from m2sim.runtime.printing import one_line
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 app = options.new_app()
 

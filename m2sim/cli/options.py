@@ -7,7 +7,8 @@ import typer
 
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.errors import UserError
-from m2sim.settings import Settings, load_settings
+from m2sim.settings.loading import load_settings
+from m2sim.settings.model import Settings
 
 DEFAULT_DATA = Path("m2sim-data")
 

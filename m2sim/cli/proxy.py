@@ -17,7 +17,7 @@ from m2sim.errors import UserError
 from m2sim.lab.profiles import PROFILES, choose_profiles, outside_promise
 from m2sim.lab.proxy import LagProxy, Observer
 from m2sim.lab.transcript import Transcript
-from m2sim.protocol import DIALECTS
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.protocol.recording import Segment
 from m2sim.runtime import process
 from m2sim.runtime.files import private

@@ -13,7 +13,7 @@ from m2sim.server.journal.header import changes_since, recorded_settings
 from m2sim.server.journal.records import JournalReader
 from m2sim.server.journal.replay import Comparison
 from m2sim.server.journal.replay import replay as run_replay
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 
 app = options.new_app()
 

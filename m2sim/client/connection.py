@@ -17,12 +17,13 @@ from m2sim.client.maps import ClientMaps
 from m2sim.client.wire import Wire
 from m2sim.definitions import Place
 from m2sim.errors import UserError
-from m2sim.formats import load_world
-from m2sim.protocol import CM, DIALECTS
+from m2sim.formats.world import load_world
+from m2sim.protocol import CM
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.protocol.text import to_gbk
 from m2sim.settings.rules import MovementSettings
-from m2sim.terrain import Cell, direction_towards
-from m2sim.terrain.directions import ahead
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import ahead, direction_towards
 
 if TYPE_CHECKING:
     from m2sim.client.autowalk.journey import Journey

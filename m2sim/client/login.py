@@ -11,7 +11,8 @@ from m2sim.client.connection import Client
 from m2sim.client.errors import Disconnected
 from m2sim.client.wire import TIMEOUT_S, unreachable
 from m2sim.errors import UserError
-from m2sim.protocol import CM, DIALECTS, SM, Dialect, Message, ProtocolError, frame
+from m2sim.protocol import CM, SM, Message, ProtocolError, frame
+from m2sim.protocol.dialects import DIALECTS, Dialect
 from m2sim.protocol.text import to_gbk
 from m2sim.runtime.process import format_address, parse_address
 

@@ -21,12 +21,13 @@ from m2sim.client.events import Actor, Answer, Event
 from m2sim.client.maps import ClientMaps, Surroundings
 from m2sim.client.view import ACTOR_MESSAGES, OPEN_GATE_FACING, PLACING_MESSAGES, View
 from m2sim.definitions import Place
-from m2sim.protocol import CM, SM, Ack, Dialect, FrameReader, Message, ProtocolError, frame
-from m2sim.protocol.dialects import HINT
+from m2sim.protocol import CM, SM, Ack, FrameReader, Message, ProtocolError, frame
+from m2sim.protocol.dialects import HINT, Dialect
 from m2sim.protocol.records import LoginLine, cell_recog
 from m2sim.protocol.text import to_gbk
-from m2sim.terrain import Cell, direction_towards
+from m2sim.terrain import Cell
 from m2sim.terrain.castle import GATE_RACE_IMAGE, WALL_RACE_IMAGE, Stance, fortify
+from m2sim.terrain.directions import direction_towards
 
 MAX_FRAME_BYTES = 1 << 16
 

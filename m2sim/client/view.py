@@ -2,7 +2,8 @@
 
 from m2sim.client import events
 from m2sim.client.events import Actor, Event
-from m2sim.protocol import SM, Dialect, Message
+from m2sim.protocol import SM, Message
+from m2sim.protocol.dialects import Dialect
 from m2sim.protocol.records import ENCODED_CHAR_DESC_BYTES, read_char_desc
 from m2sim.terrain import Cell
 from m2sim.terrain.castle import GATE_RACE_IMAGE

@@ -10,7 +10,8 @@ from m2sim.client.events import Event
 from m2sim.client.maps import ClientMaps
 from m2sim.client.state import ClientState
 from m2sim.errors import UserError
-from m2sim.protocol import Dialect, ProtocolError
+from m2sim.protocol import ProtocolError
+from m2sim.protocol.dialects import Dialect
 from m2sim.runtime.process import cause_of, format_address, parse_address
 
 TIMEOUT_S = 30.0  # for a connection, a login or an answer

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from m2sim.definitions import step_times_ms
-from m2sim.protocol import DIALECTS
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.runtime.process import dial_host, parse_address
 from m2sim.world.commands import Refused
 from m2sim.world.world import World

@@ -6,7 +6,7 @@ from m2sim.addresses import client_address, limit_key
 from m2sim.discipline.host import OPERATOR
 from m2sim.language import Text
 from m2sim.names import name_key
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.storage.bans import Ban, BanKind
 from m2sim.storage.history import KickRecord
 

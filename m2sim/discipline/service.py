@@ -22,7 +22,7 @@ from m2sim.language import Text
 from m2sim.names import name_key
 from m2sim.runtime.log_limit import LogLimit
 from m2sim.runtime.process import now_ms
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.storage.bans import Ban, BanKind, BanList, new_ban
 from m2sim.storage.database import Database, KickSearch
 from m2sim.storage.file import StorageError

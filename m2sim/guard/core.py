@@ -9,7 +9,7 @@ from m2sim.guard.offences import Offence, Reason
 from m2sim.guard.streams import broadcast_filter
 from m2sim.relay.refusals import log
 from m2sim.runtime.log_limit import LogLimit
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 from m2sim.guard.core import Guard
 from m2sim.guard.session import GuardSession
-from m2sim.protocol import DIALECTS
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.relay import GateClient, Relay
 from m2sim.relay.client import ADMITTED
 

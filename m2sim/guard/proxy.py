@@ -12,7 +12,7 @@ from functools import partial
 from m2sim.guard.core import Guard
 from m2sim.guard.pacer import Write
 from m2sim.guard.session import GuardSession
-from m2sim.protocol import DIALECTS
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.relay.client import ClientPhase, GateClient
 from m2sim.relay.clock import LATE_MS, AwakeClock
 from m2sim.relay.connections import CLOSE_MS, ClientConnections

@@ -6,7 +6,7 @@ from m2sim.guard.core import Guard, GuardCounts
 from m2sim.guard.offences import Offence
 from m2sim.guard.session import GuardSession
 from m2sim.protocol.recording import Segment
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 
 def judge_recording(

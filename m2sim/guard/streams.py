@@ -10,7 +10,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from m2sim.protocol import CM, DIALECTS, SM, Dialect
+from m2sim.protocol import CM, SM
+from m2sim.protocol.dialects import DIALECTS, Dialect
 from m2sim.protocol.messages import ENCODED_HEADER_BYTES
 from m2sim.protocol.sixbit import ALPHABET
 from m2sim.relay.idents import IDENT, frame_start, is_lone_header, spellings

@@ -8,8 +8,8 @@ from m2sim.client.state import ClientState
 from m2sim.definitions import Place
 from m2sim.lab.honest import Hopper, Wanderer
 from m2sim.protocol import CM
-from m2sim.terrain import Cell, chebyshev
-from m2sim.terrain.directions import ahead
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import ahead, chebyshev
 
 
 class Cheat(Bot):

@@ -10,11 +10,12 @@ from m2sim.lab.network import Socket
 from m2sim.lab.overload import M2Socket
 from m2sim.lab.profiles import LAN
 from m2sim.lab.site import Site
-from m2sim.protocol import DIALECTS
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.relay import Relay
 from m2sim.server.directory import GuestDirectory
 from m2sim.server.game_server import GameServer
-from m2sim.settings import Settings, load_settings
+from m2sim.settings.loading import load_settings
+from m2sim.settings.model import Settings
 from m2sim.world.commands import Command
 from m2sim.world.world import World
 

@@ -5,8 +5,8 @@ import math
 from m2sim.client.bots.behaviours import Bot, BotFactory, StockBot
 from m2sim.definitions import Place
 from m2sim.protocol import CM, Message
-from m2sim.terrain import Cell, direction_towards
-from m2sim.terrain.directions import ahead
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import ahead, direction_towards
 
 LONGEST_IDLE_MS = 30_000
 MAP_CHANGE_SHARE = 100 / 600  # of a step, which the stock client can lose at a map change

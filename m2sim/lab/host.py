@@ -13,7 +13,7 @@ from m2sim.lab.honest import HONEST
 from m2sim.lab.plans import ROUND_MS, ROUNDS_PER_TRIAL, Plan
 from m2sim.lab.referee import Referee
 from m2sim.lab.site import SimulatedClient, Site
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 MEAN_HEALTHY_MS = 60_000  # between freezes, or overloads
 SHORTEST_FAULT_MS = 200

@@ -7,7 +7,8 @@ from m2sim.definitions import Place
 from m2sim.lab.cluster import SimulatedCluster
 from m2sim.lab.referee import Accusation, Referee
 from m2sim.lab.site import SimulatedClient
-from m2sim.terrain import Cell, chebyshev
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import chebyshev
 from m2sim.world import events
 from m2sim.world.commands import MOVES, Act, ActBatch, Command, Tick, Verb
 from m2sim.world.events import Event, Verdict

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from m2sim.errors import UserError
-from m2sim.settings import Settings
 from m2sim.settings.lab import Profile
+from m2sim.settings.model import Settings
 
 PROMISED_DELAY_MS = 10_000 + 500 // 2 + 200  # on top of half the round trip, and the jitter
 PROMISED_DRIFT = 0.01

@@ -14,7 +14,8 @@ from m2sim.guard import GuardProxy
 from m2sim.lab.clock import Clock, Process
 from m2sim.lab.network import Pipe, Socket
 from m2sim.lab.profiles import LAN
-from m2sim.protocol import Dialect, ProtocolError
+from m2sim.protocol import ProtocolError
+from m2sim.protocol.dialects import Dialect
 from m2sim.relay import TICK_MS, GateClient, Peer, Relay
 from m2sim.settings.lab import Profile
 

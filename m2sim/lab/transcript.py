@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from m2sim.protocol import Dialect
 from m2sim.protocol.capture import Entry, RecordedStream, origin_of
+from m2sim.protocol.dialects import Dialect
 from m2sim.protocol.masking import PASSWORD_MESSAGES, masked
 from m2sim.protocol.recording import Direction, Segment
 from m2sim.protocol.records import dialect_of

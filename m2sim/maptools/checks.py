@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from m2sim.definitions import Npc, Place, Portal, Spawn
-from m2sim.formats import Finding, FormatError, load_map
+from m2sim.formats import FormatError, load_map
+from m2sim.formats.findings import Finding
 from m2sim.formats.lines import Entry, Line
 from m2sim.formats.lists import Landmark
 from m2sim.formats.pack import Pack, format_place, missing_map_folder

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from m2sim.terrain import OFFSETS
+from m2sim.terrain.directions import OFFSETS
 from m2sim.terrain.steps import exits_of
 
 _LEFT = OFFSETS.index((-1, 0))

@@ -21,8 +21,8 @@ from m2sim.paths.kernel import (
 )
 from m2sim.paths.route import cell_number, start_number
 from m2sim.runtime.jit import Bytes, Flags, Ints, jit
-from m2sim.terrain import OFFSETS, Cell, Grid
-from m2sim.terrain.directions import as_cell
+from m2sim.terrain import Cell, Grid
+from m2sim.terrain.directions import OFFSETS, as_cell
 
 UNREACHED = -1
 MAX_SOURCE_STEPS = 10**8  # keeps costs within 32 bits

@@ -13,7 +13,7 @@ towards the goal. Links are read as unsigned, which spares numba its test for a 
 import numpy as np
 
 from m2sim.runtime.jit import Ints, jit
-from m2sim.terrain import OFFSETS
+from m2sim.terrain.directions import OFFSETS
 
 STRAIGHT_COST = 10
 DIAGONAL_COST = 14

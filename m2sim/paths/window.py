@@ -18,7 +18,8 @@ from m2sim.paths.kernel import (
     remove,
 )
 from m2sim.runtime.jit import Bytes, Flags, Ints, jit
-from m2sim.terrain import Cell, direction_towards
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import direction_towards
 
 WINDOW = 20
 REACH = 10  # the most that a query's two cells may differ by, on either axis

@@ -4,18 +4,16 @@ The client link is exported here. `records` holds message bodies, `link` the gat
 `layouts` the construct declarations that the fast code in all of them is tested against.
 """
 
-from m2sim.protocol.dialects import CLASSIC, DIALECTS, OPENMIR2, Dialect
+from m2sim.protocol.dialects import CLASSIC, OPENMIR2
 from m2sim.protocol.frames import FrameReader, frame
 from m2sim.protocol.messages import CM, SM, Ack, Message, ProtocolError
 
 __all__ = [
     "CLASSIC",
     "CM",
-    "DIALECTS",
     "OPENMIR2",
     "SM",
     "Ack",
-    "Dialect",
     "FrameReader",
     "Message",
     "ProtocolError",

@@ -10,7 +10,8 @@ write, so the work per packet falls. An ack flushes the buffer, which keeps the 
 import re
 from collections.abc import Callable
 
-from m2sim.protocol import SM, Dialect
+from m2sim.protocol import SM
+from m2sim.protocol.dialects import Dialect
 from m2sim.relay.client import GateClient
 from m2sim.relay.idents import frame_start
 from m2sim.relay.peers import Defer

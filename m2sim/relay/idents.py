@@ -7,7 +7,7 @@ of the recog, so each ident has four spellings.
 import re
 from collections.abc import Iterable
 
-from m2sim.protocol import Dialect
+from m2sim.protocol.dialects import Dialect
 
 IDENT = slice(5, 8)
 # Nearly every read from a client is one action: a counter and a header, in a whole frame.

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from m2sim.protocol import CLASSIC, SM, Dialect, Message, records
+from m2sim.protocol import CLASSIC, SM, Message, records
+from m2sim.protocol.dialects import Dialect
 from m2sim.protocol.messages import Colour
 from m2sim.protocol.server_config import server_config
 from m2sim.server.output import Output
@@ -14,7 +15,7 @@ from m2sim.server.visibility_encoder import (
     label_of,
     shown_name,
 )
-from m2sim.terrain import chebyshev
+from m2sim.terrain.directions import chebyshev
 from m2sim.world import events
 from m2sim.world.events import Answered, Event, Look, Verdict
 from m2sim.world.queries import ActorInfo

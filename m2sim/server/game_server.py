@@ -11,7 +11,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from m2sim.dismissal import SHUTTING_DOWN, Dismissal
-from m2sim.protocol import DIALECTS, ProtocolError, link
+from m2sim.protocol import ProtocolError, link
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.protocol.link import GM, Packet
 from m2sim.protocol.stats import GateStats
 from m2sim.relay import Peer

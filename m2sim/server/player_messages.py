@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from m2sim.protocol import CM, Dialect, Message
+from m2sim.protocol import CM, Message
+from m2sim.protocol.dialects import Dialect
 from m2sim.server.dispatcher import Dispatcher
 from m2sim.server.encoder import Encoder
 from m2sim.server.session import Session

@@ -15,7 +15,8 @@ from m2sim.definitions import Place
 from m2sim.dismissal import Dismissal
 from m2sim.language import Text
 from m2sim.names import MAX_NAME_CHARACTERS
-from m2sim.protocol import CM, DIALECTS, link
+from m2sim.protocol import CM, link
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.protocol.link import GM, MAX_SLOTS, Packet
 from m2sim.protocol.records import LoginLine, wants_old_ability
 from m2sim.runtime.log_limit import LogLimit

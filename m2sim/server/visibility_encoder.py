@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from m2sim.definitions import NPC_RACE_IMAGE
 from m2sim.names import MAX_NAME_CHARACTERS
-from m2sim.protocol import SM, Dialect, records
+from m2sim.protocol import SM, records
+from m2sim.protocol.dialects import Dialect
 from m2sim.runtime.jit import Bytes, Ints, jit
 from m2sim.world.events import Look, UpdateKind
 

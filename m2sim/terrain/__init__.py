@@ -1,16 +1,6 @@
 """Grids, directions, and the step rule that players, monsters and searches share."""
 
-from m2sim.terrain.directions import OFFSETS, Cell, chebyshev, direction_towards, manhattan, stride
-from m2sim.terrain.grid import Door, Grid, MapCell
+from m2sim.terrain.directions import Cell
+from m2sim.terrain.grid import Grid, MapCell
 
-__all__ = [
-    "OFFSETS",
-    "Cell",
-    "Door",
-    "Grid",
-    "MapCell",
-    "chebyshev",
-    "direction_towards",
-    "manhattan",
-    "stride",
-]
+__all__ = ["Cell", "Grid", "MapCell"]

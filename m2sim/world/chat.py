@@ -5,7 +5,7 @@ from functools import partial
 
 from m2sim.definitions import WorldDef
 from m2sim.language import Text
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.world.chat_commands import ChatCommands
 from m2sim.world.chat_syntax import COMMAND, GROUP, GUILD, SHOUT, WHISPER, read_whisper, split_mark
 from m2sim.world.events import Emit, Event, Spoke, Told, Whispered

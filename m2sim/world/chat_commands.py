@@ -4,7 +4,7 @@ import textwrap
 
 from m2sim.definitions import WorldDef
 from m2sim.language import Text
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.world.commands import Verb
 from m2sim.world.events import Told, Verdict
 from m2sim.world.landmark_cache import LandmarkCache

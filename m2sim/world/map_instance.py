@@ -7,9 +7,9 @@ from random import Random
 from typing import NamedTuple
 
 from m2sim.definitions import MapDef, MonsterKind, Npc, WorldDef
-from m2sim.settings import Settings
-from m2sim.terrain import Cell, chebyshev
-from m2sim.terrain.directions import ahead
+from m2sim.settings.model import Settings
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import ahead, chebyshev
 from m2sim.world.commands import Refused
 from m2sim.world.events import Damaged, Emit, Entered, Look, UpdateKind
 from m2sim.world.maps.appearances import AppearanceTable

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from m2sim.definitions import MapDef, WorldDef
 from m2sim.errors import UserError
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.world.commands import Refused
 from m2sim.world.events import FIRST_WORLD_ID, Emit, MapFailed, MapOpened
 from m2sim.world.map_instance import FIRST_VISIT_SPAWNS, MapInstance

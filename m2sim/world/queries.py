@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from m2sim.anticheat.evidence import PastAction
 from m2sim.definitions import VIEW, Place
-from m2sim.terrain import Cell, chebyshev
+from m2sim.terrain import Cell
 from m2sim.terrain.castle import Stance
+from m2sim.terrain.directions import chebyshev
 from m2sim.world.events import Look
 from m2sim.world.map_instance import MapInstance
 from m2sim.world.map_registry import MapRegistry

@@ -4,7 +4,7 @@ from typing import assert_never
 
 from m2sim import paths
 from m2sim.definitions import MapDef, MonsterKind, Place, Spawn, WorldDef
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.terrain import Grid
 from m2sim.world import commands
 from m2sim.world.chat import Chat

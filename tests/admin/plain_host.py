@@ -9,7 +9,7 @@ from m2sim import admin
 from m2sim.anticheat.evidence import Evidence
 from m2sim.discipline import OPERATOR, Discipline, Player
 from m2sim.runtime.process import stop_on_signals
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from m2sim.storage.store import open_store
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from m2sim.bench import measure
 from m2sim.bench.field import Field, side_for
-from m2sim.formats import load_world
-from m2sim.terrain import chebyshev
+from m2sim.formats.world import load_world
+from m2sim.terrain.directions import chebyshev
 
 
 @pytest.mark.parametrize("players", [100, 1000])

@@ -5,9 +5,9 @@ import pytest
 from m2sim.client.autowalk.journey import CELLS_PER_CALL
 from m2sim.client.maps import ClientMaps
 from m2sim.definitions import Npc, Place, Portal
-from m2sim.formats import grid_from_rows
+from m2sim.formats.text_maps import grid_from_rows
 from m2sim.settings.rules import MovementSettings
-from m2sim.terrain import chebyshev
+from m2sim.terrain.directions import chebyshev
 from m2sim.world.commands import Relocate
 from tests.client.walking import Traveller, finish, travel
 from tests.world.drawn import field_with

@@ -4,13 +4,13 @@ from contextlib import asynccontextmanager
 import pytest
 
 from m2sim.console import serving
-from m2sim.formats import load_world
 from m2sim.formats.drawing import write_world
+from m2sim.formats.world import load_world
 from m2sim.runtime.child import running
 from m2sim.server.directory import GuestDirectory
 from m2sim.server.discipline import M2Discipline
 from m2sim.server.m2 import M2
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from m2sim.storage.store import open_store
 from m2sim.world.world import World
 from tests.console.browser import WIDE, Console, chromium, find_chromium

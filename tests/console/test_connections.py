@@ -12,7 +12,7 @@ import pytest
 from m2sim.admin import connections
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client import Client
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world
 from m2sim.runtime.process import raise_open_file_limit
 from tests.console.caller import Caller
 from tests.console.conftest import console_of

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from m2sim.runtime.child import running
-from m2sim.terrain import chebyshev
+from m2sim.terrain.directions import chebyshev
 from tests.console.browser import NARROW
 
 pytestmark = pytest.mark.slow

@@ -12,7 +12,7 @@ from ipaddress import ip_network
 import pytest
 
 from m2sim.client import events, log_in
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from tests.deploy.image import ROOT, instructions, run
 from tests.deploy.stack import GATE_HOSTS, HOSTS, SUBNET, Container
 from tests.gate import test_haproxy

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from m2sim.formats import FormatError, load_world
+from m2sim.formats import FormatError
 from m2sim.formats.pack import read_pack
 from m2sim.formats.paradox import parse_paradox
+from m2sim.formats.world import load_world
 from m2sim.maptools.checks import check_pack
 from tests.formats.folders import damaged, write_world
 

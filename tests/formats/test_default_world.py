@@ -2,8 +2,8 @@ import pytest
 from scipy import ndimage
 
 from m2sim.bundled import DEFAULT_WORLD
-from m2sim.formats import load_world
-from m2sim.terrain import chebyshev
+from m2sim.formats.world import load_world
+from m2sim.terrain.directions import chebyshev
 
 GATE = [(0, 0), (0, -1), (0, -2), (1, -1), (1, -2), (-1, 0), (-2, 0), (-1, -1), (-1, 1)]
 GATE_POSTS = [(0, -2), (1, -1), (1, -2)]

@@ -1,8 +1,9 @@
 import pytest
 
 from m2sim.client import Client
-from m2sim.formats import FormatError, load_world
+from m2sim.formats import FormatError
 from m2sim.formats.drawing import write_world
+from m2sim.formats.world import load_world
 from m2sim.simulation import Simulation
 from tests.formats.folders import text_map
 

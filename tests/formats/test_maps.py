@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from m2sim.formats import FormatError, grid_from_rows, load_map, parse_text_map
+from m2sim.formats import FormatError, load_map
 from m2sim.formats.maps import probe_map
+from m2sim.formats.text_maps import grid_from_rows, parse_text_map
 from tests.formats.folders import damaged, expected, text_map
 
 KEY = 0xAA38

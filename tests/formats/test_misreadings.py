@@ -5,7 +5,8 @@ import codecs
 import pytest
 
 from m2sim.definitions import MonsterKind, Place, Portal
-from m2sim.formats import FormatError, load_world
+from m2sim.formats import FormatError
+from m2sim.formats.world import load_world
 from tests.formats.folders import places, write_world
 
 MAPS = "[a]\n[b]\n"

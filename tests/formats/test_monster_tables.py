@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from m2sim.definitions import MonsterKind
-from m2sim.formats import load_world
 from m2sim.formats.paradox import parse_paradox
+from m2sim.formats.world import load_world
 from tests.formats.folders import write_world
 
 DEER = MonsterKind("梅花鹿", 100_000, 900, hostile=False, race_image=0, appearance=0)

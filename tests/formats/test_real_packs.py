@@ -1,13 +1,13 @@
 import pytest
 
 from m2sim.definitions import MonsterKind
-from m2sim.formats import load_world
 from m2sim.formats.files import find
 from m2sim.formats.lines import Reader
 from m2sim.formats.lists import read_spawns, read_start_points
 from m2sim.formats.map_info import read_map_info
 from m2sim.formats.pack import find_envir, read_pack
 from m2sim.formats.paradox import parse_paradox
+from m2sim.formats.world import load_world
 from tests.formats.folders import expected
 
 

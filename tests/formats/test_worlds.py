@@ -3,7 +3,8 @@ import logging
 import pytest
 
 from m2sim.definitions import Fortification, MapDef, MonsterKind, PackRules, Place, Portal
-from m2sim.formats import FormatError, load_world
+from m2sim.formats import FormatError
+from m2sim.formats.world import load_world
 from tests.formats.folders import places, text_map, write_world
 
 MAPS = "[a Alpha]\n[b Beta]\n"

@@ -10,8 +10,8 @@ from m2sim.guard import Guard, GuardedRelay, GuardProxy
 from m2sim.protocol import CLASSIC, link
 from m2sim.relay import Relay
 from m2sim.runtime import process
-from m2sim.settings import Settings
 from m2sim.settings.gate import GateSettings
+from m2sim.settings.model import Settings
 from tests.gate.rig import Wire
 from tests.gate.wire import login, reasons, walk
 

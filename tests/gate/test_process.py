@@ -9,7 +9,7 @@ import pytest
 
 from m2sim.protocol import CLASSIC, link
 from m2sim.protocol.link import GM
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from tests.gate.sockets import until
 from tests.gate.wire import reasons, walk
 

@@ -6,7 +6,7 @@ from m2sim.guard import Guard, GuardedRelay, GuardProxy
 from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
 from m2sim.protocol.link import GM, LinkReader
 from m2sim.relay import TICK_MS
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from tests.gate.rig import Wire
 from tests.gate.wire import login
 

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from m2sim.guard.streams import ServerStream, broadcast_filter
-from m2sim.protocol import CM, DIALECTS, SM, frame
+from m2sim.protocol import CM, SM, frame
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.protocol.recording import read_recording
 from m2sim.relay import CLOSE_MS
 from tests.gate.wire import login, reasons

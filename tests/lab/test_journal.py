@@ -14,8 +14,8 @@ import pytest
 from m2sim.client import Client
 from m2sim.client.bots.behaviours import Bot, Teleporter
 from m2sim.client.bots.runner import ClientConfig, run_bot
-from m2sim.formats import load_world
 from m2sim.formats.drawing import write_world
+from m2sim.formats.world import load_world
 from m2sim.lab.cluster import SimulatedCluster
 from m2sim.lab.site import SimulatedClient
 from m2sim.protocol import CLASSIC
@@ -23,7 +23,7 @@ from m2sim.server.journal import writer as journal_module
 from m2sim.server.journal.records import journals_in
 from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 
 YARD = """
     P...........

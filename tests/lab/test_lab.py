@@ -12,7 +12,7 @@ from m2sim.anticheat.pacing import Pace
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.client.bots.behaviours import Bot
 from m2sim.client.view import View
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world
 from m2sim.lab.cheats import Jumper
 from m2sim.lab.clock import Clock
 from m2sim.lab.host import Experiment
@@ -23,8 +23,8 @@ from m2sim.lab.profiles import PROFILES
 from m2sim.lab.study import run_study
 from m2sim.protocol import SM
 from m2sim.server.links import GateLink
-from m2sim.settings import Settings
 from m2sim.settings.lab import Profile
+from m2sim.settings.model import Settings
 from m2sim.terrain.directions import ahead
 from m2sim.terrain.steps import exits_of
 from m2sim.world.movement import step_batch

@@ -8,7 +8,8 @@ import pytest
 from m2sim.client import Client
 from m2sim.lab.proxy import LagProxy
 from m2sim.lab.transcript import Transcript
-from m2sim.protocol import CLASSIC, CM, DIALECTS, Message, frame
+from m2sim.protocol import CLASSIC, CM, Message, frame
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.protocol.recording import Segment, read_recording
 from m2sim.protocol.records import user_entry
 from m2sim.runtime.child import running

@@ -10,8 +10,9 @@ from PIL import Image
 
 from m2sim.lab.plans import hours_of, plan_trials
 from m2sim.lab.profiles import PROFILES, outside_promise
-from m2sim.settings import Settings, load_settings
 from m2sim.settings.lab import Profile
+from m2sim.settings.loading import load_settings
+from m2sim.settings.model import Settings
 
 TRAIN = "[lab.profiles.train]\nround_trip_ms = 400\njitter_ms = 150\nstall_ms = 25000\n"
 HEAD = "from m2sim.lab import Behaviour\nclass Mine(Behaviour):\n"

@@ -12,7 +12,7 @@ from m2sim.runtime import process
 from m2sim.server.discipline import M2Discipline
 from m2sim.server.login.ports import LoginPorts, new_directory
 from m2sim.server.m2 import M2
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from m2sim.storage.store import open_store
 from m2sim.world.world import World
 from tests.world.drawn import FIELD, field_with, world_of

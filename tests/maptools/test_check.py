@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
-from m2sim.formats import grid_from_rows
 from m2sim.formats.binary_maps import format_classic_map
+from m2sim.formats.text_maps import grid_from_rows
 from m2sim.maptools.regions import regions_of
 from tests.formats.folders import expected, text_map, write_world
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import dijkstra
 
-from m2sim.formats import grid_from_rows
+from m2sim.formats.text_maps import grid_from_rows
 from m2sim.paths import CellError, DistanceTable, nearest
 from tests.paths.oracle import Oracle, free_cells, random_grid
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from m2sim.formats import grid_from_rows
+from m2sim.formats.text_maps import grid_from_rows
 from m2sim.paths import LayeredRouter
 from m2sim.paths.precomputed.rooms import find_rooms
 from m2sim.terrain import Grid

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from m2sim.errors import UserError
-from m2sim.formats import grid_from_rows
+from m2sim.formats.text_maps import grid_from_rows
 from m2sim.paths import Router, astar
 from m2sim.paths.precomputed import tables
 from m2sim.terrain import Grid

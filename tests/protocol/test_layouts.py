@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from m2sim.protocol import CLASSIC, CM, DIALECTS, OPENMIR2, SM, Message, layouts, link, records
+from m2sim.protocol import CLASSIC, CM, OPENMIR2, SM, Message, layouts, link, records
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.protocol.link import GM, LinkReader, Packet
 from m2sim.protocol.sixbit import ALPHABET
 from tests.protocol import message_tables

@@ -12,6 +12,7 @@ import socket
 import time
 from contextlib import closing, suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,25 @@ def test_python_names():
         *surface.members("Monster", type(simulation.monsters[0])),
     ]
     hold("python", today)
+
+
+def test_what_is_exported_is_pinned_and_what_is_pinned_is_in_the_manual():
+    packages = [
+        "client",
+        "formats",
+        "lab",
+        "paths",
+        "protocol",
+        "settings",
+        "simulation",
+        "terrain",
+    ]
+    modules = [import_module(f"m2sim.{package}") for package in packages]
+    exported = {f"{it.__name__}.{name}" for it in modules for name in getattr(it, "__all__", ())}
+    assert exported - set(pinned_names()) == set()
+    manual = "".join(page.read_text("utf-8") for page in (surface.ROOT / "docs").glob("*.md"))
+    shown = re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", manual, re.S)))
+    assert {name.rpartition(".")[2] for name in pinned_names()} - set(shown) == set()
 
 
 def test_each_message_has_the_number_that_its_name_had():

@@ -15,7 +15,7 @@ from m2sim.server.directory import GuestDirectory
 from m2sim.server.game_server import GameServer
 from m2sim.server.m2 import M2
 from m2sim.server.verdict_log import VerdictLog
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.world.world import World
 from tests.server.raw import encode
 from tests.world.drawn import world_of

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from m2sim.dismissal import SHUTTING_DOWN, Dismissal
-from m2sim.protocol import CLASSIC, CM, DIALECTS, SM, Message, frame, link
+from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
+from m2sim.protocol.dialects import DIALECTS
 from m2sim.protocol.link import GM, LinkReader
 from m2sim.protocol.records import cell_recog
 from m2sim.server.directory import GuestDirectory
@@ -19,7 +20,7 @@ from m2sim.server.metrics import Metrics
 from m2sim.server.roster import SEATS
 from m2sim.server.send_buffers import SendBuffers
 from m2sim.server.visibility_encoder import VisibilityEncoder
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from m2sim.world.commands import ActBatch, Leave, SetDoor, Tick
 from m2sim.world.events import CommandRefused, Look, MapOpened
 from m2sim.world.world import World

@@ -7,7 +7,7 @@ import pytest
 from m2sim.protocol import link
 from m2sim.protocol.link import GM
 from m2sim.server.m2 import M2, _GateConnection
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from m2sim.world.world import World
 from tests.world.drawn import world_of
 

@@ -1,7 +1,7 @@
 import pytest
 
 from m2sim.server.tick_rate import TickRate
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 
 def run(tick_rate, players, late_ms, start_ms=0):

@@ -2,13 +2,13 @@
 
 from collections import deque
 
-from m2sim.formats import load_world
+from m2sim.formats.world import load_world
 from m2sim.protocol import CLASSIC
 from m2sim.relay import TICK_MS, Relay
 from m2sim.server.directory import GuestDirectory
 from m2sim.server.game_server import GameServer
 from m2sim.server.verdict_log import VerdictLog
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from m2sim.world.commands import SpawnMonster
 from m2sim.world.world import World
 from tests.server.raw import RawClient, read_frame

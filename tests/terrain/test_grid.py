@@ -1,6 +1,6 @@
 import pytest
 
-from m2sim.formats import grid_from_rows
+from m2sim.formats.text_maps import grid_from_rows
 from m2sim.terrain import Grid
 
 

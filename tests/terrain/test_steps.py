@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from m2sim.formats import grid_from_rows
-from m2sim.terrain import OFFSETS, Grid, direction_towards, stride
+from m2sim.formats.text_maps import grid_from_rows
+from m2sim.terrain import Grid
+from m2sim.terrain.directions import OFFSETS, direction_towards, stride
 
 UP, RIGHT, DOWN_RIGHT, DOWN = 0, 2, 3, 4
 

@@ -1,7 +1,7 @@
 """Drawn worlds in a `Simulation`, for the tests of the rules."""
 
 from m2sim.definitions import MapDef, Place, WorldDef
-from m2sim.formats import grid_from_rows
+from m2sim.formats.text_maps import grid_from_rows
 from m2sim.simulation import Simulation
 
 FIELD = "\n".join(["." * 60] * 60)

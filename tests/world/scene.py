@@ -7,7 +7,7 @@ from m2sim.definitions import Place, WorldDef
 from m2sim.lab.cluster import SimulatedCluster
 from m2sim.lab.profiles import LAN
 from m2sim.lab.site import SimulatedClient
-from m2sim.settings import load_settings
+from m2sim.settings.loading import load_settings
 from m2sim.world import commands, events
 from tests.server import raw
 from tests.world.drawn import FIELD, world_of

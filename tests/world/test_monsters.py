@@ -6,7 +6,7 @@ from m2sim.client import events
 from m2sim.definitions import MonsterKind, Npc, Place, Portal, Spawn
 from m2sim.protocol import CM
 from m2sim.simulation import VisibilityUpdate
-from m2sim.terrain import chebyshev
+from m2sim.terrain.directions import chebyshev
 from m2sim.world.commands import Refused, RemoveMonster, SetDoor, SpawnMonster
 from m2sim.world.monsters import turns
 from tests.world.drawn import FIELD, field_with, happened, simulate, trail

@@ -6,7 +6,7 @@ import pytest
 
 from m2sim.definitions import MonsterKind, Npc, Place, Portal, Spawn
 from m2sim.simulation import VisibilityUpdate
-from m2sim.terrain import chebyshev
+from m2sim.terrain.directions import chebyshev
 from m2sim.world.commands import SetDoor, SpawnMonster
 from tests.world.drawn import FIELD, field_with, happened, simulate, trail
 

@@ -8,12 +8,12 @@ import pytest
 from m2sim.client.maps import ClientMaps
 from m2sim.definitions import Fortification, MonsterKind, Npc, Place, Portal, Spawn
 from m2sim.errors import UserError
-from m2sim.formats import grid_from_rows, load_world
+from m2sim.formats.text_maps import grid_from_rows
+from m2sim.formats.world import load_world
 from m2sim.names import name_key
 from m2sim.settings.rules import MovementSettings
 from m2sim.simulation import Simulation, events
-from m2sim.terrain import OFFSETS, chebyshev
-from m2sim.terrain.directions import ring
+from m2sim.terrain.directions import OFFSETS, chebyshev, ring
 from m2sim.world.commands import SetCastleGate
 from tests.world.drawn import FIELD, ask, field_with, happened, simulate, world_of
 

@@ -3,8 +3,8 @@
 import pytest
 
 from m2sim.definitions import Fortification, Npc, Place
-from m2sim.formats import load_world
 from m2sim.formats.drawing import MAP_ID, write_world
+from m2sim.formats.world import load_world
 from m2sim.lab.site import SimulatedClient
 from m2sim.protocol import CM, Message
 from tests.server.raw import decode

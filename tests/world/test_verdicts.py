@@ -6,7 +6,7 @@ from m2sim.client import events
 from m2sim.definitions import Npc, PackRules, Place
 from m2sim.protocol import CM
 from m2sim.settings.lab import Profile
-from m2sim.terrain import OFFSETS
+from m2sim.terrain.directions import OFFSETS
 from m2sim.world.commands import Relocate
 from m2sim.world.events import Accused
 from tests.world.drawn import FIELD, ask, simulate, verdicts

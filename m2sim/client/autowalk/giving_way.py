@@ -10,8 +10,8 @@ from collections.abc import Collection, Container, Iterable
 
 from m2sim.client.events import Actor
 from m2sim.client.maps import Surroundings
-from m2sim.terrain import Cell, Grid, chebyshev, direction_towards
-from m2sim.terrain.directions import DOWN, ahead
+from m2sim.terrain import Cell, Grid
+from m2sim.terrain.directions import DOWN, ahead, chebyshev, direction_towards
 
 SHORT_WAIT, LONG_WAIT = 2, 14  # in steps
 PATIENCE = 5  # waits in which nobody in the lane moves

@@ -22,8 +22,8 @@ from m2sim.client.maps import Surroundings
 from m2sim.client.state import ClientState
 from m2sim.definitions import VIEW
 from m2sim.paths.sliced import Sliced, SlicedRouter
-from m2sim.terrain import Cell, chebyshev, direction_towards
-from m2sim.terrain.directions import ahead, ring
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import ahead, chebyshev, direction_towards, ring
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from random import Random
 
 from m2sim.client.state import ClientState
 from m2sim.protocol import CM
-from m2sim.terrain import Cell, chebyshev, direction_towards
-from m2sim.terrain.directions import ahead
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import ahead, chebyshev, direction_towards
 
 STOCK_LOCK_MS = 10_000  # the stock client waits this long for an answer
 STOCK_PAUSE_MS = 1000  # and stands this long after a refusal

@@ -11,7 +11,7 @@ from m2sim.client.errors import Disconnected
 from m2sim.client.maps import ClientMaps
 from m2sim.client.wire import Wire
 from m2sim.dismissal import NAME_OWNED
-from m2sim.protocol import Dialect
+from m2sim.protocol.dialects import Dialect
 from m2sim.terrain import Cell
 
 

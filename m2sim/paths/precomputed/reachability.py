@@ -2,7 +2,8 @@
 
 from m2sim.paths.precomputed.static_map import StaticMap
 from m2sim.runtime.jit import Flags
-from m2sim.terrain import OFFSETS, Grid
+from m2sim.terrain import Grid
+from m2sim.terrain.directions import OFFSETS
 
 
 class Reachability:

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from m2sim.definitions import WorldDef, step_times_ms
 from m2sim.server.journal.records import FORMAT, VERSION, JournalError, JournalReader, Record
-from m2sim.settings import Settings
 from m2sim.settings.loading import FIELDS
+from m2sim.settings.model import Settings
 from m2sim.world.world import World
 
 RULE_SECTIONS = {"world", "movement", "anticheat", "monsters"}  # no secret is in any of these

@@ -19,7 +19,7 @@ from m2sim.server.journal.records import (
     outcomes_in,
     outcomes_of,
 )
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.terrain import Grid
 from m2sim.world.commands import Command, Join
 from m2sim.world.world import World

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from m2sim.server.journal.records import journals_in
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from m2sim.names import keys_of, name_key
-from m2sim.protocol import CM, SM, Dialect, Message, ProtocolError
+from m2sim.protocol import CM, SM, Message, ProtocolError
+from m2sim.protocol.dialects import Dialect
 from m2sim.protocol.records import read_user_entry
 from m2sim.server.login import fields
 from m2sim.server.login.certs import Certs

@@ -11,7 +11,8 @@ from functools import partial
 from m2sim.addresses import spelling
 from m2sim.dismissal import SHUTTING_DOWN, Dismissal
 from m2sim.language import Text
-from m2sim.protocol import DIALECTS, Dialect, FrameReader, Message, ProtocolError, frame
+from m2sim.protocol import FrameReader, Message, ProtocolError, frame
+from m2sim.protocol.dialects import DIALECTS, Dialect
 from m2sim.protocol.records import dialect_of
 from m2sim.runtime import process
 from m2sim.runtime.log_limit import LogLimit

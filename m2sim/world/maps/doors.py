@@ -3,7 +3,8 @@
 from functools import partial
 
 from m2sim.definitions import VIEW
-from m2sim.terrain import Cell, Door
+from m2sim.terrain import Cell
+from m2sim.terrain.grid import Door
 from m2sim.world.events import DoorToggled
 from m2sim.world.maps.occupancy import Occupancy
 from m2sim.world.timers import Timers

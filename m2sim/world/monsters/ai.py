@@ -13,8 +13,8 @@ from m2sim.paths.kernel import new_nodes
 from m2sim.paths.window import MAX_STEPS, REACH, window_origin
 from m2sim.runtime.jit import Ints
 from m2sim.settings.rules import MonstersSettings
-from m2sim.terrain import Cell, chebyshev, direction_towards
-from m2sim.terrain.directions import ahead, ring
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import ahead, chebyshev, direction_towards, ring
 from m2sim.world.events import Look
 from m2sim.world.maps.aoi import Row
 from m2sim.world.maps.occupancy import Actor, Occupancy

@@ -5,7 +5,8 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
 from m2sim.paths.window import MAX_STEPS
-from m2sim.terrain import Cell, direction_towards
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import direction_towards
 from m2sim.world.events import UpdateKind
 from m2sim.world.maps.occupancy import Actor
 from m2sim.world.monsters.quota import TickQuota

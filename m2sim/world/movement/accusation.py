@@ -3,8 +3,9 @@
 from m2sim.anticheat.evidence import Evidence, PastAction
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.language import Language, Text
-from m2sim.settings import Settings
-from m2sim.terrain import Cell, manhattan
+from m2sim.settings.model import Settings
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import manhattan
 from m2sim.world.commands import Verb
 from m2sim.world.events import Accused, Verdict
 from m2sim.world.movement.action_queue import Action

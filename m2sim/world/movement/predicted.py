@@ -16,7 +16,8 @@ Time alone would not do, since a stalled client shows no sign of having caught u
 from collections import deque
 from itertools import chain
 
-from m2sim.terrain import Cell, stride
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import stride
 
 REMEMBERED_MOVES = 64
 

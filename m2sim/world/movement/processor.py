@@ -16,7 +16,7 @@ from itertools import chain
 from typing import Any
 
 from m2sim.definitions import PackRules, step_times_ms
-from m2sim.settings import Settings
+from m2sim.settings.model import Settings
 from m2sim.world.commands import MOVES, Act, Verb
 from m2sim.world.events import OFFENCES, Answered, Emit, UpdateKind, Verdict
 from m2sim.world.map_instance import MapInstance

@@ -5,8 +5,8 @@ whether the way is free: blocking. The second is compiled into the kernel of `st
 """
 
 from m2sim.runtime.jit import Bytes, Ints, jit
-from m2sim.terrain import Cell, manhattan, stride
-from m2sim.terrain.directions import OFFSETS
+from m2sim.terrain import Cell
+from m2sim.terrain.directions import OFFSETS, manhattan, stride
 from m2sim.world.commands import Verb
 from m2sim.world.events import Verdict
 from m2sim.world.maps.aoi import Bodies
