@@ -6,11 +6,13 @@ import typer
 
 from m2sim.cli import options
 from m2sim.definitions import pace_notice
+from m2sim.errors import UserError
 from m2sim.formats.access_lists import read_access_lists
 from m2sim.formats.findings import Finding, by_kind
 from m2sim.formats.lines import Reader
 from m2sim.formats.pack import Pack, read_pack
 from m2sim.maptools.checks import check_pack
+from m2sim.maptools.client_maps import check_client, write_patch
 from m2sim.maptools.terminal import counted, say, with_progress
 
 SHOWN_PER_KIND = 10
@@ -27,6 +29,14 @@ def check(
         Path | None,
         typer.Argument(metavar="[DIR]", help="A Mir200 folder or its parent. Default: our world."),
     ] = None,
+    client: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A client's folder, whose maps must match the world's."),
+    ] = None,
+    patch: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the maps that mend --client to this new folder."),
+    ] = None,
     as_json: options.JsonOption = False,
     show_all: Annotated[
         bool,
@@ -37,9 +47,20 @@ def check(
     overrides: options.SetOption = None,
 ) -> None:
     """Find broken portals, dead spawns and missing maps. Exits with 1 if any is an error."""
+    if patch and not client:
+        raise UserError("--patch needs --client, the folder of the client to mend.")
     settings = options.settings_from(config, overrides, world=folder or world)
-    pack = read_pack(options.world_folder(settings), settings.world.encoding)
+    server = options.world_folder(settings)
+    pack = read_pack(server, settings.world.encoding)
+    mismatches = []
+    if client:
+        mismatches = check_client(pack, client, lambda ids: with_progress(ids, "Comparing maps"))
+    if client and patch:
+        map_folders = {path.parent for path in pack.map_files.values() if path != server.resolve()}
+        untouched = server, client, *map_folders
+        write_patch(mismatches, patch, untouched, settings.world.slow_front_images)
     findings = check_pack(pack, settings.movement, lambda ids: with_progress(ids, "Checking maps"))
+    findings += (mismatch.finding for mismatch in mismatches)
     access_lists = read_access_lists(Reader(pack.envir, settings.world.encoding))
     findings = sorted({*findings, *access_lists.findings})
     notice = pace_notice(settings.movement, pack.rules)
@@ -53,8 +74,19 @@ def check(
         if notice:
             say(notice, "yellow")
         _print_totals(pack, findings)
+        if client:
+            say(_advice(len(mismatches), client, patch))
     if any(finding.severity == "error" for finding in findings):
         raise typer.Exit(1)
+
+
+def _advice(count: int, client: Path, patch: Path | None) -> str:
+    maps = counted(count, "map")
+    if not count:
+        return "No client map is missing or differs." + " No patch is needed." * bool(patch)
+    if patch:
+        return f"Wrote {maps} to {patch}. Copy what it holds over {client}."
+    return f"--patch DIR writes the {maps} that would mend the client."
 
 
 def _print_kind(findings: list[Finding], limit: int) -> None:

@@ -21,7 +21,7 @@ from m2sim.cli.options import (
 from m2sim.cli.precompute import precompute
 from m2sim.errors import UserError
 from m2sim.formats import FormatError, load_map
-from m2sim.formats.binary_maps import MAX_IMAGE, format_classic_map
+from m2sim.formats.binary_maps import MAX_IMAGE
 from m2sim.formats.files import naming
 from m2sim.formats.pack import read_pack
 from m2sim.formats.text_maps import format_text_map
@@ -29,9 +29,9 @@ from m2sim.maptools.convert import (
     GROUND_IMAGE,
     TILES_IN_A_SET,
     WALL_IMAGE,
+    as_classic,
     lost_as_classic,
     lost_as_text,
-    painted,
 )
 from m2sim.maptools.diff import MapDiff, maps_in
 from m2sim.maptools.regions import regions_of
@@ -139,8 +139,7 @@ def convert(
         content, losses = format_text_map(grid).encode(), lost_as_text(grid)
     else:
         slow_image = None if grid.is_binary else next(iter(settings.world.slow_front_images), None)
-        pictured = grid if grid.art else painted(grid, ground_image, wall_image)
-        content = format_classic_map(pictured, slow_image)
+        content = as_classic(grid, slow_image, ground_image, wall_image)
         losses = lost_as_classic(grid, slow_image)
     with naming(output):
         if output.exists() and not force:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from m2sim.formats.binary_maps import format_classic_map
 from m2sim.formats.text_maps import MAX_TEXT_DOOR
 from m2sim.terrain import Grid
 from m2sim.terrain.steps import exits_of
@@ -31,6 +32,17 @@ def painted(grid: Grid, ground_image: int = GROUND_IMAGE, wall_image: int = WALL
     front = np.where(grid.blocked & is_beside_floor, wall_image, 0).astype(np.uint16)
     art = {"back_image": back, "front_image": front}
     return Grid(grid.blocked, slow=grid.slow, door_numbers=grid.door_numbers, art=art)
+
+
+def as_classic(
+    grid: Grid,
+    slow_front_image: int | None,
+    ground_image: int = GROUND_IMAGE,
+    wall_image: int = WALL_IMAGE,
+) -> bytes:
+    """The file from which a stock client can draw the grid."""
+    pictured = grid if grid.art else painted(grid, ground_image, wall_image)
+    return format_classic_map(pictured, slow_front_image)
 
 
 def lost_as_text(grid: Grid) -> Iterator[str]:
