@@ -8,11 +8,21 @@ from m2sim.settings.rules import Interval
 from m2sim.settings.section import Port, Section
 
 
+class GuardedGate(Section):
+    port: Port  # on which the guard listens for it
+    upstream: str
+
+
 class GuardSettings(Section):
     """The guard, which stops speed cheats in front of another server. [anticheat] applies too."""
 
     upstream: str = Field(
         "", description="The game gate that m2gate stands in front of, as HOST:PORT. Empty: none."
+    )
+    gates: list[GuardedGate] = Field(
+        [],
+        description="More game gates, each behind a port of its own:"
+        ' [{ port = 7300, upstream = "127.0.0.1:7301" }].',
     )
     enabled: bool | None = Field(
         None,
@@ -29,7 +39,9 @@ class GuardSettings(Section):
         False, description="In pace and kick, refuse the horse runs of a player who has no horse."
     )
     record_file: str = Field(
-        "", description="A file to add each offence to, for `m2sim offenders`. Empty: none."
+        "",
+        description="A file to add each offence to, for `m2sim offenders`."
+        " Empty: offences.jsonl in the data folder.",
     )
     metrics_host: str = Field("127.0.0.1", description="Address to serve Prometheus metrics on.")
     metrics_port: Port = Field(0, description="0 picks a free port, which the ready line shows.")
