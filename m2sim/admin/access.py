@@ -22,7 +22,7 @@ from m2sim.errors import UserError
 from m2sim.settings.console import ConsoleSettings
 
 # All but the first are what signing in needs.
-OPEN_PATHS = {"/healthz", "/sign-in", "/static/base.css", "/static/icon.svg"}
+OPEN_PATHS = {"/healthz", "/sign-in", "/static/base.css", "/static/icon.svg", "/static/language.js"}
 MAX_OPERATOR_CHARACTERS = 32
 
 _PROXY_HEADER = re.compile(r"forwarded|^via$|-(real|client|connecting)-ip$|^x-original-", re.I)

@@ -78,7 +78,8 @@ class WorldApi:
                     "walk": min(walk_ms, STOCK_STEP_MS),
                     "run": min(run_ms, STOCK_STEP_MS),
                 },
-                "cannot_play": self._endpoint.obstacle,
+                "cannot_play": (obstacle := self._endpoint.obstacle),
+                "cannot_play_zh": obstacle and obstacle.zh,
                 "open_pages": self._feed.viewer_count,
                 "max_pages": MAX_VIEWERS,
             }

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from m2sim.definitions import step_times_ms
+from m2sim.language import Cause, Text
 from m2sim.protocol.dialects import DIALECTS
 from m2sim.runtime.process import dial_host, parse_address
 from m2sim.world.commands import Refused
@@ -11,6 +12,17 @@ from m2sim.world.world import World
 
 if TYPE_CHECKING:
     from m2sim.client.bots.runner import ClientConfig
+
+_NEEDS_CERT = Text(
+    "This server has login.required set, so its gate admits only clients with a cert "
+    "from the LoginGate. The console's players and bots have none.",
+    "本服设置了 login.required，网关只接受经登录网关验证的客户端，控制台的角色和机器人无法进入。",
+)
+_NO_GATE = Text(
+    "This M2 runs without a gate of its own. Set console.gate to the HOST:PORT of "
+    "a gate or load balancer to play here and to start bots.",
+    "这个 M2 没有自带网关。要在此试玩或启动机器人，请把 console.gate 设为网关的地址和端口。",
+)
 
 
 class GateEndpoint:
@@ -21,18 +33,12 @@ class GateEndpoint:
         self.step_ms = max(step_times_ms(world.settings.movement, world.definition.rules))
 
     @property
-    def obstacle(self) -> str | None:
+    def obstacle(self) -> Cause | None:
         """Why nobody can come in this way, if so."""
         if self._world.settings.login.required:
-            return (
-                "This server has login.required set, so its gate admits only clients with a cert "
-                "from the LoginGate. The console's players and bots have none."
-            )
+            return _NEEDS_CERT.cause()
         if not self._address:
-            return (
-                "This M2 runs without a gate of its own. Set console.gate to the HOST:PORT of "
-                "a gate or load balancer to play here and to start bots."
-            )
+            return _NO_GATE.cause()
         return None
 
     @cached_property

@@ -1,6 +1,7 @@
 // Questions that wait for an answer: a confirmation, or one item of a long list.
 
 import { byId, h, setText } from "./dom.js";
+import { t } from "./language.js";
 import { count } from "./words.js";
 
 const MAX_SHOWN = 500;
@@ -51,10 +52,13 @@ export async function choose(title, items, noteOf) {
       const buttons = rows.map(({ item, note }) =>
         h("li", h("button", { onclick: () => answer(item) }, h("span", item.label), note)),
       );
-      const summary = `${count(found.length - rows.length, "more item")}: search for them.`;
+      const summary = t(
+        `${count(found.length - rows.length, "more item")}: search for them.`,
+        `还有 ${found.length - rows.length} 项，请搜索。`,
+      );
       list.replaceChildren(...buttons);
       if (found.length > rows.length) list.append(h("li.hint", summary));
-      if (!found.length) list.append(h("li.empty", "Nothing matches."));
+      if (!found.length) list.append(h("li.empty", t("Nothing matches.", "没有匹配的结果。")));
       updateNotes();
     };
     form.onsubmit = (event) => {

@@ -1,7 +1,8 @@
 // What the inspector says about a player or a kick.
 
 import { h } from "./dom.js";
-import { at, isMove, ROLLBACKS, tintOfVerdict, utc } from "./words.js";
+import { t } from "./language.js";
+import { at, isMove, ROLLBACKS, seconds, tintOfVerdict, when, word } from "./words.js";
 
 const SKETCH = {
   ".": ["floor"],
@@ -14,10 +15,14 @@ const SKETCH = {
   X: ["floor", "i.cross.kick"],
 };
 
-const MANHATTAN = "A distance counted as cells across plus cells down: 2 across and 1 down is 3.";
-const LAG =
-  "Moves that were on their way when an earlier one was rolled back are excused. This one fits " +
-  "no cell at which the client could have believed itself to be.";
+const MANHATTAN = t(
+  "A distance counted as cells across plus cells down: 2 across and 1 down is 3.",
+  "横向格数加纵向格数：横 2 格、纵 1 格，就是 3 格。",
+);
+const LAG = t(
+  "Moves that were on their way when an earlier one was rolled back are excused. This one fits no cell at which the client could have believed itself to be.",
+  "被拉回时已经发出的移动不算违规。但无论客户端以为自己在哪一格，这次移动都说不通。",
+);
 
 export function facts(pairs) {
   const rows = Object.entries(pairs).filter(([, value]) => value);
@@ -28,18 +33,34 @@ export function facts(pairs) {
 }
 
 export function kickTag({ kicked, reason }) {
-  return h("span.tag.kick", `${kicked ? "kicked" : "offence"}: ${reason}`);
+  return h(
+    "span.tag.kick",
+    (kicked ? t("kicked: ", "已踢出：") : t("offence: ", "违规：")) + word(reason),
+  );
 }
 
 export function aboutPlayer(player, nowMs, server) {
   const limitMs = server.max_lead_ms;
-  const identity = facts({ Account: accountOf(player), Address: player.address });
+  const identity = facts(whoIs(player));
   if (!player.recent) return [identity];
   return [
     identity,
-    h("div.heading", h("h4", "Speed lead"), h("span.hint", `${player.lead_ms} of ${limitMs} ms`)),
+    h(
+      "div.heading",
+      h("h4", t("Speed lead", "超前量")),
+      h(
+        "span.hint",
+        t(`${player.lead_ms} of ${limitMs} ms`, `${player.lead_ms} / ${limitMs} 毫秒`),
+      ),
+    ),
     gauge(player.lead_ms, limitMs),
-    h("p.hint", `The allowed pace is ${pace(server)}. A full bar is a kick.`),
+    h(
+      "p.hint",
+      t(
+        `The allowed pace is ${pace(server)}. A full bar is a kick.`,
+        `允许的速度：${pace(server)}。进度条满即判为违规。`,
+      ),
+    ),
     recentMoves(player.recent, nowMs, limitMs),
     glossary(speedTerms(limitMs, server)),
   ];
@@ -49,43 +70,91 @@ export function aboutKick(kick, server) {
   const limitMs = kick.figures.limit_ms ?? server.max_lead_ms;
   const verdicts = new Set(kick.recent.map(({ verdict }) => verdict));
   const terms = {
-    ...(kick.reason === "distance" && { Manhattan: MANHATTAN }),
-    ...(kick.reason !== "operator" && kick.reason !== "speed" && { Lag: LAG }),
+    ...(kick.reason === "distance" && { [t("Manhattan", "曼哈顿距离")]: MANHATTAN }),
+    ...(kick.reason !== "operator" && kick.reason !== "speed" && { [t("Lag", "网络延迟")]: LAG }),
     ...speedTerms(limitMs, server, kick.figures.step_ms),
   };
   for (const [verdict, meaning] of Object.entries(ROLLBACKS)) {
-    if (verdicts.has(verdict)) terms[verdict] = `${meaning} It was rolled back, which is no offence.`;
+    if (verdicts.has(verdict))
+      terms[word(verdict)] = t(
+        `${meaning} It was rolled back, which is no offence.`,
+        `${meaning}只是被拉回，不算违规。`,
+      );
   }
-  if (verdicts.has("waiting")) terms.waiting = "It had arrived, but the pace held it back.";
+  if (verdicts.has("waiting"))
+    terms[word("waiting")] = t(
+      "It had arrived, but the pace held it back.",
+      "已经收到，正按限速排队。",
+    );
   return [
-    h("p", kickTag(kick), " ", kick.rule),
-    !kick.kicked && h("p.hint", "They were not kicked, because kicking is off."),
-    facts({ When: utc(kick.date), Account: accountOf(kick), Address: kick.address, By: kick.by }),
+    h("p", kickTag(kick), " ", ruleOf(kick)),
+    !kick.kicked &&
+      h(
+        "p.hint",
+        t("They were not kicked, because kicking is off.", "未开启踢人，所以只做了记录。"),
+      ),
+    facts({
+      [t("When", "时间")]: when(kick.date, { zoned: true }),
+      ...whoIs(kick),
+      [t("By", "操作者")]: kick.by,
+    }),
     kick.sketch.length && sketch(kick.sketch),
     recentMoves(kick.recent, kick.at_ms, limitMs),
-    h("h4", "What the words mean"),
+    h("h4", t("What the words mean", "名词解释")),
     glossary(terms),
   ];
 }
 
+/** The history keeps the sentence in English, with the figures that it was made from. */
+export function ruleOf({ rule, reason, figures, cell, target }) {
+  const { step_ms, lead_ms, limit_ms, distance } = figures;
+  const chinese = {
+    speed: () =>
+      `每 ${step_ms} 毫秒只能移动一次。扣除网络延迟后，该玩家仍快了 ${lead_ms} 毫秒，上限是 ${limit_ms} 毫秒。`,
+    distance: () =>
+      `一步从 ${at(cell)} 移动到 ${at(target)}，横向加纵向共 ${distance} 格，网络延迟无法解释。`,
+    continuity: () =>
+      `从 ${at(cell)} 到 ${at(target)} 不是一步：走是 1 格，跑是直线 2 格。网络延迟无法解释。`,
+    operator: () => "由管理员手动踢下线。",
+  };
+  return t(rule, chinese[reason]?.() ?? rule);
+}
+
+function whoIs(player) {
+  return { [t("Account", "账号")]: accountOf(player), [t("Address", "IP 地址")]: player.address };
+}
+
 function accountOf({ account, certified }) {
-  return account && (certified ? account : `${account} (claimed, not proved)`);
+  return (
+    account &&
+    (certified
+      ? account
+      : t(`${account} (claimed, not proved)`, `${account}（客户端自报，未经验证）`))
+  );
 }
 
 /** A kick for speed has the step that was in force then. */
 function pace({ allowed_ms: { walk, run } = {} }, stepMs) {
-  if (walk !== run && !stepMs) return `a walk every ${walk} ms, or a run every ${run} ms`;
-  return (stepMs ?? walk) ? `one move every ${stepMs ?? walk} ms` : "that of the stock client";
+  if (walk !== run && !stepMs)
+    return t(
+      `a walk every ${walk} ms, or a run every ${run} ms`,
+      `每 ${walk} 毫秒走一步，或每 ${run} 毫秒跑一步`,
+    );
+  return (stepMs ?? walk)
+    ? t(`one move every ${stepMs ?? walk} ms`, `每 ${stepMs ?? walk} 毫秒移动一次`)
+    : t("that of the stock client", "与原版客户端相同");
 }
 
 function speedTerms(limitMs, server, stepMs) {
   return {
-    Lead:
-      `How far the player is ahead of the allowed pace, ${pace(server, stepMs)}. Each move adds ` +
-      `to it, and time drains it. More than ${limitMs} ms is a kick.`,
-    Credit:
-      `Time without moves, up to ${server.max_credit_ms / 1000} s. It is spent before any lead ` +
-      "builds up, so moves that lag has bunched together are never kicked.",
+    [t("Lead", "超前量")]: t(
+      `How far the player is ahead of the allowed pace, ${pace(server, stepMs)}. Each move adds to it, and time drains it. More than ${limitMs} ms is a kick.`,
+      `玩家比允许的速度（${pace(server, stepMs)}）快出多少。每次移动都会增加，随时间消退，超过 ${limitMs} 毫秒即判为违规。`,
+    ),
+    [t("Credit", "延迟余量")]: t(
+      `Time without moves, up to ${server.max_credit_ms / 1000} s. It is spent before any lead builds up, so moves that lag has bunched together are never kicked.`,
+      `没有移动的时间，最多累积 ${server.max_credit_ms / 1000} 秒。先用完它才计超前量，所以卡顿后集中到达的移动不会被误判。`,
+    ),
   };
 }
 
@@ -99,27 +168,36 @@ function gauge(leadMs, limitMs) {
   const part = Math.min(leadMs / limitMs, 1);
   const bar = h(`span.${part < 0.5 ? "good" : part < 0.8 ? "rollback" : "kick"}`);
   bar.style.width = `${100 * part}%`;
-  const meter = { role: "meter", ariaLabel: "Lead", ariaValueNow: leadMs, ariaValueMax: limitMs };
-  return h("div.gauge", { ...meter, title: `${leadMs} ms` }, bar);
+  const meter = {
+    role: "meter",
+    ariaLabel: t("Lead", "超前量"),
+    ariaValueNow: leadMs,
+    ariaValueMax: limitMs,
+  };
+  return h("div.gauge", { ...meter, title: seconds(leadMs) }, bar);
 }
 
-const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
-
 function recentMoves(actions, nowMs, limitMs) {
-  if (!actions.length) return h("p.empty", "No moves yet.");
+  if (!actions.length) return h("p.empty", t("No moves yet.", "还没有移动。"));
   const rows = actions
     .toReversed()
     .map(({ arrived_ms, verb, x, y, verdict, lead_ms, credit_ms }) =>
       h(
         "tr",
         h("td", seconds(nowMs - arrived_ms)),
-        h("td", `${verb} ${at([x, y])}`),
-        h(`td.verdict.${tintOfVerdict(verdict)}`, verdict),
+        h("td", `${word(verb)} ${at([x, y])}`),
+        h(`td.verdict.${tintOfVerdict(verdict)}`, word(verdict)),
         h("td", isMove(verb) && seconds(credit_ms)),
         h("td", gauge(lead_ms, limitMs)),
       ),
     );
-  const titles = ["Ago", "Action", "Verdict", "Credit", "Lead"].map((title) => h("th", title));
+  const titles = [
+    t("Ago", "多久前"),
+    t("Action", "动作"),
+    t("Verdict", "结果"),
+    t("Credit", "延迟余量"),
+    t("Lead", "超前量"),
+  ].map((title) => h("th", title));
   return h("table", h("thead", h("tr", titles)), h("tbody", rows));
 }
 
@@ -130,7 +208,7 @@ function sketch(rows) {
   });
   const picture = h(
     "div.sketch",
-    { role: "img", ariaLabel: "The surroundings at that moment" },
+    { role: "img", ariaLabel: t("The surroundings at that moment", "当时的周围地形") },
     cells,
   );
   picture.style.gridTemplateColumns = `repeat(${rows[0].length}, 1fr)`;

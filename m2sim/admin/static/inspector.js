@@ -4,8 +4,9 @@ import { askForBan } from "./ban-form.js";
 import { confirm } from "./dialogs.js";
 import { byId, h, patch, reporting } from "./dom.js";
 import { aboutKick, aboutPlayer } from "./evidence.js";
+import { t } from "./language.js";
 import { api } from "./server.js";
-import { at } from "./words.js";
+import { place } from "./words.js";
 
 /** `describe(session)` gives a view: a `title`, and perhaps a `key`, `actions` and `findings`. */
 export function connectInspector(session, describe) {
@@ -18,16 +19,25 @@ export function connectInspector(session, describe) {
   });
 }
 
-export function describeSelection(session, invitation = "Select a player or a kick.") {
+export function describeSelection(
+  session,
+  invitation = t("Select a player or a kick.", "选择一名玩家或一条违规记录，查看详情。"),
+) {
   const { kick, actorId, details, isGone } = session.selection;
   if (kick) return describeKick(session, kick);
-  if (isGone) return { title: h("p.empty", `${details?.name ?? "That player"} is gone.`) };
+  if (isGone)
+    return {
+      title: h(
+        "p.empty",
+        t(`${details?.name ?? "That player"} is gone.`, `${details?.name ?? "该玩家"} 已下线。`),
+      ),
+    };
   if (details) return describePlayer(session, details);
   return { title: !actorId && h("p.empty", invitation) };
 }
 
 export function title(icon, name, { map, cell }) {
-  return h("h3", h(`i.${icon}`), h("span", name), map && h("small", `${at(cell)} on ${map}`));
+  return h("h3", h(`i.${icon}`), h("span", name), map && h("small", place(cell, map)));
 }
 
 /** Its style gives it a fixed place among the actions. Without an action it is disabled. */
@@ -37,7 +47,7 @@ export function button(label, style, action) {
 
 function banButton(character, { account, address, certified }) {
   const ban = () => askForBan({ character, account, address, certified });
-  return button("Ban…", "fourth.danger", ban);
+  return button(t("Ban…", "封禁…"), "fourth.danger", ban);
 }
 
 function describeKick(session, kick) {
@@ -52,14 +62,17 @@ function describeKick(session, kick) {
 function describePlayer(session, player) {
   const { id, name } = player;
   const kick = async () => {
-    const consequence = "They are disconnected, and can log in again at once. A ban keeps them out.";
-    if (await confirm(`Kick ${name}?`, consequence, "Kick"))
+    const consequence = t(
+      "They are disconnected, and can log in again at once. A ban keeps them out.",
+      "对方会立即掉线，但可以马上重新登录。要阻止其登录，请用封禁。",
+    );
+    if (await confirm(t(`Kick ${name}?`, `把 ${name} 踢下线？`), consequence, t("Kick", "踢下线")))
       await api("POST", "kick", { player: id, name });
   };
   return {
     key: `actor ${id} ${name}`,
     title: title("disc.player", name, player),
-    actions: [button("Kick…", "third.danger", kick), banButton(name, player)],
+    actions: [button(t("Kick…", "踢下线…"), "third.danger", kick), banButton(name, player)],
     findings: aboutPlayer(player, player.now_ms, session.server),
   };
 }

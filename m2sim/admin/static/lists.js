@@ -4,9 +4,10 @@ import { askForBan } from "./ban-form.js";
 import { confirm } from "./dialogs.js";
 import { byId, h, patch, reporting } from "./dom.js";
 import { kickTag } from "./evidence.js";
+import { t } from "./language.js";
 import { watchAim } from "./presses.js";
 import { api } from "./server.js";
-import { keeping, utc } from "./words.js";
+import { keeping, when, word } from "./words.js";
 
 const FIRST_ROWS = 100;
 const MAX_ROWS = 1000;
@@ -16,22 +17,22 @@ const TYPING_MS = 120;
 export function connectLists(session) {
   const players = new List(session, "players", "players", {
     row: (player) => playerRow(session, player),
-    empty: "Nobody is online.",
+    empty: t("Nobody is online.", "当前没有玩家在线。"),
   });
   const kicks = new List(session, "kicks", "kicks", {
     row: (kick) => kickRow(session, kick),
-    empty: "Nobody has been kicked.",
-    footer: () => keeping(session.server, "Kicks"),
+    empty: t("Nobody has been kicked.", "还没有违规记录。"),
+    footer: () => keeping(session.server, t("Kicks", "违规记录")),
   });
   const bans = new List(session, "bans", "bans", {
     row: (ban) => banRow(ban, () => bans.load()),
-    empty: "Nobody is banned.",
-    footer: () => keeping(session.server, "Bans"),
+    empty: t("Nobody is banned.", "当前没有封禁。"),
+    footer: () => keeping(session.server, t("Bans", "封禁记录")),
   });
   const log = new List(session, "log", "actions", {
     row: actionRow,
-    empty: "No operator has done anything yet.",
-    footer: () => keeping(session.server, "These entries"),
+    empty: t("No operator has done anything yet.", "还没有任何操作。"),
+    footer: () => keeping(session.server, t("These entries", "操作日志")),
   });
 
   // Searching the history is work for the database, so that is asked only when it has grown.
@@ -107,11 +108,11 @@ class List {
     };
     const more =
       this.#limit < MAX_ROWS
-        ? h("li", h("button.more", { onclick: showMore }, "Show more"))
-        : h("li.hint", `Only the first ${MAX_ROWS} are shown.`);
+        ? h("li", h("button.more", { onclick: showMore }, t("Show more", "显示更多")))
+        : h("li.hint", t(`Only the first ${MAX_ROWS} are shown.`, `只显示前 ${MAX_ROWS} 条。`));
     return [
       ...items.map(row),
-      !items.length && h("li.empty", q ? "Nothing matches." : empty),
+      !items.length && h("li.empty", q ? t("Nothing matches.", "没有匹配的结果。") : empty),
       hasMore && more,
       footer && h("li.hint", footer()),
     ];
@@ -135,27 +136,37 @@ function playerRow(session, player) {
 
 function kickRow(session, kick) {
   const line = [h("b", kick.player), kickTag(kick)];
-  const detail = joined(utc(kick.date), kick.account, kick.address);
+  const detail = joined(when(kick.date), kick.account, kick.address);
   return rowButton(kick.id, () => session.explain(kick.id), line, detail);
 }
 
 function banRow({ id, kind, value, reason, by, ends, until_restart }, onLifted) {
   const lift = async () => {
-    if (!(await confirm(`Lift the ban on ${value}?`, "They can log in again at once.", "Lift")))
+    if (
+      !(await confirm(
+        t(`Lift the ban on ${value}?`, `解除对 ${value} 的封禁？`),
+        t("They can log in again at once.", "解封后对方可以立即登录。"),
+        t("Lift", "解封"),
+      ))
+    )
       return;
     await api("DELETE", `bans/${id}`);
     await onLifted();
   };
-  const end = ends ? `until ${utc(ends)}` : until_restart ? "until a restart" : "no end";
+  const end = ends
+    ? t(`until ${when(ends)}`, `${when(ends)} 解封`)
+    : until_restart
+      ? t("until a restart", "重启后解封")
+      : t("no end", "永久");
   const detail = joined(reason, end, by);
   return h(
     "li.entry",
-    h("div", h("span.line", h("b", value), h("span.tag.muted", kind)), h("small", detail)),
-    id !== null && h("button", { value: id, onclick: reporting(lift) }, "Lift…"),
+    h("div", h("span.line", h("b", value), h("span.tag.muted", word(kind))), h("small", detail)),
+    id !== null && h("button", { value: id, onclick: reporting(lift) }, t("Lift…", "解封…")),
   );
 }
 
 function actionRow({ date, by, action, detail }) {
-  const line = h("span.line", h("b", action), h("time", utc(date)));
+  const line = h("span.line", h("b", word(action)), h("time", when(date)));
   return h("li.entry", h("div", line, h("small", joined(detail, by))));
 }

@@ -4,11 +4,17 @@ import { connectBanForm } from "./ban-form.js";
 import { connectDialogs } from "./dialogs.js";
 import { byId, setText } from "./dom.js";
 import { connectInspector, describeSelection } from "./inspector.js";
+import { t } from "./language.js";
 import { connectLists } from "./lists.js";
 import { ignoreDoublePresses } from "./presses.js";
 import { connectTabs } from "./tabs.js";
 
-const STATUS = { connecting: "Connecting", live: "Live", lost: "Reconnecting", full: "Waiting" };
+const STATUS = {
+  connecting: t("Connecting", "连接中"),
+  live: t("Live", "已连接"),
+  lost: t("Reconnecting", "重连中"),
+  full: t("Waiting", "等待中"),
+};
 
 /** `describe` says what the inspector shows. */
 export function connectPage(session, describe = describeSelection) {

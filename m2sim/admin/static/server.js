@@ -1,5 +1,7 @@
 // The server's JSON API.
 
+import { t } from "./language.js";
+
 export const SILENCE_MS = 8000;
 
 export async function api(method, path, body) {
@@ -10,14 +12,16 @@ export async function api(method, path, body) {
     signal: AbortSignal.timeout(SILENCE_MS),
   };
   const response = await fetch(`/api/${path}`, options).catch(() => {
-    throw new Error("The server does not answer.");
+    throw new Error(t("The server does not answer.", "服务器没有响应。"));
   });
   if (response.status === 401) location.reload(); // which leads to the sign-in page
   const answer = await response.json();
-  if (!response.ok) throw new Error(sentence(answer.error), { cause: response.status });
+  if (!response.ok) throw new Error(explanation(answer), { cause: response.status });
   return answer;
 }
 
-export function sentence(text) {
-  return text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
+/** The server's error as a sentence. The rare ones come only in English. */
+export function explanation({ error, error_zh }) {
+  const english = error[0].toUpperCase() + error.slice(1).replace(/\.?$/, ".");
+  return t(english, error_zh?.replace(/。?$/, "。") ?? `操作失败：${english}`);
 }

@@ -1,5 +1,6 @@
 // The Monster chase button: one monster at a time, set on one player, and word of how it ends.
 
+import { t } from "./language.js";
 import { api } from "./server.js";
 import { at } from "./words.js";
 
@@ -29,7 +30,8 @@ export class Chase {
     const { trackedId, frame } = session;
     const isGone = !trackedId || (frame.track === trackedId && !frame.tracked);
     if (!isGone) await api("DELETE", `monsters/${trackedId}`);
-    const kind = session.world.monster_kinds.find(({ chases }) => chases)?.name ?? "Monster";
+    const kind =
+      session.world.monster_kinds.find(({ chases }) => chases)?.name ?? t("Monster", "怪物");
     const monster = await api("POST", "spawn", { kind, map, x, y, target: prey.id });
     [session.trackedId, this.#prey] = [monster.id, prey];
     await session.watch(monster);
@@ -40,8 +42,15 @@ export class Chase {
     if (!prey || track !== session.trackedId || tracked?.target?.id === prey.id) return;
     this.#prey = null;
     if (!tracked || tracked.mode === "dead") return;
-    const next = tracked.target ? `, and turned to ${tracked.target.name}` : "";
-    session.notify(`${tracked.name} has given up on ${prey.name}${next}.`);
+    const next = tracked.target
+      ? t(`, and turned to ${tracked.target.name}`, `，转而追击 ${tracked.target.name}`)
+      : "";
+    session.notify(
+      t(
+        `${tracked.name} has given up on ${prey.name}${next}.`,
+        `${tracked.name} 放弃了 ${prey.name}${next}。`,
+      ),
+    );
   }
 }
 
@@ -51,7 +60,12 @@ function nearestPlayer({ actors, selection, camera }) {
   const distance = ({ id, cell: [x, y] }) =>
     id === selection.actorId ? -1 : Math.hypot(x - u, y - v);
   if (players.length) return players.sort((a, b) => distance(a) - distance(b))[0];
-  throw new Error("A monster needs someone on this map to chase. Join, or start a crowd.");
+  throw new Error(
+    t(
+      "A monster needs someone on this map to chase. Join, or start a crowd.",
+      "这张地图上没有可追击的玩家。请先进入游戏，或启动一群正常玩家。",
+    ),
+  );
 }
 
 /** A cell near the prey from which the way is as roundabout as can be, to show A* at work. */

@@ -1,6 +1,7 @@
 // What everyone says, what the server tells your player, and the line that you type.
 
 import { byId, h, onSubmit, showBriefly } from "./dom.js";
+import { t } from "./language.js";
 
 const MAX_LINES = 200;
 const MAX_OVERHEARD = 2;
@@ -35,7 +36,8 @@ export function connectChat(session) {
     }
     for (const { player, player_id, text, is_shout } of frame.feed.filter(isChat)) {
       const speaker = `b.${player_id === you?.id ? "you" : "player"}`;
-      const line = (tag) => h(tag, h(speaker, player), is_shout ? " shouts: " : ": ", text);
+      const line = (tag) =>
+        h(tag, h(speaker, player), is_shout ? t(" shouts: ", " 喊话：") : t(": ", "："), text);
       add(line("li"));
       if (!isInView(log)) showBriefly(byId("overheard"), line("p"), MAX_OVERHEARD);
     }

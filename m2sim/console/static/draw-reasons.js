@@ -1,7 +1,8 @@
 // Draws why things happen: routes, search windows, trails and refused moves.
 
+import { t } from "./language.js";
 import { MODES } from "./modes.js";
-import { isMove, tintOfVerdict } from "./words.js";
+import { isMove, tintOfVerdict, word } from "./words.js";
 
 export const FLASH_MS = 2200;
 
@@ -29,7 +30,12 @@ export function drawMarks(brush, session, flashes, nowMs) {
     brush.stroke("text", brush.circle(selected.pointAt(nowMs), brush.pixels(0.5, 3) + 3.5));
     if (selection.lostTarget && !selection.details.target) {
       const rise = -brush.pixels(0.5, 3) - 15;
-      brush.label(`gave up on ${selection.lostTarget}`, selected.pointAt(nowMs), "text", { rise });
+      brush.label(
+        t(`gave up on ${selection.lostTarget}`, `已放弃 ${selection.lostTarget}`),
+        selected.pointAt(nowMs),
+        "text",
+        { rise },
+      );
     }
   }
   if (selection.cell) brush.stroke("text", brush.squares([selection.cell], brush.pixels(1, 7)));
@@ -53,7 +59,12 @@ function drawPursuit(brush, monster, pointOf) {
     const square = brush.squares([middle], size * brush.camera.scale);
     brush.fill(tint, square, 0.06);
     brush.stroke(tint, square, { dash: [6, 5], alpha: 0.7 });
-    brush.label(`${size}×${size} search window`, [middle[0], cell[1] - 0.5], tint, { rise: 13 });
+    brush.label(
+      t(`${size}×${size} search window`, `${size}×${size} 寻路窗口`),
+      [middle[0], cell[1] - 0.5],
+      tint,
+      { rise: 13 },
+    );
     drawPath(brush, [pointOf(monster), monster.cell, ...monster.path], tint);
   } else {
     drawPath(brush, [pointOf(monster), pointOf(monster.target)], tint, [7, 7]);
@@ -86,8 +97,13 @@ function drawRefusal(brush, { type, cell, target, reason }, alpha) {
   brush.stroke(tint, brush.line([cell, target]), { dash: [4, 5], alpha });
   brush.stroke(tint, brush.cross(target, reach), { width: 2.5, alpha });
   const below = [cell[0], Math.min(Math.max(cell[1], target[1]), cell[1] + 3)];
-  brush.label(type === "kick" ? `kicked: ${reason}` : reason, below, tint, {
-    rise: -reach - 17,
-    alpha,
-  });
+  brush.label(
+    type === "kick" ? t(`kicked: ${reason}`, `已踢出：${word(reason)}`) : word(reason),
+    below,
+    tint,
+    {
+      rise: -reach - 17,
+      alpha,
+    },
+  );
 }

@@ -1,5 +1,7 @@
 // Draws what is there: terrain and actors.
 
+import { t } from "./language.js";
+
 const GRID_SCALE = 11; // pixels for a cell, from which on each detail is drawn
 const NOSE_SCALE = 11;
 const NAME_SCALE = 9;
@@ -49,7 +51,9 @@ function drawSigns(brush, portals) {
       cell.every((value, axis) => Math.abs(value - last.cell[axis]) <= 2)
     )
       return;
-    brush.label(`to ${to_map}`, cell, "portal", { rise: brush.pixels(0.5, 2) + 11 });
+    brush.label(t(`to ${to_map}`, `通往 ${to_map}`), cell, "portal", {
+      rise: brush.pixels(0.5, 2) + 11,
+    });
   });
 }
 

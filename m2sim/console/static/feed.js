@@ -1,9 +1,9 @@
 // The list of kicks and rollbacks, newest first.
 
 import { byId, h, reporting } from "./dom.js";
-import { kickTag } from "./evidence.js";
+import { kickTag, ruleOf } from "./evidence.js";
 import { watchAim } from "./presses.js";
-import { at, ROLLBACKS } from "./words.js";
+import { at, ROLLBACKS, word } from "./words.js";
 
 // Bounded apart, so that rollbacks never push a kick out.
 const LIMITS = { "li.accusation": 100, "li:not(.accusation)": 50 };
@@ -35,9 +35,9 @@ function trim(items) {
 function item(session, entry, date) {
   const { id, player, player_id, map, cell, rule, reason, verb, target } = entry;
   const open = () => (rule ? session.explain(id) : session.watch({ id: player_id, map, cell }));
-  const tag = rule ? kickTag(entry) : h("span.tag.rollback", reason);
+  const tag = rule ? kickTag(entry) : h("span.tag.rollback", word(reason));
   const line = h("span.line", h("b", player), tag, h("time", CLOCK.format(date)));
-  const text = rule ?? `${ROLLBACKS[reason]} (${verb}, ${at(target)})`;
+  const text = rule ? ruleOf(entry) : `${ROLLBACKS[reason]} (${word(verb)}, ${at(target)})`;
   return h(
     rule ? "li.accusation" : "li",
     h("button", { onclick: reporting(open) }, line, h("small", text)),

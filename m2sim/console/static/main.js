@@ -6,6 +6,7 @@ import { byId, reporting, toast } from "./dom.js";
 import { connectFeed } from "./feed.js";
 import { connectHeader } from "./header.js";
 import { describeWorld } from "./inspect-world.js";
+import { t } from "./language.js";
 import { MapSession } from "./map-session.js";
 import { connectPage } from "./page.js";
 import { connectPlay } from "./play.js";
@@ -23,7 +24,10 @@ byId("messages").append(byId("toasts")); // over the map, where they hide no con
 byId("reload").onclick = reporting(async () => {
   const { findings } = await api("POST", "reload");
   const lines = findings.map(({ file, line, message }) => `${file}:${line}: ${message}`);
-  const outcome = `Read the lists again, with ${count(lines.length, "problem")}.`;
+  const outcome = t(
+    `Read the lists again, with ${count(lines.length, "problem")}.`,
+    `名单已重新加载，发现 ${lines.length} 个问题。`,
+  );
   toast([outcome, ...lines.slice(0, SHOWN_FINDINGS)].join("\n"));
   session.emit("ban");
 });

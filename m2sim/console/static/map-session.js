@@ -4,8 +4,9 @@
 import { Actors } from "./actors.js";
 import { Camera } from "./camera.js";
 import { toast } from "./dom.js";
+import { t } from "./language.js";
 import { Link } from "./link.js";
-import { api, sentence } from "./server.js";
+import { api, explanation } from "./server.js";
 import { RETRY_MS, Session } from "./session.js";
 import { Terrain } from "./terrain.js";
 import { at } from "./words.js";
@@ -59,7 +60,8 @@ export class MapSession extends Session {
       if (!obstacle) {
         this.#link = new Link({
           onOpen: () => this.#askForFrame(),
-          onMessage: (message) => (message.error ? this.#takeRefusal(message) : this.#take(message)),
+          onMessage: (message) =>
+            message.error ? this.#takeRefusal(message) : this.#take(message),
         });
         await this.#link.ended;
       }
@@ -115,7 +117,10 @@ export class MapSession extends Session {
   }
 
   walkTo([x, y]) {
-    if (!this.you) return toast("Join first, and your player will walk there.");
+    if (!this.you)
+      return toast(
+        t("Join first, and your player will walk there.", "请先进入游戏，你的角色才能走过去。"),
+      );
     this.send({ go: { map: this.terrain.id, x, y } });
     this.follow(this.you.id);
   }
@@ -156,8 +161,8 @@ export class MapSession extends Session {
     history.replaceState(null, "", `#${new URLSearchParams({ map: terrain.id })}`);
   }
 
-  #takeRefusal({ error }) {
-    this.notify(sentence(error));
+  #takeRefusal(refusal) {
+    this.notify(explanation(refusal));
     this.emit("refusal");
   }
 
@@ -183,7 +188,13 @@ export class MapSession extends Session {
   #keepUpWithYou(you, before) {
     const isNew = you.id !== before?.id;
     if (!isNew && you.map === before.map) return;
-    if (!isNew) this.notify(`You are now at ${at(you.cell)} on ${this.mapLabel(you.map)}.`);
+    if (!isNew)
+      this.notify(
+        t(
+          `You are now at ${at(you.cell)} on ${this.mapLabel(you.map)}.`,
+          `你已到达 ${this.mapLabel(you.map)} ${at(you.cell)}。`,
+        ),
+      );
     if (isNew || [before.map, you.map].includes(this.#wantedMap)) {
       this.followedId = you.id;
       this.showMap(you.map, you.cell).catch(complain);

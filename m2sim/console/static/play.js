@@ -2,14 +2,15 @@
 
 import { Chase } from "./chase.js";
 import { byId, h, onSubmit, reporting, setText, toast } from "./dom.js";
+import { t } from "./language.js";
 import { api } from "./server.js";
-import { at, count, ROLLBACKS } from "./words.js";
+import { at, count, ROLLBACKS, word } from "./words.js";
 
 const CROWD = 15;
 const MISBEHAVING = {
-  wall: "Heading for the nearest wall…",
-  speed: "Walking at three times the pace…",
-  teleport: "Asking for a far-off cell…",
+  wall: t("Heading for the nearest wall…", "正走向最近的墙…"),
+  speed: t("Walking at three times the pace…", "正以三倍速度行走…"),
+  teleport: t("Asking for a far-off cell…", "正请求移动到远处…"),
 };
 
 export function connectPlay(session) {
@@ -19,7 +20,7 @@ export function connectPlay(session) {
 
   session.on("change", () => {
     const { you, world, status } = session;
-    const obstacle = world?.cannot_play ?? "";
+    const obstacle = world?.cannot_play ? t(world.cannot_play, world.cannot_play_zh) : "";
     const wasJoining = !byId("name").hidden && byId("join").contains(document.activeElement);
     setText(byId("cannot-play"), obstacle);
     byId("cannot-play").hidden = !obstacle;
@@ -39,8 +40,16 @@ export function connectPlay(session) {
     const isOwnBump = (entry) => entry.reason === "blocked" && entry.player_id === session.you?.id;
     const bump = session.frame.feed.find(isOwnBump);
     if (!bump) return;
-    const what = `Your ${bump.verb} to ${at(bump.target)} was rolled back.`;
-    session.notify(`${what} ${ROLLBACKS.blocked} That is no offence.`);
+    const what = t(
+      `Your ${bump.verb} to ${at(bump.target)} was rolled back.`,
+      `你${word(bump.verb)}向 ${at(bump.target)} 时被拉回。`,
+    );
+    session.notify(
+      t(
+        `${what} ${ROLLBACKS.blocked} That is no offence.`,
+        `${what}${ROLLBACKS.blocked}这不算违规。`,
+      ),
+    );
   });
 }
 
@@ -51,11 +60,17 @@ function connectButtons(session) {
   byId("find-me").onclick = reporting(() => session.watch(session.you));
   byId("chase").onclick = reporting(() => chase.start());
   byId("stop-bots").onclick = reporting(async () => {
-    toast(`Stopped ${count((await api("DELETE", "bots")).stopped, "bot")}.`);
+    const { stopped } = await api("DELETE", "bots");
+    toast(t(`Stopped ${count(stopped, "bot")}.`, `已停止 ${stopped} 个机器人。`));
   });
   byId("remove-monsters").onclick = reporting(async () => {
     const { removed } = await api("DELETE", "monsters");
-    toast(`Removed ${count(removed, "monster")} that the console had spawned.`);
+    toast(
+      t(
+        `Removed ${count(removed, "monster")} that the console had spawned.`,
+        `已清除控制台刷出的 ${removed} 只怪物。`,
+      ),
+    );
   });
   for (const button of document.querySelectorAll("[data-bots]")) {
     button.onclick = reporting(() => startBots(session, button.dataset.bots));
@@ -73,10 +88,16 @@ function disable(selector, isDisabled) {
 }
 
 function hint(you) {
-  if (!you) return "A real client, through the real gate.";
-  if (you.goal) return `Walking to ${at([you.goal.x, you.goal.y])} on ${you.goal.map}…`;
-  const gesture = matchMedia("(pointer: coarse)").matches ? "Double-tap" : "Double-click";
-  return MISBEHAVING[you.misbehaviour] ?? `${gesture} the map to walk.`;
+  if (!you) return t("A real client, through the real gate.", "真实的客户端，经由真实的网关。");
+  if (you.goal)
+    return t(
+      `Walking to ${at([you.goal.x, you.goal.y])} on ${you.goal.map}…`,
+      `正走向 ${you.goal.map} ${at([you.goal.x, you.goal.y])}…`,
+    );
+  const gesture = matchMedia("(pointer: coarse)").matches
+    ? t("Double-tap", "双击")
+    : t("Double-click", "双击");
+  return MISBEHAVING[you.misbehaviour] ?? t(`${gesture} the map to walk.`, "双击地图即可行走。");
 }
 
 async function startBots(session, kind) {

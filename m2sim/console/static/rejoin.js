@@ -1,6 +1,7 @@
 // Your player lives as long as the page's connection. After a reload or a break, it joins again.
 
 import { byId } from "./dom.js";
+import { t } from "./language.js";
 import { api } from "./server.js";
 
 const POLL_MS = 200;
@@ -20,8 +21,13 @@ export function connectRejoin(session) {
 async function rejoin(session, name) {
   byId("name").value = name;
   const { cannot_play } = session.world;
-  const next = cannot_play ? "." : ", and is joining again.";
-  session.notify(`${name} left when the page was reloaded or lost the server${next}`);
+  const next = cannot_play ? t(".", "。") : t(", and is joining again.", "，正在重新进入。");
+  session.notify(
+    t(
+      `${name} left when the page was reloaded or lost the server${next}`,
+      `${name} 因页面刷新或断线而退出${next}`,
+    ),
+  );
   if (cannot_play) return;
   const untilMs = performance.now() + PATIENCE_MS;
   while ((await isOnline(name)) && performance.now() < untilMs) {

@@ -1,11 +1,22 @@
 // One map's ground, doors, portals and ramparts, and what there is at a cell.
 
-import { colour } from "./palette.js";
+import { t } from "./language.js";
 import { decodeBase64 } from "./link.js";
+import { colour } from "./palette.js";
 import { at } from "./words.js";
 
 const GROUNDS = ["floor", "wall", "slow"]; // by the server's codes
 const WALL = GROUNDS.indexOf("wall");
+const GROUND_NAMES = {
+  floor: t("floor", "地面"),
+  wall: t("wall", "墙"),
+  slow: t("slow ground", "减速地形"),
+};
+
+function rampartName({ stance, is_gate }) {
+  const state = t(`${stance} `, { open: "打开的", closed: "关闭的", broken: "被攻破的" }[stance]);
+  return state + (is_gate ? t("castle gate", "城门") : t("castle wall", "城墙"));
+}
 
 export class Terrain {
   openDoors = new Set();
@@ -49,11 +60,14 @@ export class Terrain {
     const rampart = this.ramparts.find(({ cells }) => cells.some(isHere));
     const portal = this.portals.find((portal) => isHere(portal.cell));
     const ground = this.groundAt(cell);
-    let [name, tint] = [ground === "slow" ? "slow ground" : ground, ground];
-    if (rampart)
-      [name, tint] = [`${rampart.stance} castle ${rampart.is_gate ? "gate" : "wall"}`, "door"];
-    else if (portal) [name, tint] = ["portal", "portal"];
-    else if (door) [name, tint] = [`${this.isOpen(door) ? "open" : "closed"} door`, "door"];
+    let [name, tint] = [GROUND_NAMES[ground], ground];
+    if (rampart) [name, tint] = [rampartName(rampart), "door"];
+    else if (portal) [name, tint] = [t("portal", "传送点"), "portal"];
+    else if (door)
+      [name, tint] = [
+        this.isOpen(door) ? t("open door", "开着的门") : t("closed door", "关着的门"),
+        "door",
+      ];
     return { name, tint, door, rampart, portal };
   }
 
