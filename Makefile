@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Tests start many processes, which need the bytecode cache.
 pytest = PYTHONDONTWRITEBYTECODE= $(1)/bin/python -m pytest -q -n 2 --dist loadgroup $(ARGS)
 
-.PHONY: run demo test test-slow test-newest test-floors lint config docs
+.PHONY: run demo test test-slow test-newest test-floors lint config docs windows
 
 run: .venv/.run
 	@$(BIN)/m2sim serve $(ARGS)
@@ -41,6 +41,10 @@ config: .venv/.run
 
 docs: .venv/.dev
 	$(BIN)/python -m tests.protocol.message_tables
+
+# The guard with a Python of its own, as dist/m2gate-VERSION-windows.zip.
+windows:
+	$(PYTHON) windows/build.py
 
 # Set-up talks on stderr, so that the first line of `make run` on stdout is the ready line.
 $(BIN)/python:

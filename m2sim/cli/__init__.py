@@ -60,6 +60,12 @@ def _run(name: str, arguments: list[str]) -> None:
             import_module(f"m2sim.cli.{name}").app(arguments, prog_name=f"m2sim {name}")
         finally:
             sys.stdout.flush()
+    except ModuleNotFoundError as error:
+        if error.name not in ("numba", "numpy", "PIL"):  # which the guard's zip leaves out
+            raise
+        raise UserError(
+            f"`m2sim {name}` needs {error.name}. Install the whole of m2sim with pip."
+        ) from None
     except OSError as error:
         if error.errno != errno.ENOSPC or error.filename:
             raise

@@ -60,7 +60,7 @@ def load_settings(
         if key not in FIELDS and not _is_inside_a_table(key):
             # A copied file names every setting of its release, those retired since as well.
             retired = " If it is from an earlier release, delete the line." * (origin != "--set")
-            raise SettingsError(f"{origin}: unknown setting {key!r}.{_suggest(key)}{retired}")
+            raise SettingsError(f"{origin}: unknown setting {key!r}.{retired}{_suggest(key)}")
         tables = _with_value(tables, key.split("."), value)
         origins[key] = origin
     try:
