@@ -12,6 +12,8 @@ class GuardedGate(Section):
     port: Port  # on which the guard listens for it
     upstream: str
 
+Mode = Literal["report", "pace", "kick"]
+
 
 class GuardSettings(Section):
     """The guard, which stops speed cheats in front of another server. [anticheat] applies too."""
@@ -26,17 +28,22 @@ class GuardSettings(Section):
     )
     enabled: bool | None = Field(
         None,
-        description="Whether `m2gate --m2` guards too. Unset: if the mode is pace or kick."
+        description="Whether `m2gate --m2` guards too. Unset: if any guard setting is given."
         " The gates of `m2sim serve` never do.",
         examples=[True],
     )
-    mode: Literal["report", "pace", "kick"] = Field(
+    mode: Mode = Field(
         "report",
         description="report logs who is too fast; pace also slows them; kick also closes them.",
     )
+    attack_mode: Mode = Field("report", description="The same for blows and spells.")
     step_ms: Interval = Field(600, description="Time that a walk, run or horse run takes.")
     refuse_horseless: bool = Field(
         False, description="In pace and kick, refuse the horse runs of a player who has no horse."
+    )
+    spread_addresses: bool = Field(
+        True,
+        description="Dial a game gate on 127.0.0.1 from another 127.x.x.x for each client address.",
     )
     record_file: str = Field(
         "",
@@ -47,4 +54,8 @@ class GuardSettings(Section):
     metrics_port: Port = Field(0, description="0 picks a free port, which the ready line shows.")
 
     def is_on_link(self) -> bool:
-        return self.mode != "report" if self.enabled is None else self.enabled
+        return bool(self.model_fields_set) if self.enabled is None else self.enabled
+
+    def only_reports(self) -> bool:
+        """Otherwise only plain frames pass."""
+        return self.mode == self.attack_mode == "report"
