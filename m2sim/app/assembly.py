@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from m2sim import console
+from m2sim.app import kernels
 from m2sim.app.gates import Gates
 from m2sim.definitions import pace_notice
 from m2sim.errors import UserError
@@ -35,7 +36,9 @@ async def serve(
         world = World(loaded.definition, settings)
         free_reserve(settings)
         store = await parts.enter_async_context(open_store(settings.storage, world.query.players))
+        parts.enter_context(kernels.compiling_aside())
         m2 = M2(world, directory := new_directory(world, store))
+        await kernels.wait_if_needed(world)
         login = LoginPorts(m2.game, store, directory)
         discipline = M2Discipline(m2.game, m2.now_ms, store, loaded.envir)
         discipline.on_bans_changed.append(login.access.end_banned_certs)

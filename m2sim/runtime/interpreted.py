@@ -1,10 +1,11 @@
-"""Runs a kernel as Python, for a debugger, with the results that it has when compiled.
+"""Runs a kernel as Python, with the results that it has when compiled.
 
 Compiled code widens whatever it reads from an array to 64 bits, and cuts a value to size only when
 it stores it. numpy's scalars keep their width instead, so that `uint8 << 8` is 0. So a kernel gets
 its arrays here as views that read plain ints, and whose records have their fields as attributes.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any
@@ -12,10 +13,25 @@ from typing import Any
 import numpy as np
 
 
+class _Thread(threading.local):
+    depth = 0  # of kernels that call each other
+
+
+_this_thread = _Thread()
+
+
+def is_interpreting() -> bool:
+    return _this_thread.depth > 0
+
+
 def interpreted(kernel: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(kernel)
     def run(*arguments: Any) -> Any:
-        return _widened(kernel(*map(_widened, arguments)))
+        _this_thread.depth += 1
+        try:
+            return _widened(kernel(*map(_widened, arguments)))
+        finally:
+            _this_thread.depth -= 1
 
     return run
 

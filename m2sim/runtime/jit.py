@@ -1,39 +1,25 @@
-"""The one `jit` decorator: numba, with a disk cache that cannot go stale or do harm.
+"""The one `jit` decorator: numba, with our own cache and a way not to wait for the compiler.
 
-numba compiles a kernel's helpers and global constants into its machine code, but checks only the
-kernel's own file before it reuses that code. So the cache here is keyed by a fingerprint of all
-that goes in: the bytecode of the kernel and of every function that it reaches, and the value of
-every global that they read. An edit to anything else keeps the cache. Each file has a checksum,
-since damaged machine code would crash the process that loads it.
-
-numba has no public way to do either, so this file uses private names, each marked "private" with
-its reason. pyproject.toml holds numba below the first version that they have not been tried with.
-
-With NUMBA_DISABLE_JIT=1 nothing is compiled, and kernels run as Python: see `interpreted`.
+A kernel is compiled on its first call and kept in the `kernel_cache`. A server does not wait for
+that: it has the `compiler` do it in another process, and meanwhile runs the kernel `interpreted`.
+With NUMBA_DISABLE_JIT=1 nothing is compiled, and every kernel runs that way.
 """
 
-import hashlib
-import logging
-import pickle
-import sys
 import threading
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from enum import EnumMeta
-from functools import cache, cached_property, partial
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
 from typing import Any, TypeVar, cast, overload
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache  # private: it finds the folder, and packs the code
-from numba.core.runtime.nrt import rtsys  # private: see `load_overload`
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from m2sim.runtime.interpreted import interpreted
+from m2sim.runtime import compiler
+from m2sim.runtime.compile_progress import progress
+from m2sim.runtime.interpreted import interpreted, is_interpreting
+from m2sim.runtime.kernel_cache import KernelCache, fingerprint, options_of
 
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
@@ -48,16 +34,6 @@ int32, int64 = (cast(Callable[[int], int], kind) for kind in (np.int32, np.int64
 SCRATCH_LOCK = threading.RLock()
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-log = logging.getLogger(__name__)
-
-_COMPILING = "compiling the kernels, which takes some seconds; later runs load them from a cache"
-_NO_CACHE = (
-    "compiling the kernels, which takes some seconds on every run, because no cache can be "
-    "written: set NUMBA_CACHE_DIR to a writable folder"
-)
-
-_options_of: dict[FunctionType, dict[str, Any]] = {}  # of every function that `jit` has seen
 
 
 @overload
@@ -74,140 +50,48 @@ def jit(function: Any = None, /, *, inline: bool = False, allocates: bool = Fals
         return partial(jit, inline=inline, allocates=allocates)
     options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
     options["_nrt"] = allocates  # private: with counting, monsters take twice as long
-    _options_of[function] = options | {"inline": inline}
+    options_of[function] = options | {"inline": inline}
     if inline:
         register_jitable(forceinline=True, **options)(function)
         return function
     kernel: Any = numba.njit(**options)(function)
     if kernel is function:  # NUMBA_DISABLE_JIT
         return interpreted(function)
-    kernel._cache = _KernelCache(function)  # private: where `cache=True` would put numba's own
+    kernel._cache = KernelCache(function)  # private: where `cache=True` would put numba's own
+    kernel._compile_for_args = _Miss(kernel)  # private: numba has no other hook for it
     return kernel
 
 
-class _KernelCache:
-    """What a dispatcher asks of its cache. A fault of the disk only costs a compile."""
+class _Miss:
+    """numba calls this with arguments that a kernel has no code for, and then calls the result."""
 
-    cache_path = None
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+        self._load_or_compile = kernel._compile_for_args
+        self._as_python = interpreted(kernel.py_func)
+        self._orders: dict[Any, compiler.Order] = {}  # by signature
 
-    def __init__(self, function: FunctionType) -> None:
-        self._function = function
-
-    @cached_property
-    def _disk(self) -> Any:
-        """Opened on the first call, when the helpers below the kernel are defined too."""
-        try:
-            disk: Any = FunctionCache(self._function)
-        except RuntimeError:  # numba found no folder that it can write to
-            return None
-        disk._cache_file = _Files(Path(disk.cache_path), self._function)  # private: for checksums
-        return disk
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # private: numba's `load_overload` first imports the whole compiler, which adds 0.4 s to
-        # every start. Compiled code needs only the runtime.
-        rtsys.initialize(context)
-        compiled = self._disk and self._disk._load_overload(signature, context)
-        if compiled is None:
-            _say_once(_COMPILING if self._disk else _NO_CACHE)
-        return compiled
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            if self._disk:
-                self._disk.save_overload(signature, compiled)
-        except OSError:
-            _say_once(_NO_CACHE)
+    def __call__(self, *arguments: Any) -> Any:
+        kernel, is_aside = self._kernel, compiler.this_thread.is_aside
+        # A kernel that an interpreted one calls is compiled along with that one.
+        if is_interpreting() or (is_aside and not all(it.done() for it in self._orders.values())):
+            return self._as_python
+        signature = tuple(map(kernel.typeof_pyval, arguments))
+        if order := self._orders.get(signature):
+            kernel._cache.delivered[signature] = order.result()
+        elif is_aside and not kernel._cache.has(signature, kernel.targetctx):
+            progress.compiling()
+            name, version = f"{kernel.__module__}:{kernel.__name__}", fingerprint(kernel.py_func)
+            self._orders[signature] = compiler.order(partial(_compile, name, version, signature))
+            return self._as_python
+        return self._load_or_compile(*arguments)
 
 
-class _Files:
-    """One kernel's machine code. There is a file for each key, which is the types and the CPU."""
-
-    def __init__(self, folder: Path, function: FunctionType) -> None:
-        inputs = numba.__version__, *_describe(function, (), set())
-        self._folder = folder
-        self._kernel = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
-        self._version = f"{self._kernel}.{_digest(repr(inputs).encode())}"
-
-    def _path(self, key: object) -> Path:
-        return self._folder / f"{self._version}.{_digest(repr(key).encode())}.nbc"
-
-    def load(self, key: object) -> Any:
-        # The file may be missing, or name a class that has since moved.
-        with suppress(OSError, ImportError, AttributeError):
-            checksum, _, data = self._path(key).read_bytes().partition(b"\n")
-            if checksum == _digest(data).encode():
-                return pickle.loads(data)
-        return None
-
-    def save(self, key: object, code: object) -> None:
-        data, draft = pickle.dumps(code), self._folder / f"{self._version}.{uuid.uuid4().hex[:8]}"
-        try:
-            draft.write_bytes(_digest(data).encode() + b"\n" + data)
-            draft.replace(self._path(key))
-        finally:
-            draft.unlink(missing_ok=True)
-        for path in self._folder.glob(f"{self._kernel}.*"):
-            if not path.name.startswith(self._version):
-                path.unlink(missing_ok=True)
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
-
-
-@cache
-def _say_once(message: str) -> None:
-    # Where logging is not set up, only a warning reaches stderr.
-    is_routine = message is _COMPILING and log.isEnabledFor(logging.INFO)
-    log.log(logging.INFO if is_routine else logging.WARNING, message)
-
-
-def _describe(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[str]:
-    """What numba compiles in for `value`, as text that is the same in every process.
-
-    `names` are those that the code at hand mentions, which pick the attributes of a module.
-    """
-    value = getattr(value, "py_func", value)  # a kernel that another kernel calls
-    if isinstance(value, FunctionType) and value in _options_of:
-        yield value.__qualname__
-        if value not in seen:
-            seen.add(value)
-            names = tuple(_names_in(value.__code__))
-            closure = [cell.cell_contents for cell in value.__closure__ or ()]
-            inputs = value.__code__, value.__defaults__, closure, _pick(value.__globals__, names)
-            yield repr(_options_of[value])
-            yield from _describe(inputs, names, seen)
-    elif isinstance(value, CodeType):
-        yield repr((value.co_code, value.co_names, value.co_varnames, value.co_argcount))
-        yield from _describe(value.co_consts, names, seen)
-    elif isinstance(value, ModuleType):
-        yield value.__name__
-        if value is not np and (value, names) not in seen:  # numpy's contents vary with imports
-            seen.add((value, names))
-            yield from _describe(_pick(vars(value), names), names, seen)
-    elif isinstance(value, tuple | list):
-        yield repr((len(value), getattr(value, "_fields", None)))
-        for item in value:
-            yield from _describe(item, names, seen)
-    elif isinstance(value, np.ndarray):
-        yield repr((value.dtype, value.shape, value.tobytes()))
-    elif isinstance(value, EnumMeta):
-        yield repr(value.__members__)
-    elif callable(value):  # a library's function, or a class such as a named tuple
-        yield repr(
-            [getattr(value, key, None) for key in ("__name__", "_fields", "_field_defaults")]
-        )
-    else:
-        yield repr(value)
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-
-
-def _pick(namespace: dict[str, Any], names: tuple[str, ...]) -> list[tuple[str, Any]]:
-    return [(name, namespace[name]) for name in names if name in namespace]
+def _compile(name: str, version: str, signature: Any) -> Any:
+    """Runs in a child. Returns the packed code, or None if the cache had it by now."""
+    kernel = resolve_name(name)
+    if fingerprint(kernel.py_func) != version:
+        raise ImportError(f"{name} has been edited since the server started")
+    kernel.compile(signature)
+    is_new = signature in kernel.stats.cache_misses
+    return kernel.overloads[signature]._reduce() if is_new else None  # private: as the cache does

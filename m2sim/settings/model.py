@@ -44,6 +44,9 @@ class M2Settings(Section):
     link_timeout_ms: int = Field(
         180_000, ge=3000, description="A gate that is silent for this long is dropped."
     )
+    wait_for_kernels: bool = Field(
+        False, description="On a first start, compile every kernel before serving a small world."
+    )
 
     def admits_gate(self, host: str) -> bool:
         address = ip_address(host)

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from m2sim.app import kernels
 from m2sim.app.gates import Gates, running_gates
 from m2sim.errors import UserError
 from m2sim.formats.world import load_world_with
@@ -55,20 +56,26 @@ def running_server(folder: Path, values: Mapping[str, object]) -> Iterator[Serve
         running_gates(settings, process.format_address(*listener.getsockname()), 1) as gates,
         _loop_on_a_thread() as loop,
     ):
-        world.prepare()
-        m2, parts = M2(world, GuestDirectory()), AsyncExitStack()
+        parts = AsyncExitStack()
         try:
-            yield Server(m2, loop, _on(loop, _start(m2, listener, gates, parts)), folder)
+            m2, address = _on(loop, _start(world, listener, gates, parts))
+            yield Server(m2, loop, address, folder)
         finally:
             _on(loop, parts.aclose())
 
 
-async def _start(m2: M2, listener: socket.socket, gates: Gates, parts: AsyncExitStack) -> str:
+async def _start(
+    world: World, listener: socket.socket, gates: Gates, parts: AsyncExitStack
+) -> tuple[M2, str]:
+    parts.enter_context(kernels.compiling_aside())
+    m2 = M2(world, GuestDirectory())
+    await kernels.wait_if_needed(world)
+    world.prepare()
     await parts.enter_async_context(m2.serving(listener))
     parts.push_async_callback(gates.stop)
     address = await gates.ready()
     await gates.linked(m2.game.links)
-    return address
+    return m2, address
 
 
 def _on(loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, T]) -> T:

@@ -37,7 +37,7 @@ class World:
 
     def prepare(self) -> None:
         """Do now what would otherwise hold up some later tick. It changes no event."""
-        _compile_kernels()
+        warm_up()
         self._maps.prepare()
         self._chat.prepare()
 
@@ -108,7 +108,7 @@ class World:
             self._players.transfer(player, self._players.placement.as_ordered(place), now_ms)
 
 
-def _compile_kernels() -> None:
+def warm_up() -> None:
     """A few ticks of a tiny world call every kernel with the types that real ones use."""
     paths.warm_up()
     start, spawn = Place("0", (-1, 0)), Spawn(Place("0", (4, 0)), MonsterKind("0"))
