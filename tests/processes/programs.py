@@ -47,7 +47,7 @@ async def http_get(address, path, *headers):
 
 
 class Program:
-    def __init__(self, command, folder, **options):
+    def __init__(self, command, folder, env=os.environ, **options):
         self._out, self._err = folder / "stdout", folder / "stderr"
         self._children = []
         with self._out.open("wb") as out, self._err.open("wb") as err:
@@ -57,6 +57,7 @@ class Program:
                 stdout=out,
                 stderr=err,
                 start_new_session=True,
+                env={"M2SIM_M2_WAIT_FOR_KERNELS": "true", **env},  # so its only children are gates
                 **options,
             )
 
