@@ -15,6 +15,8 @@ from m2sim.terrain import Cell, Grid
 VIEW = 12  # how far a player sees, on both axes
 NPC_RACE_IMAGE = 50
 
+_RUN_FLAGS = {"RUNHUMAN": "players", "RUNMON": "monsters"}
+
 
 class Place(NamedTuple):
     map: str
@@ -100,6 +102,13 @@ def step_times_ms(movement: MovementSettings, pack: PackRules) -> tuple[int, int
         for folder_ms in (pack.walk_ms, pack.run_ms)
     )
     return walk_ms, run_ms
+
+
+def run_through_on(spec: MapDef, movement: MovementSettings, pack: PackRules) -> frozenset[str]:
+    """Whom a run may pass on this map."""
+    if movement.run_through is not None:
+        return frozenset(movement.run_through)
+    return pack.run_through | {who for flag, who in _RUN_FLAGS.items() if flag in spec.flags}
 
 
 def pace_notice(movement: MovementSettings, pack: PackRules) -> str | None:

@@ -121,7 +121,7 @@ class Client:
 
     def _on_event(self, event: Event) -> None:
         self._events.append(event)
-        if isinstance(event, Answer):
+        if isinstance(event, Answer) and self._answers:  # others may act on the wire too
             self._answers.popleft().append(event)
 
     # What it does

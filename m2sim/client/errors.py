@@ -7,6 +7,10 @@ class Disconnected(UserError, ConnectionError):
     """The connection failed or has ended. The text holds the server's reason, if it gave one."""
 
 
+class Unreachable(Disconnected):
+    """Nothing took the connection."""
+
+
 class Failure(StrEnum):
     NO_MAP = "no_map"  # the client does not have that map, or the cell is not on it
     NO_ROUTE = "no_route"

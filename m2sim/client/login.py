@@ -72,22 +72,38 @@ async def log_in(
     """
     if dialect not in DIALECTS:
         raise UserError(f"there is no dialect {dialect!r}; use {' or '.join(DIALECTS)}.")
-    for what, text in (("name", name), ("account", account), ("password", password)):
-        to_gbk(text, f"the {what}")
-    async with _dial(host, port, DIALECTS[dialect]) as login:
-        server, *_ = await login.ask(CM.IDPASSWORD, SM.PASSOK_SELECTSERVER, account, password)
-        host, port_text, cert_text = await login.ask(CM.SELECTSERVER, SM.SELECTSERVER_OK, server)
-        address, cert = parse_address(f"{host}:{port_text}"), int(cert_text)
-    async with _dial(*address, DIALECTS[dialect]) as select:
-        listing = await select.ask(CM.QUERYCHR, SM.QUERYCHR, account, cert)
-        if name.casefold() not in {each.removeprefix("*").casefold() for each in listing[::5]}:
-            await asyncio.sleep(NEW_CHARACTER_WAIT_S)
-            await select.ask(CM.NEWCHR, SM.NEWCHR_SUCCESS, account, name, hair, job, sex)
-            await select.ask(CM.QUERYCHR, SM.QUERYCHR, account, cert)  # as a stock client does
-        address = parse_address(":".join(await select.ask(CM.SELCHR, SM.STARTPLAY, account, name)))
+    address, cert = await select_character(
+        host, port, DIALECTS[dialect], name, account, password, (hair, job, sex)
+    )
     return await Client.connect(
         *address, name, account=account, cert=cert, dialect=dialect, **options
     )
+
+
+async def select_character(
+    host: str,
+    port: int,
+    dialect: Dialect,
+    name: str,
+    account: str,
+    password: str,
+    look: tuple[int, int, int] = (0, 0, 0),
+) -> tuple[tuple[str, int], int]:
+    """The game gate's address, and the cert for it. `look` is the hair, job and sex."""
+    for what, text in (("name", name), ("account", account), ("password", password)):
+        to_gbk(text, f"the {what}")
+    async with _dial(host, port, dialect) as login:
+        server, *_ = await login.ask(CM.IDPASSWORD, SM.PASSOK_SELECTSERVER, account, password)
+        host, port_text, cert_text = await login.ask(CM.SELECTSERVER, SM.SELECTSERVER_OK, server)
+        address, cert = parse_address(f"{host}:{port_text}"), int(cert_text)
+    async with _dial(*address, dialect) as select:
+        listing = await select.ask(CM.QUERYCHR, SM.QUERYCHR, account, cert)
+        if name.casefold() not in {each.removeprefix("*").casefold() for each in listing[::5]}:
+            await asyncio.sleep(NEW_CHARACTER_WAIT_S)
+            await select.ask(CM.NEWCHR, SM.NEWCHR_SUCCESS, account, name, *look)
+            await select.ask(CM.QUERYCHR, SM.QUERYCHR, account, cert)  # as a stock client does
+        address = parse_address(":".join(await select.ask(CM.SELCHR, SM.STARTPLAY, account, name)))
+    return address, cert
 
 
 class _LoginConnection:

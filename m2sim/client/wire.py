@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import cast
 
-from m2sim.client.errors import Disconnected
+from m2sim.client.errors import Disconnected, Unreachable
 from m2sim.client.events import Event
 from m2sim.client.maps import ClientMaps
 from m2sim.client.state import ClientState
@@ -139,8 +139,8 @@ class _Socket(asyncio.Protocol):
         self._wire.close("The server closed the connection without a reason.")
 
 
-def unreachable(host: str, port: int, error: OSError | UnicodeError) -> Disconnected:
-    return Disconnected(f"cannot reach {format_address(host, port)}: {cause_of(error)}.")
+def unreachable(host: str, port: int, error: OSError | UnicodeError) -> Unreachable:
+    return Unreachable(f"cannot reach {format_address(host, port)}: {cause_of(error)}.")
 
 
 def _wake(waiter: asyncio.Future[None]) -> None:

@@ -12,6 +12,7 @@ class GuardedGate(Section):
     port: Port  # on which the guard listens for it
     upstream: str
 
+
 Mode = Literal["report", "pace", "kick"]
 
 

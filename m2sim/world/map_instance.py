@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from random import Random
 from typing import NamedTuple
 
-from m2sim.definitions import MapDef, MonsterKind, Npc, WorldDef
+from m2sim.definitions import MapDef, MonsterKind, Npc, WorldDef, run_through_on
 from m2sim.settings.model import Settings
 from m2sim.terrain import Cell
 from m2sim.terrain.directions import ahead, chebyshev
@@ -25,8 +25,6 @@ from m2sim.world.monsters.spawner import Spawner
 from m2sim.world.timers import Timers
 
 FIRST_VISIT_SPAWNS = 5000  # made as a map opens, in under 0.1 s; the rest follow tick by tick
-
-_RUN_FLAGS = {"RUNHUMAN": "players", "RUNMON": "monsters"}
 
 
 class PlayerSnapshot(NamedTuple):
@@ -55,7 +53,7 @@ class MapInstance:
         self.id = spec.id
         self.spec = spec
         self.fingerprint = grid.fingerprint()  # of the file, before the castle rewrites it
-        self.run_through = _run_through(spec, world, settings)
+        self.run_through = run_through_on(spec, settings.movement, world.rules)
         self._rules = settings.world
         self._emit = emit
         self._timers = Timers()
@@ -224,9 +222,3 @@ class MapInstance:
         else:
             castle_gate.close()
         self.ai.drop_blocked_paths()
-
-
-def _run_through(spec: MapDef, world: WorldDef, settings: Settings) -> frozenset[str]:
-    if settings.movement.run_through is not None:
-        return frozenset(settings.movement.run_through)
-    return world.rules.run_through | {who for flag, who in _RUN_FLAGS.items() if flag in spec.flags}
