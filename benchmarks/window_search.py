@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.packs import unpacked
 from m2sim.formats import load_map
-from m2sim.paths.window import MAX_STEPS, NO_PATH, REACH, WINDOW, search_windows, window_origin
+from m2sim.paths.window import MAX_STEPS, NO_PATH, WINDOW, search_windows, window_origin
 from m2sim.terrain.directions import OFFSETS
 
 QUERIES, BATCH, ROUNDS, TARGET = 4000, 200, 7, 20
@@ -24,7 +24,7 @@ MOVES = [
 
 def python_search(exits, slow, crowd, x, y, to_x, to_y):
     """The same search as one would write it for speed in Python: lists, a heap, good ties."""
-    left, top = window_origin(x, y, to_x, to_y)
+    left, top = window_origin(x, y, to_x, to_y, WINDOW)
     right, bottom, goal = left + WINDOW, top + WINDOW, (to_x, to_y)
     heap, costs, came_by = [(0, 0, x, y)], {(x, y): 0}, {}
     while heap:
@@ -53,7 +53,7 @@ def chases(grid, rng):
     floor = np.argwhere(~grid.solid.T)
     while True:
         cell = rng.choice(floor)
-        target = cell + rng.integers(-REACH, REACH + 1, 2)
+        target = cell + rng.integers(-WINDOW // 2, WINDOW // 2 + 1, 2)
         if grid.is_free(tuple(target.tolist())):
             yield [*cell.tolist(), *target.tolist()]
 

@@ -13,7 +13,7 @@ from m2sim.cli import options
 from m2sim.client import Client, Disconnected, events
 from m2sim.errors import UserError
 from m2sim.formats.drawing import write_world
-from m2sim.paths.window import REACH
+from m2sim.paths.window import WINDOW
 from m2sim.runtime.child import running
 from m2sim.terrain import Cell
 from m2sim.terrain.directions import chebyshev
@@ -105,13 +105,13 @@ async def _be_chased(client: Client) -> SceneResult:
     async for event in client.events():
         if isinstance(event, events.Appeared | events.Moved):
             # What kind of step it was follows from where the step began.
-            is_near = last is not None and chebyshev(last, client.cell) <= REACH
+            is_near = last is not None and chebyshev(last, client.cell) <= WINDOW // 2
             last = event.actor.cell
             marks[last] = "*" if is_near or "*" in marks.values() else "-"
         elif isinstance(event, events.Swung):
             break
     straight = sum(mark == "-" for mark in marks.values())
-    lines = [f"- {straight} straight steps seen, beyond {REACH} cells"] * bool(straight)
+    lines = [f"- {straight} straight steps seen, beyond {WINDOW // 2} cells"] * bool(straight)
     return SceneResult(marks, [*lines, f"* {len(marks) - straight} steps by A*", "then it swings"])
 
 

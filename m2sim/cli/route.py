@@ -1,7 +1,7 @@
 import json
 import logging
+import sys
 import time
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -24,9 +24,11 @@ from m2sim.formats.rooms import ROOM_FILE, load_rooms
 from m2sim.maptools.obstacles import occupied_cells, raise_castle
 from m2sim.maptools.render import GREEN, PURPLE, RED, Picture
 from m2sim.maptools.terminal import counted, say
-from m2sim.paths import LayeredRouter, Route, Router
+from m2sim.paths import LayeredRouter, Route, Router, Trace
+from m2sim.paths.metric import Estimate
 from m2sim.paths.route import checked_ends
-from m2sim.paths.router import BreadthFirstRouter, DijkstraRouter
+from m2sim.paths.searches import Search, router_for
+from m2sim.paths.trace import Expansion
 from m2sim.runtime.logs import configure_logging
 from m2sim.terrain import Cell, Grid
 
@@ -34,14 +36,6 @@ EXPLORED_COLOUR, EXPLORED_SLOW_COLOUR = "#b9d3f5", "#6fa8b8"
 
 app = new_app()
 _log = logging.getLogger(__name__)
-
-
-class Search(StrEnum):
-    ASTAR = "astar"
-    DIJKSTRA = "dijkstra"
-    BFS = "bfs"
-    LAYERED = "layered"
-    PRECOMPUTED = "precomputed"
 
 
 class _Query(NamedTuple):
@@ -70,6 +64,12 @@ def route(
     start: Annotated[str, typer.Argument(metavar="X,Y", help="The start.")],
     goal: Annotated[str, typer.Argument(metavar="X,Y", help="The goal.")],
     search: Annotated[Search, typer.Option(help="The search to report and draw.")] = Search.ASTAR,
+    estimate: Annotated[
+        Estimate | None, typer.Option(help="The H of --search astar.", show_default="octile")
+    ] = None,
+    traced: Annotated[
+        bool, typer.Option("--trace", help="List each cell that the search expands, in order.")
+    ] = False,
     compare: Annotated[bool, typer.Option("--compare", help="Run every search.")] = False,
     open_doors: Annotated[bool, typer.Option("--open-doors", help="Open every door.")] = False,
     breach: Annotated[
@@ -84,6 +84,8 @@ def route(
     overrides: SetOption = None,
 ) -> None:
     """Find a route on a map, and compare the searches. Exits with 1 if there is no route."""
+    if estimate and search is not Search.ASTAR and not compare:
+        raise UserError(f"--estimate is for --search astar, and {search} takes none.")
     settings = settings_from(config, overrides, world=world)
     configure_logging(settings.log.level, settings.log.format)
     path, grid, pack, map_id = open_map(name, settings)
@@ -96,7 +98,7 @@ def route(
     query = _Query(grid, corner_cutting, *ends, avoid)
     # Stored rooms describe the map file, so the routers are made before the castle is raised.
     searches = Search if compare else [search]
-    routers = {kind: _router(kind, grid, corner_cutting, path) for kind in searches}
+    routers = {kind: _router(kind, grid, corner_cutting, estimate, path) for kind in searches}
     if pack:
         raise_castle(grid, pack, map_id, broken=breach)
     checked_ends(grid, *ends)
@@ -104,13 +106,20 @@ def route(
     chosen = results[search]
     if png:
         _draw(query, chosen).save(png)
+    expansions = _expansions(chosen.router, query) if traced else []
     if as_json:
         report = {"map": map_id, "corner_cutting": corner_cutting, **_figures(chosen)}
         if compare:
             report["compare"] = [_figures(result) for result in results.values()]
+        if traced:
+            report["trace"] = [expansion._asdict() for expansion in expansions]
         print(json.dumps({**report, "cells": chosen.route.cells if chosen.route else None}))
     else:
         _print(map_id, query, chosen.route, list(results.values()))
+        if estimate is Estimate.MANHATTAN and Search.ASTAR in results:
+            _print_overestimate(query, results[Search.ASTAR].route)
+        if expansions:
+            _print_trace(expansions)
         if not chosen.route:
             say(f"No route.{_why_not(query, pack, map_id)}")
         if png:
@@ -126,13 +135,17 @@ def _run(search: Search, router: Router | LayeredRouter, query: _Query) -> _Resu
     return _Result(search, router, found, (time.perf_counter() - began) * 1000)
 
 
-def _router(search: Search, grid: Grid, corner_cutting: bool, path: Path) -> Router | LayeredRouter:
-    if search is Search.DIJKSTRA:
-        return DijkstraRouter(grid, corner_cutting)
-    if search is Search.BFS:
-        return BreadthFirstRouter(grid, corner_cutting)
+def _expansions(router: Router | LayeredRouter, query: _Query) -> list[Expansion]:
+    trace = Trace(max_events=sys.maxsize)
+    router.find(query.start, query.goal, avoid=query.avoid, trace=trace)
+    return trace.expansions()
+
+
+def _router(
+    search: Search, grid: Grid, corner_cutting: bool, estimate: Estimate | None, path: Path
+) -> Router | LayeredRouter:
     if search is not Search.LAYERED:
-        return Router(grid, corner_cutting, precompute=search is Search.PRECOMPUTED)
+        return router_for(search, grid, corner_cutting, estimate=estimate)
     envir = find(path.absolute().parent.parent, "Envir")
     rooms = load_rooms(envir, path.stem, grid, corner_cutting) if envir else None
     try:
@@ -160,6 +173,19 @@ def _print(map_id: str, query: _Query, found: Route | None, results: list[_Resul
     for result in results:
         row = "{search:12}{cost:>8}{steps:>8}{expanded:>10,}{time_ms:>10.3f}"
         say(row.format_map(_figures(result)))
+
+
+def _print_overestimate(query: _Query, found: Route | None) -> None:
+    router = Router(query.grid, query.corner_cutting, precompute=False)
+    best = router.find(query.start, query.goal, avoid=query.avoid)
+    if found and best and best.cost < found.cost:
+        say(f"The cheapest route costs {best.cost}. Manhattan counts a diagonal of 14 as 20.")
+
+
+def _print_trace(expansions: list[Expansion]) -> None:
+    say(f"{'step':>8}{'cell':>12}{'G':>8}{'H':>8}{'F':>8}", "bold")
+    for step, (cell, g, h) in enumerate(expansions, 1):
+        print(f"{step:>8}{_spell(cell):>12}{g:>8}{h:>8}{g + h:>8}")
 
 
 def _why_not(query: _Query, pack: Pack | None, map_id: str) -> str:

@@ -2,7 +2,6 @@
 
 from m2sim.admin.api import summarise_player
 from m2sim.admin.requests import Json
-from m2sim.paths.window import WINDOW
 from m2sim.server.host import player_of
 from m2sim.server.m2 import M2
 from m2sim.world.queries import ActorInfo
@@ -23,12 +22,12 @@ def describe_actor(m2: M2, actor: ActorInfo) -> Json:
         return details | speed._asdict() | {"recent": [past._asdict() for past in speed.recent]}
     details |= {"hp": actor.hp, "max_hp": actor.max_hp}
     if pursuit := query.pursuit(actor.id):
-        target = query.player(pursuit.target_id)
+        target, side = query.player(pursuit.target_id), m2.world.settings.monsters.window
         details |= {
             "mode": pursuit.mode.name.lower() if actor.hp else "dead",
             "hostile": pursuit.hostile,
             "target": summarise(m2, target) if target and target.map == actor.map else None,
-            "window": pursuit.window and {"cell": pursuit.window, "size": WINDOW},
+            "window": pursuit.window and {"cell": pursuit.window, "size": side},
             "path": pursuit.path,
         }
     return details

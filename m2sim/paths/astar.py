@@ -1,29 +1,29 @@
 """A* over a whole map, to the cheapest of several goals."""
 
 from collections.abc import Collection, Generator, Sequence
-from typing import NamedTuple
+from math import sqrt
 
 import numpy as np
 
 from m2sim.paths.alt import NO_PIVOTS, lower_bound, new_goal_range, set_goal_range
 from m2sim.paths.kernel import (
-    ALL_DIRECTIONS,
+    BUCKETS,
+    CLOSED,
     COST,
-    DIAGONAL_COST,
     DX,
     DY,
     MARK,
-    SLOW_COST,
+    NEXT,
     STAMP_STRIDE,
-    STRAIGHT_COST,
-    STRAIGHT_DIRECTIONS,
     clear,
     lowest,
     new_nodes,
     push,
     remove,
 )
+from m2sim.paths.metric import Metric
 from m2sim.paths.route import CellTable, Route
+from m2sim.paths.trace import BEGUN, EXPANDED, Trace, log_for_cells, note
 from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts, jit
 from m2sim.terrain import Grid
 
@@ -37,33 +37,16 @@ _AVOIDED = -1  # as a node's cost: no route can improve on it, so none enters
 _ONWARD = np.array([sum(1 << (d + turn) % 8 for turn in range(-2, 3)) for d in range(8)], np.uint8)
 
 
-class Metric(NamedTuple):
-    """Which steps a search takes, what they cost, and how it estimates the rest."""
-
-    directions: int = ALL_DIRECTIONS
-    straight: int = STRAIGHT_COST
-    diagonal: int = DIAGONAL_COST
-    slow: int = SLOW_COST
-    per_longer_axis: int = STRAIGHT_COST
-    per_shorter_axis: int = DIAGONAL_COST - STRAIGHT_COST
-
-
-OCTILE = Metric()
-MANHATTAN = Metric(STRAIGHT_DIRECTIONS, per_shorter_axis=STRAIGHT_COST)
-DIJKSTRA = Metric(per_longer_axis=0, per_shorter_axis=0)
-BREADTH_FIRST = DIJKSTRA._replace(straight=1, diagonal=1, slow=0)
-
-
 class Workspace:
     """The memory that a router's searches reuse, without clearing it in between.
 
     `nodes` has a row for every cell. A kernel writes its route to the end of `trail`, goal first.
     """
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, buckets: int = BUCKETS) -> None:
         self.width = grid.width
         self.slow = grid.slow.ravel()
-        self.nodes = new_nodes(grid.slow.size)
+        self.nodes = new_nodes(grid.slow.size, buckets)
         self.trail = np.empty(grid.slow.size, np.int32)
         self.goal_range = new_goal_range()
         self.cell_table: CellTable | None = None
@@ -103,17 +86,34 @@ class AStar:
         goals: Sequence[int],
         avoid: Collection[int] = (),
         pivots: Shorts = NO_PIVOTS,
+        trace: Trace | None = None,
     ) -> Route | None:
-        return self._space.route(*self._run(exits, start, goals, avoid, pivots, exits.size))
+        if trace is None:
+            return self._space.route(*self._run(exits, start, goals, avoid, pivots, exits.size))
+        log = log_for_cells(SLICE_CELLS)
+        slices = self.search_in_slices(exits, start, goals, avoid, pivots, log)
+        while True:
+            try:
+                next(slices)
+            except StopIteration as end:
+                route: Route | None = end.value
+                return route
+            trace.take(log)
 
     def search_in_slices(
-        self, exits: Bytes, start: int, goals: Sequence[int], avoid: Collection[int]
+        self,
+        exits: Bytes,
+        start: int,
+        goals: Sequence[int],
+        avoid: Collection[int],
+        pivots: Shorts = NO_PIVOTS,
+        log: Ints | None = None,
     ) -> Generator[int, None, Route | None]:
         """Yields how many cells each slice expanded. Doors may open and close in between."""
         paused_f, total = _FRESH, 0
         while True:
             cost, at, count = self._run(
-                exits, start, goals, avoid, NO_PIVOTS, SLICE_CELLS, paused_f
+                exits, start, goals, avoid, pivots, SLICE_CELLS, paused_f, log
             )
             paused_f, total = at, total + count
             yield count
@@ -134,6 +134,7 @@ class AStar:
         pivots: Shorts,
         limit: int,
         paused_f: int = _FRESH,
+        log: Ints | None = None,
     ) -> tuple[int, int, int]:
         space = self._space
         stamp = space.next_stamp() if paused_f == _FRESH else space.stamp
@@ -141,7 +142,7 @@ class AStar:
             space.nodes[list(avoid)] = stamp, _AVOIDED, 0, 0
         return _search(
             exits.ravel(), space.slow, space.width, self._metric, pivots, space.goal_range,
-            start, np.array(goals, np.int32), limit, paused_f, space.nodes, stamp, space.trail,
+            start, np.array(goals, np.int32), limit, paused_f, space.nodes, stamp, space.trail, log,
         )  # fmt: skip
 
 
@@ -160,34 +161,37 @@ def _search(
     nodes: Ints,
     stamp: int,
     trail: Ints,
+    log: Ints | None,
 ) -> tuple[int, int, int]:
     """The cost or -1, where the route begins in `trail`, and the number of cells expanded.
 
     At the limit, the second is instead the `paused_f` with which another call can go on.
     """
-    directions, straight, diagonal, slow_cost, per_longer, per_shorter = metric
-    box = _box_around(goals, width)
+    directions, straight, diagonal, slow_cost, per_longer, per_shorter, per_square = metric
+    box, weights = _box_around(goals, width), (per_longer, per_shorter, per_square)
+    buckets = len(nodes) - len(trail)
     set_goal_range(pivots, slow, goals, goal_range)
-    f = max(
-        _estimate(start % width, start // width, box, per_longer, per_shorter),
-        lower_bound(pivots, goal_range, start, slow[start]),
-    )
+    f = paused_f
     if paused_f == _FRESH:
-        clear(nodes)
+        f = _estimate(start % width, start // width, box, weights)
+        f = max(f, lower_bound(pivots, goal_range, start, slow[start]))
+        clear(nodes, buckets)
         nodes[start, MARK], nodes[start, COST] = stamp, 0
-        push(nodes, start, f)
-    else:
-        f = paused_f
+        push(nodes, buckets, start, f)
+        if log is not None:
+            note(log, start, 0, f, BEGUN)
     for expanded in range(limit):
-        node, f = lowest(nodes, f)
+        node, f = lowest(nodes, buckets, f)
         if node < 0:
             return -1, 0, expanded
         remove(nodes, node)
         cost_here = nodes[node, COST]
+        if log is not None:
+            note(log, node, cost_here, f - cost_here, EXPANDED)
         if cost_here == f:
             for i in range(len(goals)):
                 if goals[i] == node:
-                    return f, _trace(nodes, stamp, width, start, node, trail), expanded + 1
+                    return f, _follow_parents(nodes, stamp, width, start, node, trail), expanded + 1
         x, y, legal = node % width, node // width, exits[node] & directions
         if node != start:
             legal &= _ONWARD[nodes[node, MARK] - stamp]
@@ -197,12 +201,18 @@ def _search(
             near = node + DY[direction] * width + DX[direction]
             cost = cost_here + (diagonal if direction & 1 else straight) + slow_cost * slow[near]
             if nodes[near, MARK] >= stamp:
-                if cost >= nodes[near, COST]:
+                # After an overestimate, a cheaper way to a closed cell may turn up. As in the
+                # article, the cell stays closed.
+                if cost >= nodes[near, COST] or nodes[near, NEXT] == CLOSED:
                     continue
                 remove(nodes, near)
             nodes[near, MARK], nodes[near, COST] = stamp + direction, cost
-            rest = _estimate(x + DX[direction], y + DY[direction], box, per_longer, per_shorter)
-            push(nodes, near, cost + max(rest, lower_bound(pivots, goal_range, near, slow[near])))
+            rest = _estimate(x + DX[direction], y + DY[direction], box, weights)
+            rest = max(rest, lower_bound(pivots, goal_range, near, slow[near]))
+            push(nodes, buckets, near, cost + rest)
+            f = min(f, cost + rest)
+            if log is not None:
+                note(log, near, cost, rest, node)
     return -1, f, limit
 
 
@@ -217,16 +227,16 @@ def _box_around(goals: Ints, width: int) -> tuple[int, int, int, int]:
 
 
 @jit(inline=True)
-def _estimate(
-    x: int, y: int, box: tuple[int, int, int, int], per_longer: int, per_shorter: int
-) -> int:
-    left, top, right, bottom = box
+def _estimate(x: int, y: int, box: tuple[int, int, int, int], weights: tuple[int, int, int]) -> int:
+    (left, top, right, bottom), (per_longer, per_shorter, per_square) = box, weights
     dx, dy = abs(x - min(max(x, left), right)), abs(y - min(max(y, top), bottom))
+    if per_square:
+        return int(sqrt(per_square * (dx * dx + dy * dy)))
     return per_longer * max(dx, dy) + per_shorter * min(dx, dy)
 
 
 @jit(inline=True)
-def _trace(nodes: Ints, stamp: int, width: int, start: int, node: int, trail: Ints) -> int:
+def _follow_parents(nodes: Ints, stamp: int, width: int, start: int, node: int, trail: Ints) -> int:
     first = len(trail) - 1
     trail[first] = node
     while node != start:

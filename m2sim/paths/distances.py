@@ -6,6 +6,7 @@ import numpy as np
 
 from m2sim.paths.kernel import (
     ALL_DIRECTIONS,
+    BUCKETS,
     COST,
     DX,
     DY,
@@ -72,10 +73,10 @@ def _flood(
     exits: Bytes, slow: Flags, width: int, directions: int, sources: Ints, nodes: Ints
 ) -> None:
     """Searches from the sources outwards, for routes towards them. MARK holds the steps."""
-    clear(nodes)
+    clear(nodes, BUCKETS)
     reached, waiting = 0, 0
     while True:
-        node, cost_here = lowest(nodes, reached)
+        node, cost_here = lowest(nodes, BUCKETS, reached)
         # A source's cost may be too high for the buckets, so it is added when that cost is reached.
         if waiting < len(sources) and (
             node < 0 or sources[waiting, 1] * STRAIGHT_COST <= cost_here
@@ -103,7 +104,7 @@ def _flood(
                     continue
                 remove(nodes, near)
             nodes[near, MARK], nodes[near, COST] = nodes[node, MARK] + 1, cost
-            push(nodes, near, cost)
+            push(nodes, BUCKETS, near, cost)
 
 
 def nearest(

@@ -4,10 +4,13 @@ Kernels number cells `y * width + x` and move only along `Grid.exits`, which nev
 map.
 
 The open list is a ring of buckets, one for each value of F. It works because costs are small
-integers and every estimate is consistent: F never falls, and one step raises it by less than
-`BUCKETS`. Each bucket is a circular list threaded through a table of nodes, whose last `BUCKETS`
-rows are the lists' heads, so it cannot overflow. The newest entry leaves first, which breaks ties
-towards the goal. Links are read as unsigned, which spares numba its test for a negative index.
+integers, and the ring is longer than the F of any two open nodes can differ. With a consistent
+estimate F never falls, and one step raises it by less than `BUCKETS`. An estimate that lets F fall
+needs a longer ring: see `Metric.buckets`.
+
+Each bucket is a circular list threaded through a table of nodes, whose last rows are the lists'
+heads, so it cannot overflow. The newest entry leaves first, which breaks ties towards the goal.
+Links are read as unsigned, which spares numba its test for a negative index.
 """
 
 import numpy as np
@@ -30,11 +33,11 @@ STEP_COST = np.array([STRAIGHT_COST, DIAGONAL_COST] * 4, np.int64)
 MARK, COST, NEXT, PREVIOUS = range(4)
 STAMP_STRIDE = 8
 CLOSED = -1  # in NEXT, once a node has left the open list
-BUCKETS = 64
+BUCKETS = 64  # any ring's length is a power of two
 
 
-def new_nodes(count: int) -> Ints:
-    return np.zeros((count + BUCKETS, 4), np.int32)
+def new_nodes(count: int, buckets: int = BUCKETS) -> Ints:
+    return np.zeros((count + buckets, 4), np.int32)
 
 
 @jit(inline=True)
@@ -44,14 +47,14 @@ def octile(dx: int, dy: int) -> int:
 
 
 @jit(inline=True)
-def clear(nodes: Ints) -> None:
-    for head in range(len(nodes) - BUCKETS, len(nodes)):
+def clear(nodes: Ints, buckets: int) -> None:
+    for head in range(len(nodes) - buckets, len(nodes)):
         nodes[head, NEXT] = head
 
 
 @jit(inline=True)
-def push(nodes: Ints, node: int, f: int) -> None:
-    head = np.uint32(len(nodes) - BUCKETS + (f & (BUCKETS - 1)))
+def push(nodes: Ints, buckets: int, node: int, f: int) -> None:
+    head = np.uint32(len(nodes) - buckets + (f & (buckets - 1)))
     first = np.uint32(nodes[head, NEXT])
     nodes[node, NEXT] = first
     nodes[node, PREVIOUS] = head
@@ -68,11 +71,11 @@ def remove(nodes: Ints, node: int) -> None:
 
 
 @jit(inline=True)
-def lowest(nodes: Ints, f: int) -> tuple[int, int]:
-    """The best open node and its F, which is at least `f`. The node is -1 if none is open."""
-    heads = len(nodes) - BUCKETS
-    for value in range(f, f + BUCKETS):
-        node = nodes[heads + (value & (BUCKETS - 1)), NEXT]
+def lowest(nodes: Ints, buckets: int, f: int) -> tuple[int, int]:
+    """The best open node and its F, or -1 if none is open. No open node's F is below `f`."""
+    heads = len(nodes) - buckets
+    for value in range(f, f + buckets):
+        node = nodes[heads + (value & (buckets - 1)), NEXT]
         if node < heads:
             return node, value
     return -1, f

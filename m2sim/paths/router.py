@@ -4,10 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from m2sim.paths.astar import BREADTH_FIRST, DIJKSTRA, MANHATTAN, OCTILE, AStar, Workspace
+from m2sim.paths.alt import NO_PIVOTS
+from m2sim.paths.astar import AStar, Workspace
 from m2sim.paths.distances import DistanceTable
+from m2sim.paths.metric import BREADTH_FIRST, METRICS, Estimate
 from m2sim.paths.precomputed.tables import RouteTables
 from m2sim.paths.route import MapSearch, Route, avoided_numbers, checked_ends, cost_of, goal_choices
+from m2sim.paths.trace import Trace
 from m2sim.runtime.jit import SCRATCH_LOCK, Flags
 from m2sim.terrain import Cell, Grid
 
@@ -17,6 +20,7 @@ class Router(MapSearch):
 
     With `precompute`, tables are built now that make long routes many times faster to find.
     Without, each route is a plain A* search. The costs are the same either way.
+    Naming an `estimate` asks for plain A* with that estimate, and so for no tables.
     Left out, `corner_cutting` follows the map, as in the server.
     """
 
@@ -26,13 +30,19 @@ class Router(MapSearch):
         corner_cutting: bool | None = None,
         *,
         directions: int = 8,
-        precompute: bool = True,
+        precompute: bool | None = None,
+        estimate: Estimate | str | None = None,
     ) -> None:
-        if directions not in (4, 8):
-            raise ValueError(f"directions must be 4 or 8, not {directions!r}")
+        if estimate is None:
+            estimate = Estimate.OCTILE if directions == 8 else Estimate.MANHATTAN
+            precompute = precompute is None or precompute
+        elif estimate not in METRICS:
+            raise ValueError(f"estimate must be one of {', '.join(Estimate)}, not {estimate!r}")
+        elif precompute:
+            raise ValueError("the tables have their own estimate: give `estimate` or `precompute`")
         super().__init__(grid, corner_cutting)
-        metric = OCTILE if directions == 8 else MANHATTAN
-        self._space = Workspace(grid)
+        metric = METRICS[Estimate(estimate)].with_directions(directions)
+        self._space = Workspace(grid, metric.buckets(grid))
         self._astar = AStar(self._space, metric)
         self._tables = (
             RouteTables(grid, self.corner_cutting, metric, self._space) if precompute else None
@@ -40,20 +50,29 @@ class Router(MapSearch):
         self._doorless: tuple[int, Grid] | None = None
 
     def find(
-        self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = (), through_doors: bool = False
+        self,
+        start: Cell,
+        goal: Cell,
+        *,
+        avoid: Iterable[Cell] = (),
+        through_doors: bool = False,
+        trace: Trace | None = None,
     ) -> Route | None:
         """The cheapest route that enters no cell in `avoid`, or None if there is none.
 
         If the goal is blocked or avoided, the route ends on the nearest ring around it that can
         be reached, up to 5 cells out. `through_doors` plans as if every door were open.
+        `trace` is filled with the search that found the route, or with the last that failed.
         Raises CellError if either cell is off the map, or the start is blocked.
         """
         with SCRATCH_LOCK:
             grid = self._without_doors() if through_doors else self._grid
             origin, target = checked_ends(grid, start, goal)
             avoided = avoided_numbers(grid, avoid, origin)
+            if trace is not None:
+                trace.restart(grid.width)
             for goals in goal_choices(grid, target, avoided):
-                if route := self._search(grid, origin, goals, avoided):
+                if route := self._search(grid, origin, goals, avoided, trace):
                     return route
         return None
 
@@ -64,21 +83,24 @@ class Router(MapSearch):
             explored.flat[self._tables.graph.explored()] = True
         return explored
 
-    def _search(self, grid: Grid, start: int, goals: list[int], avoid: set[int]) -> Route | None:
+    def _search(
+        self, grid: Grid, start: int, goals: list[int], avoid: set[int], trace: Trace | None
+    ) -> Route | None:
         exits, tables = grid.exits(self._corner_cutting), self._tables
         if tables:
             goals = tables.reachable(grid, start, goals)
             if not goals:
                 return None
-            if route := tables.by_subgoals(exits, start, goals, avoid):
+            if route := tables.by_subgoals(exits, start, goals, avoid, trace):
                 return route
-        # The tables do not know the avoided cells, which may enclose the goal.
-        unsure = avoid or not tables
-        if unsure and all(self._astar.is_enclosed(exits, goal, start, avoid) for goal in goals):
+        if trace is not None:
+            trace.forget_from(0)  # and with no short cut, a failure shows the open list run dry
+        elif (avoid or not tables) and all(  # the tables do not know the avoided cells
+            self._astar.is_enclosed(exits, goal, start, avoid) for goal in goals
+        ):
             return None
-        if tables:
-            return self._astar.search(exits, start, goals, avoid, tables.pivots)
-        return self._astar.search(exits, start, goals, avoid)
+        pivots = tables.pivots if tables else NO_PIVOTS
+        return self._astar.search(exits, start, goals, avoid, pivots, trace)
 
     def _without_doors(self) -> Grid:
         revision, doorless = self._doorless or (self.grid.revision, Grid(self.grid.blocked))
@@ -90,25 +112,25 @@ class Router(MapSearch):
         return doorless
 
 
-class DijkstraRouter(Router):
-    """Finds the cheapest route, by spreading evenly in cost."""
-
-    def __init__(self, grid: Grid, corner_cutting: bool | None = None) -> None:
-        super().__init__(grid, corner_cutting, precompute=False)
-        self._astar = AStar(self._space, DIJKSTRA)
-
-
 class BreadthFirstRouter(Router):
     """Finds the route with the fewest steps, whatever they cost."""
 
-    def __init__(self, grid: Grid, corner_cutting: bool | None = None) -> None:
+    def __init__(
+        self, grid: Grid, corner_cutting: bool | None = None, *, directions: int = 8
+    ) -> None:
         super().__init__(grid, corner_cutting, precompute=False)
-        self._astar = AStar(self._space, BREADTH_FIRST)
+        self._astar = AStar(self._space, BREADTH_FIRST.with_directions(directions))
 
     def find(
-        self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = (), through_doors: bool = False
+        self,
+        start: Cell,
+        goal: Cell,
+        *,
+        avoid: Iterable[Cell] = (),
+        through_doors: bool = False,
+        trace: Trace | None = None,
     ) -> Route | None:
-        route = super().find(start, goal, avoid=avoid, through_doors=through_doors)
+        route = super().find(start, goal, avoid=avoid, through_doors=through_doors, trace=trace)
         if route:
             route.cost = cost_of(self.grid, route.trail)
         return route

@@ -6,8 +6,9 @@ A search is a generator. It yields how many cells each slice expanded, and retur
 from collections.abc import Generator, Iterable
 from typing import TypeVar
 
-from m2sim.paths.astar import DIJKSTRA, POCKET_CELLS, AStar
+from m2sim.paths.astar import POCKET_CELLS, AStar
 from m2sim.paths.kernel import COST, MARK
+from m2sim.paths.metric import DIJKSTRA
 from m2sim.paths.route import Route, avoided_numbers, checked_ends, goal_choices
 from m2sim.paths.router import Router
 from m2sim.terrain import Cell, Grid

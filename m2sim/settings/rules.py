@@ -60,6 +60,12 @@ class MonstersSettings(Section):
 
     sight: int = Field(12, ge=0, le=100, description="Cells within which they notice a player.")
     give_up: int = Field(24, ge=1, le=200, description="Cells beyond which they end a chase.")
+    window: int = Field(
+        20,
+        ge=4,
+        le=64,
+        description="The side of their A* window. Beyond half of it they chase in a straight line.",
+    )
     step_ms: Interval = Field(800, description="Time per step, for kinds without their own.")
     swing_ms: Interval = Field(1500, description="Time between swings at an adjacent player.")
     searches_per_tick: int = Field(

@@ -1,6 +1,7 @@
 """One map's terrain: walls, slow ground and doors. Actors are never written into it."""
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from m2sim.terrain.steps import exits_of
 
 DOOR_SPAN = 10  # cells with one door number form one door while they lie this close together
 NEAREST_RINGS = 5  # how far a blocked login, spawn, arrival or goal may be moved
+REMEMBERED_CHANGES = 4096  # of single cells, for `solid_at`
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
@@ -71,6 +73,7 @@ class Grid:
         self.art = art or {}
         self.variant = variant
         self.revision = 0
+        self._changes: deque[tuple[int, int, int]] = deque(maxlen=REMEMBERED_CHANGES)
         self._open_cells: set[Cell] = set()
         self._door_by_cell: dict[Cell, Door] = {}
         self._exits: dict[bool, NDArray[np.uint8]] = {}
@@ -210,6 +213,16 @@ class Grid:
             self._blocked[y, x] = blocked
         self._refresh(inside)
 
+    def solid_at(self, revision: int) -> NDArray[np.bool_] | None:
+        """A copy of `solid` as it was at that revision, or None if that is too long ago."""
+        if len(self._changes) == REMEMBERED_CHANGES and self._changes[0][0] > revision:
+            return None
+        solid = self._solid.copy()
+        for changed_in, x, y in self._changes:
+            if changed_in > revision:
+                solid[y, x] = not solid[y, x]
+        return solid
+
     def _refresh(self, cells: Iterable[Cell]) -> None:
         self.revision += 1
         for x, y in cells:
@@ -217,6 +230,7 @@ class Grid:
             solid = self._blocked[y, x] or closed
             if self._solid[y, x] != solid:
                 self._solid[y, x] = solid
+                self._changes.append((self.revision, x, y))
                 self._refresh_exits_around(x, y)
 
     def _refresh_exits_around(self, x: int, y: int) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from m2sim.anticheat.evidence import PastAction
 from m2sim.definitions import VIEW, Place
-from m2sim.terrain import Cell
+from m2sim.terrain import Cell, Grid
 from m2sim.terrain.castle import Stance
 from m2sim.terrain.directions import chebyshev
 from m2sim.world.events import Look
@@ -17,11 +17,12 @@ from m2sim.world.map_instance import MapInstance
 from m2sim.world.map_registry import MapRegistry
 from m2sim.world.maps.occupancy import Actor
 from m2sim.world.monsters.ai import Monster, Pursuit
+from m2sim.world.monsters.latest import WindowSearch
 from m2sim.world.monsters.modes import Mode
 from m2sim.world.movement.accusation import recent_actions
 from m2sim.world.movement.players import Player, Players
 
-__all__ = ["ActorInfo", "MapInfo", "Mode", "Queries"]
+__all__ = ["ActorInfo", "MapInfo", "Mode", "Queries", "WindowSearch"]
 
 # `mode` is a living monster's `Mode`, and 0 for anyone else.
 POSITION = np.dtype([(name, np.int32) for name in ("id", "x", "y", "facing", "is_dead", "mode")])
@@ -114,6 +115,20 @@ class Queries:
         instance = self._maps.owner_of(monster_id)
         monster = instance and instance.occupancy.by_id.get(monster_id)
         return instance.ai.pursuit(monster) if instance and isinstance(monster, Monster) else None
+
+    def latest_search(self, monster_id: int) -> WindowSearch | None:
+        instance = self._maps.owner_of(monster_id)
+        monster = instance and instance.occupancy.by_id.get(monster_id)
+        if instance and isinstance(monster, Monster):
+            return instance.ai.latest_search(monster)
+        return None
+
+    def terrain(self, map_id: str) -> Grid | None:
+        """A copy of an open map's ground as it is now, in which closed doors are walls."""
+        instance = self._maps.opened.get(map_id)
+        if instance is None:
+            return None
+        return Grid(instance.occupancy.grid.solid, slow=instance.occupancy.grid.slow)
 
     # Maps. Asking never opens one.
 

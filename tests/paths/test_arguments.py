@@ -8,7 +8,7 @@ import pytest
 
 from m2sim.paths import CellError, DistanceTable, LayeredRouter, Router, nearest
 from m2sim.paths.precomputed.rooms import find_rooms
-from m2sim.paths.router import BreadthFirstRouter, DijkstraRouter
+from m2sim.paths.router import BreadthFirstRouter
 from m2sim.paths.window import MAX_STEPS, search_windows
 from m2sim.terrain import Grid
 
@@ -95,7 +95,7 @@ def test_arrays_that_a_window_search_cannot_trust_are_refused(name, array, compl
     [
         *(
             lambda grid, kind=kind, **rule: kind(grid, **rule).find((0, 0), (1, 1))
-            for kind in (Router, LayeredRouter, DijkstraRouter, BreadthFirstRouter)
+            for kind in (Router, LayeredRouter, BreadthFirstRouter)
         ),
         lambda grid, **rule: DistanceTable(grid, {(0, 0): 0}, **rule).steps_from((1, 1)),
         lambda grid, **rule: nearest(grid, (0, 0), {(1, 1)}, 3, **rule),

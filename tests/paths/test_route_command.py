@@ -90,3 +90,25 @@ def test_the_picture_shows_the_route_and_the_explored_cells(cli, tmp_path):
 def test_bad_input_gets_one_line(cli, arguments, message):
     result = cli("route", *arguments)
     assert result.code == 2 and message in result.err and result.err.count("\n") == 1
+
+
+@pytest.mark.parametrize("estimate", ["octile", "manhattan", "euclidean", "none"])
+def test_a_trace_lists_each_cell_in_the_order_of_expansion(cli, estimate):
+    query = "route", YARD, "0,5", "8,5", "--estimate", estimate
+    plain, report = (json.loads(cli(*query, "--json", *more).out) for more in ([], ["--trace"]))
+    first_h = {"octile": 80, "manhattan": 80, "euclidean": 79, "none": 0}[estimate]
+    assert "trace" not in plain and len(report["trace"]) == plain["expanded"]
+    assert report["trace"][0] == {"cell": [0, 5], "g": 0, "h": first_h}
+    assert report["trace"][-1] == {"cell": [8, 5], "g": plain["cost"], "h": 0}
+    last_row = cli(*query, "--trace").out.splitlines()[-1].split()
+    assert last_row[:3] == [str(plain["expanded"]), "8,5", str(plain["cost"])]
+
+
+def test_a_route_that_an_overestimate_made_dearer_is_explained(cli):
+    out = cli("route", "marsh", "3,44", "116,45", "--estimate", "manhattan").out
+    assert "1421" in out and "The cheapest route costs 1326" in out
+
+
+def test_an_estimate_for_a_search_that_takes_none_is_refused(cli):
+    result = cli("route", YARD, "0,5", "8,5", "--search", "bfs", "--estimate", "none")
+    assert "--estimate is for --search astar" in result.err

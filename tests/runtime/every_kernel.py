@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 
 from m2sim.definitions import MapDef, MonsterKind, Npc, Place, Spawn, WorldDef
-from m2sim.paths import DistanceTable, LayeredRouter, Router
+from m2sim.paths import DistanceTable, LayeredRouter, Router, Trace
 from m2sim.paths.window import MAX_STEPS, search_windows
 from m2sim.protocol import CLASSIC
 from m2sim.server.visibility_encoder import VisibilityEncoder
@@ -54,9 +54,12 @@ def search(seed):
         grid = terrain(seed, slow)
         grid = Grid(grid.solid[:, :40], slow=grid.slow[:, :40])
         start, goal = grid.nearest_free((1, 7)), grid.nearest_free((38, 7))
-        for router in (Router(grid, True), LayeredRouter(grid, True)):
+        plain = [Router(grid, True, estimate=name) for name in ("manhattan", "euclidean")]
+        for router in (Router(grid, True), LayeredRouter(grid, True), *plain):
             route = router.find(start, goal)
             yield route.cost, route.expanded, route.cells
+            router.find(start, goal, trace=(trace := Trace()))
+            yield trace.events.tolist()
         yield DistanceTable(grid, {goal: 10**8}, True).steps_from(start)
     grid, queries = terrain(seed), np.array([[x, 3, x + 9, 11] for x in range(250, 290)], np.int16)
     steps, lengths = np.zeros((len(queries), MAX_STEPS), np.uint8), np.zeros(len(queries), np.int16)

@@ -45,6 +45,26 @@ def test_it_comes_straight_on_from_11_cells_and_searches_from_10():
     assert searches(sim) == 1
 
 
+@pytest.mark.parametrize(("window", "half"), [(4, 2), (9, 4), (64, 32)])
+def test_the_switch_to_a_straight_line_comes_at_half_the_window(window, half):
+    rules = {"monsters.window": window, "monsters.sight": 50, "monsters.give_up": 50}
+    sim = simulate(FIELD, QUICK | rules)
+    sim.join("ann", at=(10, 30))
+    steps = trail(sim, sim.spawn_monster(46, 30), 9000)
+    modes = {start[0] - 10: mode for (start, _), (_, mode) in pairwise(steps)}
+    assert modes == {n: "straight" if n > half else "astar" for n in range(2, 37)}
+
+
+@pytest.mark.parametrize(("window", "arrives"), [(20, False), (40, True)])
+def test_a_wider_window_holds_the_way_round_a_longer_wall(window, arrives):
+    sim = simulate(
+        field_with({(25, y) for y in range(15, 46)}), QUICK | {"monsters.window": window}
+    )
+    sim.join("ann", at=(22, 30))
+    steps = trail(sim, sim.spawn_monster(28, 30), 9000)
+    assert (chebyshev(steps[-1][0], (22, 30)) == 1) == arrives
+
+
 def test_beyond_the_window_a_wall_stops_it_and_it_does_not_search():
     sim = simulate(field_with({(22, y) for y in range(28, 33)}), FAR_SIGHTED)
     sim.join("ann", at=(10, 30))

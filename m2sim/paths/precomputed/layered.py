@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from m2sim.paths.astar import OCTILE, AStar, Workspace
+from m2sim.paths.astar import AStar, Workspace
 from m2sim.paths.kernel import octile
+from m2sim.paths.metric import OCTILE
 from m2sim.paths.precomputed.reachability import Reachability
 from m2sim.paths.precomputed.rooms import TILE, Rooms, build_rooms
 from m2sim.paths.precomputed.static_map import NO_PIECE, StaticMap
 from m2sim.paths.route import MapSearch, Route, avoided_numbers, checked_ends, cost_of, goal_choices
+from m2sim.paths.trace import BEGUN, EXPANDED, Trace, new_log, note
 from m2sim.runtime.jit import SCRATCH_LOCK, Flags, Ints, jit
 from m2sim.terrain import Cell, Grid
 
@@ -34,11 +36,12 @@ class LayeredRouter(MapSearch):
         self._graph = _RoomGraph(self._static_map, rooms)
         self._space = Workspace(grid)
         self._astar = AStar(self._space, OCTILE)
+        self.rough_route: list[int] = []  # the last plan: its rooms' anchors, as cell numbers
         self._leg_count = 1
         self._has_arrived = False
 
     def legs(
-        self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = ()
+        self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = (), trace: Trace | None = None
     ) -> Iterator[Route] | None:
         """The route in parts, each refined only when it is asked for; None if there is no route.
 
@@ -48,13 +51,17 @@ class LayeredRouter(MapSearch):
         """
         origin, target = checked_ends(self.grid, start, goal)
         avoided = avoided_numbers(self.grid, avoid, origin)
+        if trace is not None:
+            trace.restart(self.grid.width)
         with SCRATCH_LOCK:
+            self.rough_route = []
             goals = next(self._goal_choices(origin, target, avoided), None)
             if not goals:
                 return None
             if self._graph.dynamic is not self._static_map.dynamic:
                 self._graph = _RoomGraph(self._static_map)
-            legs = self._refine(origin, target, avoided, *self._graph.plan(origin, goals))
+            self.rough_route, expanded = self._graph.plan(origin, goals, trace)
+            legs = self._refine(origin, target, avoided, self.rough_route, expanded, trace)
 
         def next_leg() -> Route | None:
             with SCRATCH_LOCK:
@@ -62,11 +69,13 @@ class LayeredRouter(MapSearch):
 
         return iter(next_leg, None)
 
-    def find(self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = ()) -> Route | None:
+    def find(
+        self, start: Cell, goal: Cell, *, avoid: Iterable[Cell] = (), trace: Trace | None = None
+    ) -> Route | None:
         """All the legs as one route."""
         with SCRATCH_LOCK:
             self._has_arrived = False
-            legs = list(self.legs(start, goal, avoid=avoid) or ())
+            legs = list(self.legs(start, goal, avoid=avoid, trace=trace) or ())
             if not self._has_arrived:
                 return None
         self._leg_count = len(legs)
@@ -89,21 +98,36 @@ class LayeredRouter(MapSearch):
         return self._reachability.reachable(self.grid, here, free)
 
     def _refine(
-        self, here: int, target: int, avoid: set[int], anchors: list[int], expanded: int
+        self,
+        here: int,
+        target: int,
+        avoid: set[int],
+        anchors: list[int],
+        expanded: int,
+        trace: Trace | None,
     ) -> Iterator[Route]:
-        grid, exits = self.grid, self.grid.exits(self.corner_cutting)
+        grid = self.grid
         for anchor in anchors[LOOK_AHEAD : -1 : LOOK_AHEAD // 2]:
             if anchor in avoid or not self._reachable(here, [anchor]):
                 continue
-            if leg := self._astar.search(exits, here, [anchor], avoid):
+            if leg := self._search_leg(here, [anchor], avoid, trace):
                 trail = leg.trail[: (leg.steps + 1) // 2 + 1]
                 yield Route(cost_of(grid, trail), trail, grid.width, expanded + leg.expanded)
                 here, expanded = trail.item(-1), 0
         for goals in self._goal_choices(here, target, avoid):
-            if leg := self._astar.search(exits, here, goals, avoid):
+            if leg := self._search_leg(here, goals, avoid, trace):
                 self._has_arrived = True
                 yield Route(leg.cost, leg.trail, grid.width, expanded + leg.expanded)
                 return
+
+    def _search_leg(
+        self, here: int, goals: list[int], avoid: set[int], trace: Trace | None
+    ) -> Route | None:
+        exits, events = self.grid.exits(self.corner_cutting), len(trace or ())
+        leg = self._astar.search(exits, here, goals, avoid, trace=trace)
+        if trace is not None and leg is None:
+            trace.forget_from(events)  # as the route's count leaves it out
+        return leg
 
 
 class _RoomGraph:
@@ -125,12 +149,14 @@ class _RoomGraph:
             np.int32
         )
 
-    def plan(self, start: int, goals: list[int]) -> tuple[list[int], int]:
+    def plan(self, start: int, goals: list[int], trace: Trace | None) -> tuple[list[int], int]:
         """The anchors on the way to a goal's room, and the number of rooms expanded."""
         ends = self._room_of_piece[self._pieces[[start, *goals]]].astype(np.int32)
-        rooms, expanded = _search(
-            self._anchors, self._links, self._first_link, self._grid.solid, ends[0], ends[1:]
-        )
+        graph = self._anchors, self._links, self._first_link, self._grid.solid
+        log = None if trace is None else new_log(2 + 2 * len(self._links))
+        rooms, expanded = _search(*graph, ends[0], ends[1:], log)
+        if trace is not None and log is not None:
+            trace.take(log)
         return self._cells[rooms].tolist(), expanded
 
 
@@ -148,18 +174,32 @@ def _fits(anchors: Ints, links: Ints, pieces: Ints) -> bool:
 
 @jit(allocates=True)
 def _search(
-    anchors: Ints, links: Ints, first_link: Ints, solid: Flags, start: int, goals: Ints
+    anchors: Ints,
+    links: Ints,
+    first_link: Ints,
+    solid: Flags,
+    start: int,
+    goals: Ints,
+    log: Ints | None,
 ) -> tuple[list[np.int64], int]:
     """A* from room to room, to the first that it meets of `goals`, which lie close together."""
     costs, parents = np.full(len(anchors), -1), np.full(len(anchors), -1)
     costs[start] = 0
     goal_x, goal_y = anchors[goals[0], 0], anchors[goals[0], 1]
     heap, expanded, last = [(0, 0, np.int64(start))], 0, np.int64(-1)
+    width = solid.shape[1]
+    if log is not None:
+        x, y = anchors[start, 0], anchors[start, 1]
+        note(log, y * width + x, 0, octile(abs(x - goal_x), abs(y - goal_y)), BEGUN)
     while heap and last < 0:
         _, saved, room = heapq.heappop(heap)
         if -saved > costs[room]:
             continue
         expanded += 1
+        x, y = anchors[room, 0], anchors[room, 1]
+        cell = y * width + x
+        if log is not None:
+            note(log, cell, costs[room], octile(abs(x - goal_x), abs(y - goal_y)), EXPANDED)
         for goal in goals:
             if goal == room:
                 last = room
@@ -168,7 +208,10 @@ def _search(
             x, y = anchors[near, 0], anchors[near, 1]
             if not solid[y, x] and not 0 <= costs[near] <= cost:
                 costs[near], parents[near] = cost, room
-                heapq.heappush(heap, (cost + octile(abs(x - goal_x), abs(y - goal_y)), -cost, near))
+                rest = octile(abs(x - goal_x), abs(y - goal_y))
+                heapq.heappush(heap, (cost + rest, -cost, near))
+                if log is not None:
+                    note(log, y * width + x, cost, rest, cell)
     way = []
     while last >= 0:
         way.append(last)

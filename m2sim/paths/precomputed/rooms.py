@@ -8,6 +8,7 @@ itself, and no link passes through one, so closing it removes that room and chan
 import numpy as np
 
 from m2sim.paths.kernel import (
+    BUCKETS,
     COST,
     DX,
     DY,
@@ -79,12 +80,12 @@ def _link(
     """Dijkstra from an anchor over its block of tiles. Counts the links written to `found`."""
     left, top, room = _corner(anchor_x), _corner(anchor_y), room_at[anchor_y, anchor_x]
     start, stamp = (anchor_y - top) * _BLOCK + anchor_x - left, room + 1
-    clear(nodes)
+    clear(nodes, BUCKETS)
     nodes[start, MARK], nodes[start, COST] = stamp, 0
     count = cost_here = 0
-    push(nodes, start, cost_here)
+    push(nodes, BUCKETS, start, cost_here)
     while True:
-        node, cost_here = lowest(nodes, cost_here)
+        node, cost_here = lowest(nodes, BUCKETS, cost_here)
         if node < 0:
             return count
         remove(nodes, node)
@@ -106,4 +107,4 @@ def _link(
                     continue
                 remove(nodes, near)
             nodes[near, MARK], nodes[near, COST] = stamp, cost
-            push(nodes, near, cost)
+            push(nodes, BUCKETS, near, cost)

@@ -13,6 +13,7 @@ from m2sim.paths import heap
 from m2sim.paths.astar import Workspace
 from m2sim.paths.kernel import DX, DY, octile
 from m2sim.paths.route import Route
+from m2sim.paths.trace import BEGUN, EXPANDED, Trace, new_log, note
 from m2sim.paths.window import TOWARDS
 from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts, jit
 
@@ -49,14 +50,20 @@ class SubgoalGraph:
             exits, width, subgoal_at, clearances, self._nodes, edges, pivots, pivots[self._cells],
             found, heap.new(len(edges) + len(found)), workspace.trail,
         )  # fmt: skip
+        self._most_events = 2 + count + len(edges) + len(found)
         self._stamp = 0
 
-    def search(self, exits: Bytes, start: int, goal: int) -> Route | None:
+    def search(self, exits: Bytes, start: int, goal: int, trace: Trace | None) -> Route | None:
         """The best route with every door open, if `exits` allows it: then none can be better."""
         earlier, self._stamp = self._stamp, self._space.next_stamp()
         if self._stamp <= earlier:  # the stamps have begun again
             self._nodes[:, _REACHED:] = 0
-        return self._space.route(*_search(*self._arrays, exits.ravel(), start, goal, self._stamp))
+        log = None if trace is None else new_log(self._most_events)
+        result = _search(*self._arrays, exits.ravel(), start, goal, self._stamp, log)
+        if trace is not None and log is not None:
+            trace.forget_from(0)
+            trace.take(log)
+        return self._space.route(*result)
 
     def explored(self) -> Ints:
         """The cells of the subgoals that the workspace's last search reached."""
@@ -165,11 +172,15 @@ def _search(
     start: int,
     goal: int,
     stamp: int,
+    log: Ints | None,
 ) -> tuple[int, int, int]:
     """The cost or -1, where the route begins in `trail`, and the number of nodes expanded."""
     x, y, goal_x, goal_y = start % width, start // width, goal % width, goal // width
     last = len(trail) - 1
     trail[last] = goal
+    if log is not None:
+        for event in (BEGUN, EXPANDED):
+            note(log, start, 0, octile(abs(x - goal_x), abs(y - goal_y)), event)
     if _walk(open_exits, width, trail, last, start, False) >= 0:
         first = _walk(exits, width, trail, last, start, False)
         return -1 if first < 0 else octile(abs(x - goal_x), abs(y - goal_y)), first, 1
@@ -190,6 +201,8 @@ def _search(
             rest = max(rest, _lower_bound(pivots, near, cell_pivots, goal))
             key = (cost + rest << 32) + rest  # ties go to the nearer
             waiting = heap.push(open_list, waiting, key, near)
+            if log is not None:
+                note(log, to_y * width + to_x, cost, rest, y * width + x)
         while node == _NONE or nodes[node, _EXPANDED] == stamp:
             if not waiting:
                 return -1, 0, expanded
@@ -197,8 +210,12 @@ def _search(
         nodes[node, _EXPANDED] = stamp
         expanded += 1
         x, y, cost_here = nodes[node, _X], nodes[node, _Y], nodes[node, _COST]
+        if log is not None:
+            rest = octile(abs(goal_x - x), abs(goal_y - y))
+            rest = max(rest, _lower_bound(pivots, node, cell_pivots, goal))
+            note(log, y * width + x, cost_here, rest, EXPANDED)
         if nodes[node, _SEES_GOAL] == stamp:  # so its estimate was the true cost
-            first = _trace(exits, width, nodes, start, node, trail)
+            first = _follow_parents(exits, width, nodes, start, node, trail)
             cost = cost_here + octile(abs(goal_x - x), abs(goal_y - y))
             return -1 if first < 0 else cost, first, expanded
         neighbours = edges[nodes[node, _FIRST_EDGE] : nodes[node + 1, _FIRST_EDGE]]
@@ -216,7 +233,9 @@ def _lower_bound(pivots: Shorts, node: int, cell_pivots: Shorts, goal: int) -> i
 
 
 @jit(inline=True)
-def _trace(exits: Bytes, width: int, nodes: Ints, start: int, node: int, trail: Ints) -> int:
+def _follow_parents(
+    exits: Bytes, width: int, nodes: Ints, start: int, node: int, trail: Ints
+) -> int:
     """Where the route begins in `trail`, which ends with the goal; -1 if `exits` forbids it."""
     first, is_goals_edge = len(trail) - 1, True  # which alone was scanned from this end
     while first >= 0 and node != _NONE:

@@ -3,13 +3,15 @@
 import numpy as np
 
 from m2sim.paths.alt import MAX_PIVOTS
-from m2sim.paths.astar import OCTILE, Metric, Workspace
+from m2sim.paths.astar import Workspace
 from m2sim.paths.distances import flood
 from m2sim.paths.kernel import SLOW_COST
+from m2sim.paths.metric import OCTILE, Metric
 from m2sim.paths.precomputed import subgoals
 from m2sim.paths.precomputed.reachability import Reachability
 from m2sim.paths.precomputed.static_map import StaticMap
 from m2sim.paths.route import Route, cell_table
+from m2sim.paths.trace import Trace
 from m2sim.runtime.jit import Bytes, Flags, Ints, Shorts
 from m2sim.terrain import Grid
 
@@ -50,12 +52,12 @@ class RouteTables:
         return self._reachability.reachable(grid, start, goals)
 
     def by_subgoals(
-        self, exits: Bytes, start: int, goals: list[int], avoid: set[int]
+        self, exits: Bytes, start: int, goals: list[int], avoid: set[int], trace: Trace | None
     ) -> Route | None:
         """The route over the subgoal graph, where that applies and nothing is in its way."""
         if not self.graph or len(goals) > 1:
             return None
-        route = self.graph.search(exits, start, goals[0])
+        route = self.graph.search(exits, start, goals[0], trace)
         return None if route and avoid and not avoid.isdisjoint(route.trail.tolist()) else route
 
 

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from m2sim.definitions import MonsterKind, Spawn
-from m2sim.paths.kernel import new_nodes
-from m2sim.paths.window import MAX_STEPS, REACH, window_origin
+from m2sim.paths.window import window_nodes, window_origin
 from m2sim.runtime.jit import Ints
 from m2sim.settings.rules import MonstersSettings
 from m2sim.terrain import Cell
@@ -21,9 +20,10 @@ from m2sim.world.maps.occupancy import Actor, Occupancy
 from m2sim.world.monsters import turns
 from m2sim.world.monsters.chase import LOOK_MS, WAKE_RANGE
 from m2sim.world.monsters.homing import trades_places
+from m2sim.world.monsters.latest import WindowSearch, new_latest, recall
 from m2sim.world.monsters.modes import Mode, first_mode
 from m2sim.world.monsters.quota import TickQuota
-from m2sim.world.monsters.routes import RouteQueue
+from m2sim.world.monsters.routes import MAX_STEPS, RouteQueue
 from m2sim.world.monsters.state import AI_STATE, SEARCH_HOME, MapArrays
 from m2sim.world.monsters.turns import BLOCK_ROWS, NEVER_MS, SQUARE, Agenda, Doings
 
@@ -59,8 +59,10 @@ class MonsterAI:
         self._routes = routes
         self._rules = rules
         self._sight = min(rules.sight, rules.give_up)
+        self._turn_rules = self._sight, rules.give_up, rules.swing_ms, rules.window // 2
         self._states = np.zeros(0, AI_STATE)
-        self._paths = np.zeros((0, MAX_STEPS), np.uint8)
+        self._paths = np.zeros((0, max(MAX_STEPS, rules.window**2)), np.uint8)
+        self._latest = new_latest(rules.window)
         squares = [side // SQUARE + 1 for side in occupancy.standing.shape]
         self._agenda = Agenda(
             np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(squares, np.uint8)
@@ -77,6 +79,7 @@ class MonsterAI:
         blocks = size // BLOCK_ROWS + 1
         size, (dues_ms, earliest_ms, dozers) = blocks * BLOCK_ROWS, self._agenda
         self._states, self._paths = _extended(self._states, size), _extended(self._paths, size)
+        self._latest = _extended(self._latest, size)
         self._first_values = self._states[["due_ms", "seed", "mode", "kind", "home"]]  # a view
         self._agenda = Agenda(
             np.pad(dues_ms, (0, size - len(dues_ms)), constant_values=NEVER_MS),
@@ -115,6 +118,7 @@ class MonsterAI:
     def remove(self, monster: Monster) -> None:
         self._wake([monster.row], 0)  # so that it is no longer counted among the dozers
         self._states[monster.row], self._agenda.dues_ms[monster.row] = 0, NEVER_MS
+        self._latest[monster.row] = 0
 
     def wake_near(self, actor: Actor, now_ms: int) -> None:
         self._wake_near(np.array([actor.row], np.int32), now_ms)
@@ -154,7 +158,7 @@ class MonsterAI:
                 state = states[monster.row]
                 state["ignored"]["until_ms"] = state["path"]["next_search_ms"] = 0
                 target = actors.get(state["target"]["row"]) if state["target"]["id"] else None
-                if target and chebyshev(monster.cell, target.cell) <= REACH:
+                if target and chebyshev(monster.cell, target.cell) <= self._rules.window // 2:
                     state["path"]["length"] = 0
         rows, self._stranded = sorted(self._stranded), set()
         states["home"]["is_stranded"][rows] = states["home"]["next_try_ms"][rows] = 0
@@ -184,16 +188,17 @@ class MonsterAI:
             return
         arrays, agenda, doings, rules = self._arrays, self._agenda, self._doings, self._rules
         turn_count, self._first_block, (steps, searchers, home_searchers) = turns.take_turns(
-            arrays, agenda, doings, now_ms, (self._sight, rules.give_up, rules.swing_ms),
-            self._first_block, quota.turns,
-        )  # fmt: skip
+            arrays, agenda, doings, now_ms, self._turn_rules, self._first_block, quota.turns
+        )
         quota.turns -= turn_count
         if searchers:
             self._searchers = np.concatenate([self._searchers, doings.searchers[:searchers]])
         if count := min(len(self._searchers), rules.searches_per_tick, quota.searches):
             rows, self._searchers = self._searchers[:count], self._searchers[count:]
-            nodes = new_nodes(MAX_STEPS)
-            self.search_count += turns.run_searches(arrays, agenda, rows, nodes, now_ms)
+            nodes, revision = window_nodes(rules.window), self._occupancy.grid.revision
+            self.search_count += turns.run_searches(
+                arrays, agenda, rows, nodes, self._latest, rules.window, revision, now_ms
+            )
             quota.searches -= count
         for row in doings.home_searchers[:home_searchers].tolist():
             self._queue_search_for_home(self._occupancy.actors[row])
@@ -274,8 +279,12 @@ class MonsterAI:
             for direction in self._paths[monster.row, path["at"] : path["length"]]:
                 cells.append(ahead(cells[-1], direction))
         if mode is Mode.ASTAR and path["length"]:
-            window = window_origin(*path[["start_x", "start_y", "goal_x", "goal_y"]].item())
+            x, y, to_x, to_y = path[["start_x", "start_y", "goal_x", "goal_y"]].item()
+            window = window_origin(x, y, to_x, to_y, self._rules.window)
         return Pursuit(mode, monster.kind.hostile, int(state["target"]["id"]), window, cells[1:])
+
+    def latest_search(self, monster: Monster) -> WindowSearch | None:
+        return recall(self._latest[monster.row], self._occupancy)
 
 
 def _is_walking_a_path(state: Row, now_ms: int) -> bool:

@@ -4,7 +4,7 @@ Without a target it goes home if a chase led it away. At home it wanders while a
 enough to see that, and otherwise dozes. With a target it
 - swings, if the target is adjacent;
 - else follows its path while that is good, even where the path leads far from the target;
-- else asks for a search, if the target is within the window's reach;
+- else asks for a search, if the target is within half a window;
 - else steps straight at the target, as it also does while searches find nothing.
 
 Two clocks keep it from holding on to a bad target. When it has not gained on its target for some
@@ -15,7 +15,7 @@ After two such chases in a row it prefers players with no wall between, however 
 
 from m2sim.definitions import VIEW
 from m2sim.paths.kernel import DX, DY
-from m2sim.paths.window import REACH, TOWARDS
+from m2sim.paths.window import TOWARDS
 from m2sim.runtime.jit import Bytes, int32, int64, jit
 from m2sim.world.maps.aoi import BITS_PER_READ, Row, players_in_row, trailing_zeros
 from m2sim.world.monsters import modes
@@ -47,7 +47,9 @@ LAST_RANK = 2**31 - 1  # a prime, for ranking players in random order
 
 
 @jit(inline=True)
-def decide(arrays: MapArrays, row: int, now_ms: int, sight: int, give_up: int) -> int:
+def decide(
+    arrays: MapArrays, row: int, now_ms: int, sight: int, give_up: int, half_window: int
+) -> int:
     """A direction to step in, or another of the decisions that `state` lists.
 
     It sets the time of the next turn too, unless it asks for a window search or dozes.
@@ -57,7 +59,8 @@ def decide(arrays: MapArrays, row: int, now_ms: int, sight: int, give_up: int) -
         player = arrays.bodies[state.target.row]
         reach = give_up if state.kind.mobile else 1
         if player.id == state.target.id and distance(body, player.x, player.y) <= reach:
-            return _chase(arrays, state, body, player, arrays.paths[row], now_ms, sight)
+            steps = arrays.paths[row]
+            return _chase(arrays, state, body, player, steps, now_ms, sight, half_window)
         modes.drop_target(state)
     return _idle(arrays, state, body, arrays.paths[row], now_ms, sight)
 
@@ -113,7 +116,14 @@ def _wander(arrays: MapArrays, state: Row, body: Row, now_ms: int) -> int:
 
 @jit(inline=True)
 def _chase(
-    arrays: MapArrays, state: Row, body: Row, player: Row, steps: Bytes, now_ms: int, sight: int
+    arrays: MapArrays,
+    state: Row,
+    body: Row,
+    player: Row,
+    steps: Bytes,
+    now_ms: int,
+    sight: int,
+    half_window: int,
 ) -> int:
     kind, target = state.kind, state.target
     gap, square = distance(body, player.x, player.y), square_distance(body, player.x, player.y)
@@ -129,13 +139,13 @@ def _chase(
         if row:
             modes.take_target(state, body, arrays.bodies[row], row, now_ms)
             return WAIT  # `due_ms` has not moved, so it goes after them in the next tick
-    decision = _close_in(arrays, state, body, player, steps, now_ms)
+    decision = _close_in(arrays, state, body, player, steps, now_ms, half_window)
     if decision <= SEARCH:  # any kind of search
         return decision
     schedule_next_turn(state, now_ms)
     if decision >= 0:  # a step
         state.home.is_away = True
-        is_unhindered = gap > REACH and decision == towards(body, player.x, player.y)
+        is_unhindered = gap > half_window and decision == towards(body, player.x, player.y)
         if state.mode == Mode.ASTAR or is_unhindered:
             target.progress_ms = max(now_ms, state.due_ms - kind.step_ms)
     if now_ms - target.progress_ms > patience_ms:
@@ -146,13 +156,20 @@ def _chase(
 
 @jit(inline=True)
 def _close_in(
-    arrays: MapArrays, state: Row, body: Row, player: Row, steps: Bytes, now_ms: int
+    arrays: MapArrays,
+    state: Row,
+    body: Row,
+    player: Row,
+    steps: Bytes,
+    now_ms: int,
+    half_window: int,
 ) -> int:
     path, gap = state.path, distance(body, player.x, player.y)
     if gap <= 1:
         modes.reach_target(state)
         return SWING if now_ms >= state.pace.next_swing_ms else WAIT
-    may_search, steps_left = gap <= REACH and now_ms >= path.next_search_ms, path.length - path.at
+    may_search = gap <= half_window and now_ms >= path.next_search_ms
+    steps_left = path.length - path.at
     drift = distance(player, int32(path.goal_x), int32(path.goal_y))
     if steps_left > 0 and drift <= min(steps_left // 4, MAX_GOAL_DRIFT):
         modes.follow_path(state)

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from m2sim.paths.sliced import Sliced, SlicedRouter
-from m2sim.paths.window import MAX_STEPS
 from m2sim.terrain import Cell
 from m2sim.world.maps.occupancy import Occupancy
 from m2sim.world.monsters.quota import JobQueue
 
+MAX_STEPS = 400  # of a route at a time
 SETUP_CELLS = 1000  # what starting a search costs, in cells searched
 
 

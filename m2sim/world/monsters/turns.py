@@ -14,12 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from m2sim.paths.kernel import DX, DY
-from m2sim.paths.window import NO_PATH, search_window
+from m2sim.paths.window import NO_PATH, fits_a_window, search_window
 from m2sim.runtime.jit import Bytes, Ints, int32, int64, jit
 from m2sim.world.events import UpdateKind
 from m2sim.world.maps.aoi import Bodies, Box, Row
 from m2sim.world.monsters import modes
 from m2sim.world.monsters.chase import decide
+from m2sim.world.monsters.latest import MET, Latest, remember
 from m2sim.world.monsters.modes import Mode
 from m2sim.world.monsters.state import (
     DOZE,
@@ -45,6 +46,9 @@ STEP_FIELDS = 4  # as `aoi.publish_steps` reads them
 _WALK, _HIT = UpdateKind.WALK.value, UpdateKind.HIT.value
 
 
+Rules = tuple[int, int, int, int]  # sight, give_up, swing_ms, and half the window
+
+
 class Agenda(NamedTuple):
     dues_ms: NDArray[np.int64]
     earliest_ms: NDArray[np.int64]
@@ -66,14 +70,14 @@ def take_turns(
     agenda: Agenda,
     doings: Doings,
     now_ms: int,
-    rules: tuple[int, int, int],
+    rules: Rules,
     first_block: int,
     quota: int,
 ) -> tuple[int, int, tuple[int, int, int]]:
     """Give those who are due their turn, a block at a time, until `quota` turns are taken.
 
-    `rules` is (sight, give_up, swing_ms). Returns the turns taken, the `first_block` for next time,
-    and how many rows of each array in `doings` were filled.
+    Returns the turns taken, the `first_block` for next time, and how many rows of each array in
+    `doings` were filled.
     """
     dues_ms, earliest_ms, due_rows = agenda.dues_ms, agenda.earliest_ms, doings.due_rows
     turns, filled, next_block, blocks_left = 0, (0, 0, 0), first_block, len(earliest_ms)
@@ -127,11 +131,11 @@ def _take_turn(
     filled: tuple[int, int, int],
     row: int,
     now_ms: int,
-    rules: tuple[int, int, int],
+    rules: Rules,
 ) -> tuple[int, int, int]:
-    (sight, give_up, swing_ms), (steps, searchers, home_searchers) = rules, filled
+    (sight, give_up, swing_ms, half_window), (steps, searchers, home_searchers) = rules, filled
     state, body = arrays.states[row], arrays.bodies[row]
-    decision = decide(arrays, row, now_ms, sight, give_up)
+    decision = decide(arrays, row, now_ms, sight, give_up, half_window)
     if decision == DOZE:
         agenda.dues_ms[row] = NEVER_MS
         agenda.dozers[body.y // SQUARE, body.x // SQUARE] += 1
@@ -194,7 +198,16 @@ def _give_place(arrays: MapArrays, agenda: Agenda, row: int, direction: int, now
 
 
 @jit
-def run_searches(arrays: MapArrays, agenda: Agenda, rows: Ints, nodes: Ints, now_ms: int) -> int:
+def run_searches(
+    arrays: MapArrays,
+    agenda: Agenda,
+    rows: Ints,
+    nodes: Ints,
+    latest: Latest,
+    window: int,
+    revision: int,
+    now_ms: int,
+) -> int:
     """Search for each of these monsters that still waits. Returns how many did."""
     count = 0
     for row in rows:
@@ -208,9 +221,13 @@ def run_searches(arrays: MapArrays, agenda: Agenda, rows: Ints, nodes: Ints, now
         ends = body.x, body.y, target.x, target.y
         count += 1
         length, crowded = NO_PATH, awaited == SEARCH_AROUND_CROWD
-        if not crowded or _can_be_approached(arrays, body, target):
+        if fits_a_window(arrays.exits, ends, window) and (
+            not crowded or _can_be_approached(arrays, body, target)
+        ):
+            remember(latest[row], ends, crowded, now_ms, revision)
+            met = latest[row, MET:]
             terrain, steps = (arrays.exits, arrays.slow, arrays.standing), arrays.paths[row]
-            length = search_window(*terrain, crowded, ends, steps, nodes, count)
+            length = search_window(*terrain, crowded, ends, steps, nodes, count, met, None)
         if length == NO_PATH:
             # One that could not get round the crowd keeps its old path, and queues behind it.
             path.next_search_ms = now_ms + RETRY_STEPS * state.kind.step_ms
