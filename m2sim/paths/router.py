@@ -30,16 +30,13 @@ class Router(MapSearch):
         corner_cutting: bool | None = None,
         *,
         directions: int = 8,
-        precompute: bool | None = None,
+        precompute: bool = True,
         estimate: Estimate | str | None = None,
     ) -> None:
-        if estimate is None:
-            estimate = Estimate.OCTILE if directions == 8 else Estimate.MANHATTAN
-            precompute = precompute is None or precompute
-        elif estimate not in METRICS:
+        if estimate is not None and estimate not in METRICS:
             raise ValueError(f"estimate must be one of {', '.join(Estimate)}, not {estimate!r}")
-        elif precompute:
-            raise ValueError("the tables have their own estimate: give `estimate` or `precompute`")
+        precompute = precompute and estimate is None
+        estimate = estimate or (Estimate.OCTILE if directions == 8 else Estimate.MANHATTAN)
         super().__init__(grid, corner_cutting)
         metric = METRICS[Estimate(estimate)].with_directions(directions)
         self._space = Workspace(grid, metric.buckets(grid))

@@ -106,10 +106,6 @@ def test_a_trace_stops_at_its_bound_and_the_search_goes_on():
     assert not trace.is_cut
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [({"estimate": "crow"}, "one of octile"), ({"estimate": "none", "precompute": True}, "tables")],
-)
-def test_an_estimate_that_cannot_be_used_is_refused(options, message):
-    with pytest.raises(ValueError, match=message):
-        Router(Grid([[False]]), **options)
+def test_an_unknown_estimate_is_refused():
+    with pytest.raises(ValueError, match="one of octile"):
+        Router(Grid([[False]]), estimate="crow")
