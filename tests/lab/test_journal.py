@@ -20,7 +20,8 @@ from m2sim.lab.cluster import SimulatedCluster
 from m2sim.lab.site import SimulatedClient
 from m2sim.protocol import CLASSIC
 from m2sim.server.journal import writer as journal_module
-from m2sim.server.journal.records import journals_in
+from m2sim.server.journal.header import recorded_settings
+from m2sim.server.journal.records import JournalReader, journals_in
 from m2sim.server.journal.space import free_reserve
 from m2sim.server.journal.writer import recording
 from m2sim.settings.loading import load_settings
@@ -178,6 +179,13 @@ def test_a_journal_of_each_version_still_opens_whole(cli, tmp_path, version, ver
     assert (result["differences"], result["other_lists"]) == ([], [])
     assert any("change of map" in change for change in result["changes"]) == (version < 3)
     assert "'tele' was kicked for distance" in cli("explain", copy).out
+
+
+def test_a_journal_keeps_the_monsters_window_and_an_earlier_one_has_20(tmp_path):
+    path = record(tmp_path, "monsters.window=6", seconds=1)[1]
+    earlier = Path(__file__).with_name("version-2.jsonl.gz")
+    windows = [recorded_settings(JournalReader(it)).monsters.window for it in (path, earlier)]
+    assert windows == [6, 20]
 
 
 def test_a_journal_that_names_retired_settings_still_replays(cli, tmp_path):
