@@ -1,9 +1,21 @@
-"""Time to `ready`, memory and idle CPU of `m2sim serve`: python -m benchmarks.startup"""
+"""How soon a server answers, and what it takes at rest.
+
+python -m benchmarks.startup                  time to `ready`, memory and idle CPU
+python -m benchmarks.startup first [FOLDER]   time to the first answered move
+
+The first move is timed for `m2sim serve` and for the pytest fixture, with an empty kernel cache and
+with a full one. FOLDER is another checkout of m2sim, such as the last release, which takes turns
+with this one. Both run on this Python.
+"""
 
 import asyncio
+import os
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +30,23 @@ PACK = "mirserver-1.76"
 STARTS = 5
 SETTLE_S = 2
 IDLE_S = 10
+COLD_TURNS, WARM_TURNS = 3, 9
+MAX_COLD_RATIO, MAX_WARM_RATIO = 0.333, 1.05  # the same checkout twice differs by a few percent
+
+FIXTURE_TEST = """
+import asyncio, pathlib, time
+from m2sim.client import Client
+
+def test_first_move(m2sim_server):
+    server = m2sim_server("P.....M")
+
+    async def move():
+        async with await Client.connect(server.host, server.port, "a", world=server.world) as it:
+            assert (await it.walk(2)).accepted
+            pathlib.Path("answered").write_text(str(time.time()))
+
+    asyncio.run(move())
+"""
 
 
 class Figure(NamedTuple):
@@ -27,15 +56,68 @@ class Figure(NamedTuple):
     unit: str
 
 
-def main() -> None:
+def at_rest() -> None:
     _start_s(DEFAULT_WORLD)  # fills the caches
     missed = _report(_median_start("default world", DEFAULT_WORLD, target_s=2))
     with unpacked(PACK) as folder:
         missed |= _report(_median_start(PACK, folder, target_s=5))
         with running(["serve", "--port=0", f"--world={folder}"]) as server:
-            missed |= _report(*asyncio.run(_at_rest(server, folder)))
+            missed |= _report(*asyncio.run(_idle(server, folder)))
     if missed:
         sys.exit("A target was missed.")
+
+
+def first_move(other: Path | None) -> None:
+    checkouts, missed = [Path(__file__).parents[1], *filter(None, [other])], False
+    for start in _serve_s, _fixture_s:
+        for is_cold, turns, target in (
+            (True, COLD_TURNS, MAX_COLD_RATIO),
+            (False, WARM_TURNS, MAX_WARM_RATIO),
+        ):
+            name = f"{start.__name__.split('_')[1]}, {'empty' if is_cold else 'full'} cache"
+            if not is_cold:
+                for checkout in checkouts:
+                    start(_environ(checkout) | {"M2SIM_M2_WAIT_FOR_KERNELS": "true"})
+            rounds = [[_turn_s(start, it, is_cold) for it in checkouts] for _ in range(turns)]
+            for checkout, times_s in zip(checkouts, zip(*rounds, strict=True), strict=True):
+                median_s, spread = statistics.median(times_s), (min(times_s), max(times_s))
+                print(f"{name:22}{median_s:6.2f} s ({spread[0]:.2f} to {spread[1]:.2f})", checkout)
+            if other:
+                ratio = statistics.median(own_s / other_s for own_s, other_s in rounds)
+                missed |= _report(Figure(f"{name}: median of {turns}", ratio, target, "times"))
+    if missed:
+        sys.exit("A target was missed.")
+
+
+def _environ(checkout: Path) -> dict[str, str]:
+    """As a user starts it, with the cache that lies in the checkout."""
+    plain = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+    return plain | {"PYTHONPATH": str(checkout.resolve()), "M2SIM_M2_WAIT_FOR_KERNELS": "false"}
+
+
+def _turn_s(start: Callable[[dict[str, str]], float], checkout: Path, is_cold: bool) -> float:
+    with tempfile.TemporaryDirectory() as empty:
+        return start(_environ(checkout) | ({"NUMBA_CACHE_DIR": empty} if is_cold else {}))
+
+
+def _serve_s(environ: dict[str, str]) -> float:
+    async def move(gate: tuple[str, int]) -> float:
+        async with await Client.connect(*gate, "first") as client:
+            await client.walk(2)
+            return time.perf_counter() - started_s
+
+    started_s = time.perf_counter()
+    with running(["serve", "--port=0"], environ=environ) as server:
+        return asyncio.run(move(server.addresses["gate"]))
+
+
+def _fixture_s(environ: dict[str, str]) -> float:
+    """From the start of pytest."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "test_it.py").write_text(FIXTURE_TEST)
+        command, started_s = [sys.executable, "-m", "pytest", "-q"], time.time()
+        subprocess.run(command, cwd=folder, env=environ, capture_output=True, check=True)
+        return float(Path(folder, "answered").read_text()) - started_s
 
 
 def _report(*figures: Figure) -> bool:
@@ -56,7 +138,7 @@ def _median_start(name: str, world: Path, target_s: float) -> Figure:
     return Figure(f"{name}: ready, median of {STARTS}", median_s, target_s, "s")
 
 
-async def _at_rest(server: Child, world: Path) -> list[Figure]:
+async def _idle(server: Child, world: Path) -> list[Figure]:
     m2 = psutil.Process(server.process.pid)
     processes = [m2, *m2.children()]
     empty = await _usage("nobody", processes)
@@ -84,4 +166,12 @@ async def _usage(who: str, processes: list[psutil.Process]) -> list[Figure]:
 
 
 if __name__ == "__main__":
-    main()
+    match sys.argv[1:]:
+        case []:
+            at_rest()
+        case ["first"]:
+            first_move(None)
+        case ["first", folder] if Path(folder, "m2sim").is_dir():
+            first_move(Path(folder))
+        case _:
+            sys.exit(__doc__)

@@ -12,7 +12,7 @@ from m2sim import paths
 from m2sim.runtime import compiler
 from m2sim.world.world import World, warm_up
 
-SMALL_WORLD_MONSTERS = 200
+SMALL_WORLD_MONSTERS = 100
 
 
 @contextmanager

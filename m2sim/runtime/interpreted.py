@@ -37,6 +37,8 @@ def interpreted(kernel: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _widened(value: Any) -> Any:
+    if isinstance(value, np.integer):  # the commonest, for which `item` is slow
+        return int(value)
     if isinstance(value, np.void):
         return _Record(value)
     if isinstance(value, np.generic):
