@@ -23,7 +23,7 @@ app = options.new_app()
 RIGHT, DOWN_RIGHT = 2, 3
 WIDTH = 26
 GAP = 25  # rows of wall between scenes, so that nobody sees into the next
-SETTINGS = ("monsters.sight=20", "monsters.step_ms=250")
+SETTINGS = ("monsters.sight=20", "monsters.step_ms=250", "m2.wait_for_kernels=false")
 SCENE_TIMEOUT_S = 15
 
 _STYLES = {
@@ -152,7 +152,7 @@ def demo() -> None:
         world = write_world("\n".join(rows), Path(folder))
         arguments = ["serve", "--port=0", "--no-data", f"--world={world}"]
         arguments += (f"--set={setting}" for setting in SETTINGS)
-        console.print("Starting a server. The first start compiles its kernels.", style="dim")
+        console.print("Starting a server.", style="dim")
         with running(arguments) as server:
             console.print(server.ready_line.strip(), style="dim", soft_wrap=True)
             asyncio.run(_play_scenes(console, server.addresses["gate"], world))
