@@ -5,13 +5,14 @@ import gc
 import socket
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
-from typing import Any
+from itertools import product
 
+from gate.configuration import Configuration
 from gate.connections import ClientConnection, now_ms, pause
 from gate.dialler import Dialler
-from gate.reporting import Record, serve_metrics
+from gate.front import Front
 from gate.tunnels import ProxiedClient, dial
 from m2sim.errors import UserError
 from m2sim.guard import Guard, GuardedRelay, GuardProxy
@@ -19,10 +20,14 @@ from m2sim.protocol.dialects import DIALECTS
 from m2sim.relay import CLOSE_MS, SPARE_SOCKETS, TICK_MS, Relay
 from m2sim.relay.refusals import log
 from m2sim.runtime import process
+from m2sim.settings.loading import with_values
 from m2sim.settings.model import Settings
 
 _LINGER_MS = 300  # on stopping, for clients that have all their output but have not hung up
 _OTHER_FILES = SPARE_SOCKETS + 32
+_GUARDS_FILES = _OTHER_FILES + 160  # for its page and its folder
+
+_Address = tuple[str, int]
 
 
 async def serve_link(
@@ -30,109 +35,152 @@ async def serve_link(
 ) -> None:
     """Prints the ready line once M2 has first answered, and returns after `stop` is set."""
     m2 = _address(settings.gate.m2, "--m2 (gate.m2)")
-    listener = process.bind(settings.gate.host, settings.gate.port, "gate.port", share_port)
-    settings = _within_file_limit(settings, files_per_client=1)
+    with process.bind(settings.gate.host, settings.gate.port, "gate.port", share_port) as listener:
+        settings = _within_file_limit(settings, files_per_client=1)
+        relay = _new_relay(
+            partial(Relay, settings.gate, DIALECTS[settings.protocol.dialect]), settings
+        )
+        front = _link_front(listener, m2, relay, settings)
+        announce = partial(_announce, gate=front.listen, m2=front.upstream)
+        await _serve([front], stop, Dialler(relay, m2, announce, is_child=is_child))
 
+
+async def serve_guarded_link(
+    configuration: Configuration, stop: asyncio.Event, *, share_port: bool = False
+) -> None:
+    from gate.guarding import guarding  # a plain gate does without the page and the database
+
+    settings = configuration.loaded.settings
+    m2 = _address(settings.gate.m2, "--m2 (gate.m2)")
+    with process.bind(settings.gate.host, settings.gate.port, "gate.port", share_port) as listener:
+        settings, fronts = _within_file_limit(settings, 1, _GUARDS_FILES), list[Front]()
+        async with guarding(configuration, settings, fronts, is_on_link=True) as (guard, others):
+            relay = _new_relay(partial(GuardedRelay, guard), settings)
+            fronts.append(front := _link_front(listener, m2, relay, settings))
+            announce = partial(_announce, gate=front.listen, m2=front.upstream, **others)
+            await _serve(fronts, stop, Dialler(relay, m2, announce, is_child=False))
+
+
+async def serve_proxy(
+    configuration: Configuration, stop: asyncio.Event, *, share_port: bool = False
+) -> None:
+    """Prints the ready line at once, since a game gate is dialled only for a client."""
+    from gate.guarding import guarding
+
+    settings = configuration.loaded.settings
+    with ExitStack() as opened:
+        upstreams = _listen_for_game_gates(settings, opened, share_port)
+        settings = _within_file_limit(settings, 2 * len(upstreams), _GUARDS_FILES)
+        fronts, addresses = list[Front](), {}
+        async with guarding(configuration, settings, fronts, is_on_link=False) as (guard, others):
+            for number, (listener, upstream) in enumerate(upstreams.items(), 1):
+                fronts.append(front := _proxy_front(listener, upstream, guard))
+                suffix = str(number) * (number > 1)
+                addresses |= {f"gate{suffix}": front.listen, f"upstream{suffix}": front.upstream}
+            _announce(**addresses, **others)
+            await _serve(fronts, stop)
+
+
+def _new_relay(make: Callable[..., Relay], settings: Settings) -> Relay:
     def hold(held: bool) -> None:
         for client in relay.connections.clients:
             pause(client.peer, held, "link")
 
-    options: dict[str, Any] = {
-        "defer": asyncio.get_running_loop().call_soon,
-        "hold": hold,
-        "pause": pause,
-        "cpu_seconds": time.process_time,
-        "language": settings.protocol.language,
-    }
-    others = {"m2": process.format_address(*m2)}
-    if settings.guard.is_on_link() and not is_child:
-        relay: Relay = GuardedRelay(guard := _new_guard(settings), **options)
-        others["metrics"] = serve_metrics(guard, relay.connections)
-    else:
-        relay = Relay(settings.gate, DIALECTS[settings.protocol.dialect], **options)
-    dialler = Dialler(relay, m2, partial(_announce, listener, **others), is_child=is_child)
+    relay = make(
+        defer=asyncio.get_running_loop().call_soon,
+        hold=hold,
+        pause=pause,
+        cpu_seconds=time.process_time,
+        language=settings.protocol.language,
+    )
+    return relay
+
+
+def _link_front(listener: socket.socket, m2: _Address, relay: Relay, settings: Settings) -> Front:
     accept = partial(ClientConnection, relay, settings.gate.dead_peer_ms)
-    await _serve(listener, accept, relay, stop, dialler)
+    return Front(listener, process.format_address(*m2), relay, accept, relay.m2_answers)
 
 
-async def serve_proxy(settings: Settings, stop: asyncio.Event, *, share_port: bool = False) -> None:
-    """Prints the ready line at once, since a game gate is dialled only for a client."""
-    upstream = _address(settings.guard.upstream, "--guard (guard.upstream)")
-    listener = process.bind(settings.gate.host, settings.gate.port, "gate.port", share_port)
-    host, port = listener.getsockname()[:2]
-    if upstream[1] == port and upstream[0] in (host, process.dial_host(host), "localhost"):
-        listener.close()
-        raise UserError(
-            f"--guard {settings.guard.upstream} is the guard's own address."
-            " Move the game gate to another port, or give the guard one with --port."
-        )
-    guard = _new_guard(_within_file_limit(settings, files_per_client=2))
+def _proxy_front(listener: socket.socket, upstream: _Address, guard: Guard) -> Front:
+    def answers() -> bool | None:
+        return not proxy._is_server_down if proxy.connections.attempts else None
+
+    name = process.format_address(*upstream)
     proxy = GuardProxy(guard, partial(dial, upstream), pause)
-    metrics = serve_metrics(guard, proxy.connections)
-    _announce(listener, upstream=process.format_address(*upstream), metrics=metrics)
-    await _serve(listener, partial(ProxiedClient, proxy, settings.gate.dead_peer_ms), proxy, stop)
+    accept = partial(ProxiedClient, proxy, guard.settings.gate.dead_peer_ms)
+    return Front(listener, name, proxy, accept, answers)
 
 
-def _address(text: str, option: str) -> tuple[str, int]:
+def _listen_for_game_gates(
+    settings: Settings, opened: ExitStack, share_port: bool
+) -> dict[socket.socket, _Address]:
+    """Each listener, with the game gate that its clients go to."""
+    gates = [(it.port, "guard.gates", it.upstream, "guard.gates") for it in settings.guard.gates]
+    if settings.guard.upstream or not gates:
+        gates.insert(
+            0, (settings.gate.port, "gate.port", settings.guard.upstream, "guard.upstream")
+        )
+    upstreams: dict[socket.socket, _Address] = {}
+    for port, port_setting, text, setting in gates:
+        upstream = _address(text, f"--guard ({setting})")
+        if port and any(port == it.getsockname()[1] for it in upstreams):
+            raise UserError(f"two game gates are behind port {port}. Give each a port of its own.")
+        listener = process.bind(settings.gate.host, port, port_setting, share_port)
+        upstreams[opened.enter_context(listener)] = upstream
+    for listener, upstream in product(upstreams, upstreams.values()):
+        host, port = listener.getsockname()[:2]
+        if upstream[1] == port and upstream[0] in (host, process.dial_host(host), "localhost"):
+            raise UserError(
+                f"--guard {process.format_address(*upstream)} is the guard's own address."
+                " Move the game gate to another port, or give the guard one with --port."
+            )
+    return upstreams
+
+
+def _address(text: str, option: str) -> _Address:
     try:
         return process.parse_address(text)
     except UserError as error:
         raise UserError(f"{option}: {error}") from None
 
 
-def _new_guard(settings: Settings) -> Guard:
-    mode, file = settings.guard.mode, settings.guard.record_file
-    guard = Guard(settings, Record(Path(file)).add) if file else Guard(settings)
-    kept = f"recorded in {file}" if file else "only logged: guard.record_file would keep them"
-    log.info(
-        "guarding in %s mode at %d ms a step. Offences are %s", mode, settings.guard.step_ms, kept
-    )
-    if mode == "report" and settings.guard.refuse_horseless:
-        log.warning("guard.refuse_horseless has no effect while guard.mode is report")
-    return guard
-
-
-def _announce(listener: socket.socket, **others: str) -> None:
-    addresses = {"gate": process.format_address(*listener.getsockname()[:2]), **others}
+def _announce(**addresses: str) -> None:
     print("ready", *(f"{name}={address}" for name, address in addresses.items()), flush=True)
 
 
-def _within_file_limit(settings: Settings, files_per_client: int) -> Settings:
+def _within_file_limit(
+    settings: Settings, files_per_client: int, others: int = _OTHER_FILES
+) -> Settings:
     """With too few files it is better to refuse clients with a reason than to fail in accept."""
     wanted = settings.gate.max_connections
-    files = process.raise_open_file_limit(wanted * files_per_client + _OTHER_FILES)
-    room = max(files - _OTHER_FILES, files // 2) // files_per_client
+    files = process.raise_open_file_limit(wanted * files_per_client + others)
+    room = max(files - others, files // 2) // files_per_client
     if room >= wanted:
         return settings
     log.warning("gate.max_connections is lowered to %d", room)
-    lowered = settings.gate.model_copy(update={"max_connections": room})
-    return settings.model_copy(update={"gate": lowered})
+    return with_values(settings, {"gate.max_connections": room})
 
 
-async def _serve(
-    listener: socket.socket,
-    accept: Callable[[], asyncio.Protocol],
-    relay: Relay | GuardProxy,
-    stop: asyncio.Event,
-    dialler: Dialler | None = None,
-) -> None:
+async def _serve(fronts: list[Front], stop: asyncio.Event, dialler: Dialler | None = None) -> None:
     async def keep_ticking() -> None:
         while True:
-            relay.tick(now_ms())
+            for front in fronts:
+                front.relay.tick(now_ms())
             await asyncio.sleep(TICK_MS / 1000)
 
-    loop = asyncio.get_running_loop()
-    server = await loop.create_server(accept, sock=listener, backlog=process.LISTEN_BACKLOG)
+    listen = partial(asyncio.get_running_loop().create_server, backlog=process.LISTEN_BACKLOG)
+    servers = [await listen(front.accept, sock=front.listener) for front in fronts]
     gc.freeze()  # full collections need not walk all that was imported
     async with asyncio.TaskGroup() as tasks:
         ticking = tasks.create_task(keep_ticking())
         dialling = dialler and tasks.create_task(dialler.keep_link())
         await stop.wait()
-        server.close()
         if dialling:
             dialling.cancel()
-        relay.stop()
-        await _wait_for_close(relay, dialler)
+        for server, front in zip(servers, fronts, strict=True):
+            server.close()
+            front.relay.stop()
+        await asyncio.gather(*(_wait_for_close(front.relay, dialler) for front in fronts))
         ticking.cancel()
 
 

@@ -3,6 +3,7 @@
 The database is keyed by `name_key`, so a change to it needs a new schema version.
 """
 
+import string
 import unicodedata
 from collections.abc import Mapping
 from typing import TypeVar
@@ -44,6 +45,7 @@ _LOOK_ALIKES = {
     "lll": "〣",
     "oo": "∞",
 }
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _TO_LATIN = {ord(each): latin for latin, alikes in _LOOK_ALIKES.items() for each in alikes}
 
 
@@ -53,6 +55,11 @@ def name_key(name: str) -> str:
     if not folded.isprintable():
         folded = "".join(c for c in folded if c.isspace() or unicodedata.category(c)[0] != "C")
     return " ".join(unicodedata.normalize("NFKC", folded).translate(_TO_LATIN).split())
+
+
+def exact_key(name: str) -> str:
+    """As the original server compares names: it ignores the case of A to Z, and nothing else."""
+    return name.translate(_ASCII_LOWER)
 
 
 def keys_of(name: str) -> tuple[str, str]:

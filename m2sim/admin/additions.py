@@ -33,6 +33,8 @@ class Additions:
     routes: Sequence[web.RouteDef] = ()
     static: Path | None = None
     describe_player: Callable[[Player], Json] = lambda player: {}  # more fields for /api/players
+    detail_player: Callable[[Player], Json] = lambda player: {}  # more still, for one player
+    urgency: Callable[[Player], float] | None = None  # /api/players lists the highest first
     health: Callable[[], Json] = dict  # fields for /healthz, which any `problems` make fail
 
 

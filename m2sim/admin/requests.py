@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from m2sim.errors import UserError
+from m2sim.language import Cause, Text
 from m2sim.protocol.text import to_gbk
 from m2sim.storage.bans import MAX_DURATION_S, MAX_REASON_CHARACTERS, BanKind
 
@@ -14,6 +15,8 @@ MAX_REQUEST_BYTES = 4096
 T = TypeVar("T")
 Json = dict[str, Any]
 SearchText = Annotated[str, Field(max_length=200)]
+
+_NOT_GBK = Text("{error}", "含有游戏的 GBK 编码无法显示的字符：{error}")
 
 
 class RequestError(Exception):
@@ -25,14 +28,16 @@ class RequestError(Exception):
         self.field = field
 
     def to_json(self) -> Json:
-        return {"error": str(self), "field": self.field}
+        message = self.args[0]
+        in_chinese = {"error_zh": message.zh} if isinstance(message, Cause) else {}
+        return {"error": message, "field": self.field, **in_chinese}
 
 
 def require_gbk(text: str, what: str, field: str) -> None:
     try:
         to_gbk(text, what)
     except UserError as error:
-        raise RequestError(400, str(error), field) from None
+        raise RequestError(400, _NOT_GBK.cause(error=error), field) from None
 
 
 class ApiRequest(BaseModel):
@@ -72,6 +77,10 @@ class Latest(ApiRequest):
     limit: int = Field(100, ge=1, le=1000)
 
 
+class ActionQuery(Latest):
+    q: SearchText = ""
+
+
 class KickQuery(Latest):
     model_config = ConfigDict(extra="ignore")  # callers may add their own, such as `_=TIME`
 
@@ -98,4 +107,5 @@ class BanRequest(ApiRequest):
 
 class KickRequest(ApiRequest):
     player: int | str
-    name: str | None = None  # ids are used again, so the page also says whom it means
+    name: str | None = None  # ids are used again, so the page also says whom it means,
+    run: str | None = None  # and in which run of the server it saw them

@@ -73,7 +73,7 @@ async def serving(
             web.post("/sign-in", access.sign_in),
             web.get("/healthz", health),
             web.get("/metrics", metrics),
-            *AdminApi(discipline, additions.describe_player).routes(),
+            *AdminApi(discipline, additions).routes(),
             *additions.routes,
         ]
     )
@@ -111,7 +111,7 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
     except StorageError as error:
         problem = RequestError(503, str(error))
     except UserError as refusal:
-        problem = RequestError(409, str(refusal))
+        problem = RequestError(409, refusal.args[0])
     except web.RequestPayloadError:
         problem = RequestError(400, "the body is not encoded as its headers say", "body")
     except web.HTTPRequestEntityTooLarge:

@@ -18,6 +18,6 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Copy the accounts, characters, bans and history to one file, even while the server runs."""
-    folder = data_folder(data, config)
+    folder = data_folder(data, config, or_guards=True)
     back_up(folder, file, replace=force)
     print(f"Copied the database of {folder} to {file}.")

@@ -9,14 +9,20 @@ from pathlib import Path
 
 from m2sim.cli import options
 from m2sim.errors import UserError
+from m2sim.settings.folders import GUARD_DATA, M2_DATA
 from m2sim.storage.database import Database
 from m2sim.storage.file import FILE_NAME
 from m2sim.storage.history import OperatorAction
 
 
-def data_folder(data: Path | None, config: Path | None, *, must_exist: bool = True) -> Path:
-    named = options.settings_from(config, None, data=data).storage.folder
-    folder = Path(named or options.DEFAULT_DATA)
+def data_folder(
+    data: Path | None, config: Path | None, *, must_exist: bool = True, or_guards: bool = False
+) -> Path:
+    """`or_guards`: the command is for the guard too, so its folder will do where M2 has none."""
+    settings = options.settings_from(config, None, data=data)
+    is_guards = settings.guard.upstream or settings.guard.gates or not M2_DATA.exists()
+    default = GUARD_DATA if or_guards and is_guards and GUARD_DATA.exists() else M2_DATA
+    folder = Path(settings.storage.folder or default)
     if must_exist and not os.path.lexists(folder / FILE_NAME):
         raise UserError(
             f"there is no {folder.absolute() / FILE_NAME}. Name the server's folder with --data."

@@ -4,7 +4,7 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
@@ -15,15 +15,16 @@ from m2sim.cli.database import data_folder, reading
 from m2sim.errors import UserError
 from m2sim.names import name_key
 from m2sim.runtime.printing import one_line
-from m2sim.server.journal.kicks import JournalKick, kicks_in
-from m2sim.server.journal.records import JournalError, journals_in
 from m2sim.storage.database import KickSearch
 from m2sim.storage.file import FILE_NAME, StorageError
 from m2sim.storage.history import KickRecord, iso_date, readable_date
 
+if TYPE_CHECKING:  # reading a journal takes numpy, which a guard's machine need not have
+    from m2sim.server.journal.kicks import JournalKick
+
 app = options.new_app()
 
-_Found = KickRecord | JournalKick
+_Found: TypeAlias = "KickRecord | JournalKick"
 
 
 @app.command()
@@ -47,10 +48,10 @@ def explain(
     """Show why the latest kicks happened: the rule, the moves before, and the spot."""
     if source and not player and (data or not os.path.lexists(source)):
         # A lone argument that is no file names a player, if there is a folder to look in.
-        folder = data_folder(data, config, must_exist=False)
+        folder = data_folder(data, config, must_exist=False, or_guards=True)
         if data or folder.is_dir():
             source, player = str(folder), source
-    journal = Path(source) if source else data_folder(data, config)
+    journal = Path(source) if source else data_folder(data, config, or_guards=True)
     wanted, damage = KickSearch(spelling(search), character=player), list[UserError]()
     if journal.is_dir():
         kicks = _from_folder(journal, wanted, last, damage.append)
@@ -75,7 +76,7 @@ def _from_folder(
     folder: Path, wanted: KickSearch, last: int, on_damage: Callable[[UserError], None]
 ) -> list[_Found]:
     """From the database's history, and from journals for older kicks that it lacks."""
-    journals = journals_in(folder / "journal") or journals_in(folder)
+    journals = _journals(folder)
     kicks: list[_Found] = []
     owners_kicks: list[KickRecord] = []
     if (folder / FILE_NAME).exists():
@@ -90,9 +91,7 @@ def _from_folder(
                 raise
             on_damage(error)
     elif not journals:
-        raise JournalError(
-            f"{folder} holds no journal. `m2sim serve` records one in its data folder."
-        )
+        raise UserError(f"{folder} holds no journal. `m2sim serve` records one in its data folder.")
     stored = [kick.evidence for kick in kicks]
     for path in reversed(journals):
         if len(kicks) >= last:
@@ -104,10 +103,20 @@ def _from_folder(
     return list(reversed(newest_first[:last]))
 
 
+def _journals(folder: Path) -> list[Path]:
+    if not (os.path.lexists(folder / "journal") or any(folder.glob("*.gz"))):
+        return []
+    from m2sim.server.journal.records import journals_in
+
+    return journals_in(folder / "journal") or journals_in(folder)
+
+
 def _from_journal(
     path: Path, wanted: KickSearch, last: int, on_damage: Callable[[UserError], None]
 ) -> list[_Found]:
-    def matches(kick: JournalKick) -> bool:
+    from m2sim.server.journal.kicks import kicks_in
+
+    def matches(kick: "JournalKick") -> bool:
         name, date_s = name_key(kick.evidence.player), kick.date_s
         dates = f"{iso_date(date_s)} {readable_date(date_s)}" if date_s else ""
         is_theirs = wanted.character is None or name == name_key(wanted.character)
@@ -126,7 +135,7 @@ def _to_json(kick: _Found) -> dict[str, Any]:
 
 
 def _circumstances(kick: _Found) -> str:
-    if isinstance(kick, JournalKick):
+    if not isinstance(kick, KickRecord):
         return f"About {readable_date(kick.date_s)}, from a journal." if kick.date_s else ""
     account = f"account {kick.account!r}" + " (claimed, with no cert)" * (not kick.certified)
     by = kick.by and f", by {kick.by}"
@@ -134,10 +143,14 @@ def _circumstances(kick: _Found) -> str:
 
 
 def describe(kick: Evidence, circumstances: str = "") -> str:
-    outcome = "was kicked" if kick.kicked else "would have been kicked"
+    if kick.map:
+        outcome, start_ms = "was kicked" if kick.kicked else "would have been kicked", 0
+        where = f", {kick.at_ms / 1000:.1f} s into the run, at {kick.cell[0]},{kick.cell[1]} on map {kick.map}"
+    else:  # the guard's, which knows no place. Times count from the first action that is shown
+        outcome, where = "was kicked" if kick.kicked else "was accused, but not kicked,", ""
+        start_ms = kick.recent[0].arrived_ms if kick.recent else 0
     lines = [
-        f"{kick.player!r} {outcome} for {kick.reason}, {kick.at_ms / 1000:.1f} s into the run, "
-        f"at {kick.cell[0]},{kick.cell[1]} on map {kick.map}.",
+        f"{kick.player!r} {outcome} for {kick.reason}{where}.",
         *filter(None, [circumstances, kick.rule]),
         "",
         f"  {'arrived':>9} {'gap':>8}  {'action':16} {'verdict':11} {'lead':>8} {'credit':>8}",
@@ -145,14 +158,12 @@ def describe(kick: Evidence, circumstances: str = "") -> str:
     previous_ms = None
     for action in kick.recent:
         gap = "" if previous_ms is None else f"{action.arrived_ms - previous_ms} ms"
-        asked = f"{action.verb} {action.x},{action.y}"
-        figures = f"{action.lead_ms:5} ms {action.credit_ms:5} ms" * (
-            action.verb in ("walk", "run")
-        )
-        arrived = f"{action.arrived_ms / 1000:.2f} s"
+        asked = f"{action.verb} {action.x},{action.y}" if kick.map else action.verb
+        is_timed = action.verb in ("walk", "run") or not kick.map
+        figures = f"{action.lead_ms:5} ms {action.credit_ms:5} ms" * is_timed
+        arrived = f"{(action.arrived_ms - start_ms) / 1000:.2f} s"
         lines.append(f"  {arrived:>9} {gap:>8}  {asked:16} {action.verdict:11} {figures}")
         previous_ms = action.arrived_ms
     sketch = [f"  {row}" for row in kick.sketch if row.strip()]
-    return "\n".join(
-        one_line(line).rstrip() for line in [*lines, "", *sketch, f"  {SKETCH_LEGEND}"]
-    )
+    lines += ["", *sketch, f"  {SKETCH_LEGEND}"] * bool(kick.map)
+    return "\n".join(one_line(line).rstrip() for line in lines)

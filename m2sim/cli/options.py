@@ -7,10 +7,9 @@ import typer
 
 from m2sim.bundled import DEFAULT_WORLD
 from m2sim.errors import UserError
+from m2sim.settings.folders import M2_DATA
 from m2sim.settings.loading import load_settings
 from m2sim.settings.model import Settings
-
-DEFAULT_DATA = Path("m2sim-data")
 
 WorldOption = Annotated[
     Path | None,
@@ -20,7 +19,7 @@ WorldOption = Annotated[
 ]
 DataOption = Annotated[
     Path | None,
-    typer.Option("--data", metavar="DIR", help=f"The data folder. [default: ./{DEFAULT_DATA}]"),
+    typer.Option("--data", metavar="DIR", help=f"The data folder. [default: ./{M2_DATA}]"),
 ]
 NoDataOption = Annotated[
     bool, typer.Option("--no-data", help="Store nothing: all is lost when the server stops.")
@@ -57,18 +56,6 @@ def settings_from(
     folders = {"world.folder": world, "storage.folder": data}
     flags = [f"{key}={folder}" for key, folder in folders.items() if folder]
     return load_settings(config, [*(overrides or ()), *flags])
-
-
-def with_data_folder(
-    settings: Settings, data: Path | None, *, no_data: bool, port: int | None
-) -> Settings:
-    """Settles where a server stores. From here on, an empty `storage.folder` means nowhere."""
-    if data and no_data:
-        raise UserError("--data and --no-data contradict each other. Give one of them.")
-    default = "" if port == 0 else str(DEFAULT_DATA)  # on a random port it is a throwaway server
-    folder = "" if no_data else settings.storage.folder or default
-    storage = settings.storage.model_copy(update={"folder": folder})
-    return settings.model_copy(update={"storage": storage})
 
 
 def world_folder(settings: Settings) -> Path:

@@ -20,7 +20,7 @@ def restore(
 
     The database that was there is kept beside it under another name.
     """
-    folder = data_folder(data, config, must_exist=False)
+    folder = data_folder(data, config, must_exist=False, or_guards=True)
     kept = backups.restore(folder, file)
     print(f"Restored {file} to {folder.absolute()}.")
     if kept:

@@ -4,6 +4,7 @@ import typer
 
 from m2sim.app.launch import LISTENERS, launch
 from m2sim.cli import options
+from m2sim.settings.folders import with_data_folder
 
 app = options.new_app()
 
@@ -31,5 +32,5 @@ def serve(
     """Run the gate, M2, the login ports and the console."""
     overrides = port_overrides("gate.port", port) + (overrides or [])
     settings = options.settings_from(config, overrides, world=world, data=data)
-    settings = options.with_data_folder(settings, data, no_data=no_data, port=port)
+    settings = with_data_folder(settings, data, no_data=no_data, port=port)
     launch(settings, options.world_folder(settings), gates, spare_ports=port is not None)

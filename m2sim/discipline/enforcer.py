@@ -3,24 +3,27 @@
 import asyncio
 import itertools
 import logging
+from collections import deque
 from collections.abc import Callable
 
-from m2sim.discipline.host import Host
+from m2sim.discipline.host import Host, Player
 from m2sim.errors import UserError
 from m2sim.storage.bans import Ban
-from m2sim.storage.database import MAX_BANS, Database
+from m2sim.storage.database import MAX_BANS, Database, KickSearch
 from m2sim.storage.store import Store
 
 log = logging.getLogger(__name__)
 
 MAX_AUTOMATIC_BANS = MAX_BANS // 2  # stored; the rest is kept for operators
 MAX_UNSAVED_BANS = 10_000  # beyond this the oldest is dropped
+MAX_DROPPED = 200  # whom a ban has closed, remembered by name, account and address
 SESSIONS_PER_TURN = 100  # of the event loop: about a millisecond
 
 
 class Enforcer:
     def __init__(self, host: Host, store: Store) -> None:
         self.on_bans_changed: list[Callable[[], None]] = []
+        self.dropped: deque[tuple[str, str, str]] = deque(maxlen=MAX_DROPPED)
         self._host = host
         self._store = store
         self._bans = store.bans
@@ -77,11 +80,35 @@ class Enforcer:
             self._bans.stored.discard(ban)
         return ban
 
+    async def hit_by(self, ban: Ban) -> list[Player]:
+        """Of those who are online."""
+        hits, players = self._bans.hits(ban), []
+        for count, player in enumerate(self._host.online(), 1):
+            if hits(player.name, player.account, player.address):
+                players.append(player)
+            if count % SESSIONS_PER_TURN == 0:
+                await asyncio.sleep(0)
+        return players
+
+    async def others(self, ban: Ban) -> list[Ban]:
+        """The bans that keep out some of the same people, as far as we have seen them."""
+        found, search = self._bans.sharing(ban), KickSearch(account_or_address=ban.value)
+        if ban.kind == "character":
+            search = KickSearch(character=ban.value)
+        kicks = await self._store.call(lambda database: database.kicks(search, 1))
+        seen = [*self.dropped, *((it.evidence.player, it.account, it.address) for it in kicks)]
+        hits = self._bans.hits(ban)
+        for name, account, address in dict.fromkeys(seen):
+            if hits(name, account, address):
+                found += self._bans.against(name, [account], address)
+        return [other for other in dict.fromkeys(found) if other != ban]
+
     async def end_banned_sessions(self) -> None:
         for listener in self.on_bans_changed:
             listener()
         for count, player in enumerate(self._host.online(), 1):
             if ban := self._bans.find(player.name, [player.account], player.address):
+                self.dropped.append((player.name, player.account, player.address))
                 self._host.turn_away(player, ban.dismissal())
             if count % SESSIONS_PER_TURN == 0:
                 await asyncio.sleep(0)

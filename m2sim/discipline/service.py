@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Self
 
-from m2sim.addresses import spelling
+from m2sim.addresses import AddressRange, spelling
 from m2sim.anticheat.evidence import Evidence
 from m2sim.discipline.auto_bans import MAX_COUNTED, AutoBans
 from m2sim.discipline.enforcer import Enforcer
@@ -19,11 +19,11 @@ from m2sim.discipline.host import OPERATOR, Host, Player
 from m2sim.discipline.recorder import HistoryRecorder
 from m2sim.errors import UserError
 from m2sim.language import Text
-from m2sim.names import name_key
+from m2sim.names import exact_key, name_key
 from m2sim.runtime.log_limit import LogLimit
 from m2sim.runtime.process import now_ms
 from m2sim.settings.model import Settings
-from m2sim.storage.bans import Ban, BanKind, BanList, new_ban
+from m2sim.storage.bans import Ban, BanKind, BanList, new_ban, refuse_an_address
 from m2sim.storage.database import Database, KickSearch
 from m2sim.storage.file import StorageError
 from m2sim.storage.history import KickRecord, OperatorAction
@@ -37,7 +37,7 @@ _OWN_BAN = Text("a ban of {value} would lock you out too.", "封禁 {value} 会�
 
 
 class Discipline:
-    """Use it inside `running`."""
+    """Use it inside `running`. A host may replace `settings` at any time."""
 
     def __init__(self, host: Host, store: Store, settings: Settings) -> None:
         self.host = host
@@ -46,9 +46,10 @@ class Discipline:
         self.on_kick: list[Callable[[KickRecord], None]] = []
         self._store = store
         self._recorder = HistoryRecorder(store, settings.storage.max_kicks)
-        self._auto_bans = AutoBans(settings)
+        self._auto_bans = AutoBans(exact_key if store.bans.exact_names else name_key)
         self._enforcer = Enforcer(host, store)
         self.on_bans_changed = self._enforcer.on_bans_changed  # a host may have more to close
+        self.hit_by, self.other_bans = self._enforcer.hit_by, self._enforcer.others
         self._acting_operator = ""  # while the host carries out their command
         self._next_job: Callable[[], Awaitable[object]] | None = None
         self._closing = asyncio.Event()
@@ -75,11 +76,18 @@ class Discipline:
         by = self._acting_operator if evidence.reason == OPERATOR else ""
         kick = KickRecord(self.last_kick_id, time.time(), *who, by, evidence)
         self._recorder.kicks.append(kick)
-        if ban := self._auto_bans.count(kick):
+        if ban := self._count(kick):
             log.warning("banning %s", ban)
             self._enforcer.add_at_once(ban)
         for listener in self.on_kick:
             listener(kick)
+
+    def may_ban(self, kick: KickRecord) -> bool:
+        """Whether it counts towards an automatic ban. A host that has doubts overrides this."""
+        return True
+
+    def _count(self, kick: KickRecord) -> Ban | None:
+        return self._auto_bans.count(kick, self.settings) if self.may_ban(kick) else None
 
     # Acting
 
@@ -119,12 +127,31 @@ class Discipline:
 
         A GM gives their own player as `sparing`, and a ban that would hit them is refused.
         """
-        wanted = new_ban(kind, value, by=by, reason=reason, duration_s=duration_s)
+        wanted = await self.draft_ban(kind, value, by=by, reason=reason, duration_s=duration_s)
         if sparing and BanList([wanted]).find(sparing.name, [sparing.account], sparing.address):
             raise UserError(_OWN_BAN.cause(value=wanted.value))
         (ban,) = await self._enforcer.add([wanted._replace(until_restart=until_restart)])
         self.note(by, "ban", f"{ban.id}: {ban}")
         await self._enforcer.end_banned_sessions()
+        return ban
+
+    async def draft_ban(
+        self,
+        kind: BanKind,
+        value: str,
+        *,
+        by: str,
+        reason: str = "",
+        duration_s: float | None = None,
+    ) -> Ban:
+        """One that is checked, and not yet in force."""
+        ban = new_ban(kind, value, by=by, reason=reason, duration_s=duration_s)
+        try:
+            refuse_an_address(kind, ban.value)
+        except UserError:
+            is_known = await self._store.call(lambda database: database.knows_name(ban.value))
+            if not (is_known or await self.hit_by(ban)):
+                raise
         return ban
 
     async def lift_ban(self, id: int, *, by: str) -> Ban | None:
@@ -148,11 +175,13 @@ class Discipline:
         return bool(self._store.failure or self._recorder.failure)
 
     def bans(self, q: str = "") -> list[Ban]:
-        """Those in force that hold `q`, or that hit the address `q`."""
+        """Those in force that hold `q`, or that hit an address in the range `q`."""
         text, bans = spelling(name_key(q)), self._store.bans
         if not text:
             return list(bans)
-        hits = set(bans.against(address=text))
+        hits = set[Ban]()
+        with suppress(UserError):
+            hits.update(bans.overlapping(AddressRange.parse(text)))
         return [b for b in bans if b in hits or text in name_key(f"{b.value} {b.reason} {b.by}")]
 
     async def kicks(
@@ -164,10 +193,10 @@ class Discipline:
     async def find_kick(self, id: int) -> KickRecord | None:
         return next(iter(await self._search(KickSearch(id=id), 1)), None)
 
-    async def actions(self, limit: int = 100) -> list[OperatorAction]:
+    async def actions(self, limit: int = 100, q: str = "") -> list[OperatorAction]:
         """Newest first."""
         await self._recorder.save()
-        return await self._store.call(lambda database: database.actions(limit))
+        return await self._store.call(lambda database: database.actions(limit, q.strip()))
 
     async def _search(self, search: KickSearch, limit: int) -> list[KickRecord]:
         await self._save()
@@ -178,7 +207,7 @@ class Discipline:
         if self.settings.discipline.auto_ban_kicks:
             since_s = time.time() - self.settings.discipline.auto_ban_window_ms / 1000
             for kick in reversed(await self._search(KickSearch(since_s=since_s), MAX_COUNTED)):
-                self._auto_bans.count(kick)
+                self._count(kick)
 
     # In the background
 

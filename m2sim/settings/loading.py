@@ -18,6 +18,7 @@ from m2sim.errors import UserError
 from m2sim.settings.model import Settings
 
 ENV_PREFIX = "M2SIM_"
+OVERRIDE = "--set"
 # Kubernetes describes each service to every pod, in variables named after it. For a service called
 # m2sim-gate, one of them is M2SIM_GATE_PORT=tcp://10.0.0.1:7200.
 _SERVICE_VARIABLE = re.compile(r"_SERVICE_(HOST|PORT)|_PORT_[0-9]+_(TCP|UDP|SCTP)")
@@ -42,6 +43,36 @@ class _Entry(NamedTuple):
     origin: str
 
 
+class Loaded(NamedTuple):
+    settings: Settings
+    origins: dict[str, str]  # of each setting that was given: the file, a variable, or OVERRIDE
+
+    def chosen(self) -> list[str]:
+        """Those that were given on purpose, which the defaults in a copy of the template are not."""
+        is_copy = len(self.origins) > len(FIELDS) // 2
+        return [
+            key
+            for key, origin in self.origins.items()
+            if key in FIELDS
+            and not (
+                is_copy
+                and _is_a_file(origin)
+                and value_of(self.settings, key) == FIELDS[key].default
+            )
+        ]
+
+    def source_of(self, key: str) -> str:
+        if (origin := self.origins.get(key)) is None:
+            return "default"
+        return (
+            "file"
+            if _is_a_file(origin)
+            else "command line"
+            if origin == OVERRIDE
+            else "environment"
+        )
+
+
 def load_settings(
     file: Path | None = None,
     overrides: Iterable[str] = (),
@@ -49,6 +80,15 @@ def load_settings(
     base: Settings | None = None,
 ) -> Settings:
     """Combine the sources over `base`. `overrides` are `section.name=value` texts."""
+    return load_with_origins(file, overrides, environ, base).settings
+
+
+def load_with_origins(
+    file: Path | None = None,
+    overrides: Iterable[str] = (),
+    environ: Mapping[str, str] | None = None,
+    base: Settings | None = None,
+) -> Loaded:
     entries = [
         *(_from_file(file) if file else ()),
         *_from_environment(os.environ if environ is None else environ),
@@ -59,12 +99,12 @@ def load_settings(
     for key, value, origin in entries:
         if key not in FIELDS and not _is_inside_a_table(key):
             # A copied file names every setting of its release, those retired since as well.
-            retired = " If it is from an earlier release, delete the line." * (origin != "--set")
+            retired = " If it is from an earlier release, delete the line." * (origin != OVERRIDE)
             raise SettingsError(f"{origin}: unknown setting {key!r}.{retired}{_suggest(key)}")
         tables = _with_value(tables, key.split("."), value)
         origins[key] = origin
     try:
-        return Settings.model_validate(tables)
+        return Loaded(Settings.model_validate(tables), origins)
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
@@ -74,6 +114,10 @@ def load_settings(
         if problem["type"] == "unexpected_keyword_argument":
             holds = FIELDS[_setting_of(key)].description
             raise SettingsError(f"{origin}: unknown setting {key!r}. {holds}") from None
+        if problem["type"] in ("missing", "extra_forbidden", "model_type"):  # in a list of tables
+            raise SettingsError(
+                f"{origin}: {key} is not written right. {FIELDS[key].description}"
+            ) from None
         reason = problem["msg"].removeprefix("Value error, ")
         raise SettingsError(
             f"{origin}: {key} cannot be {problem['input']!r}. {reason[:1].upper()}{reason[1:]}."
@@ -89,6 +133,25 @@ def settings_from_values(values: Mapping[str, object]) -> Settings:
 
     overrides = [f"{key}={as_text(value)}" for key, value in values.items()]
     return load_settings(overrides=overrides, environ={})
+
+
+def value_of(settings: Settings, key: str) -> Any:
+    section, name = key.split(".")
+    return getattr(getattr(settings, section), name)
+
+
+def with_values(settings: Settings, values: Mapping[str, object]) -> Settings:
+    """Each value must be of its setting's own type. Raises pydantic's ValidationError."""
+    for key, value in values.items():
+        table, name = key.split(".")
+        section = getattr(settings, table)
+        checked = getattr(type(section).model_validate({name: value}, strict=True), name)
+        settings = settings.model_copy(update={table: section.model_copy(update={name: checked})})
+    return settings
+
+
+def _is_a_file(origin: str) -> bool:
+    return origin != OVERRIDE and not re.fullmatch(rf"{ENV_PREFIX}\w+", origin)
 
 
 def _setting_of(key: str) -> str:
@@ -147,7 +210,7 @@ def _from_override(override: str) -> _Entry:
     key, equals, text = override.partition("=")
     if not equals:
         raise SettingsError(f"--set {override}: write it as KEY=VALUE, like movement.step_ms=600.")
-    return _Entry(key.strip(), _parse(key.strip(), text), "--set")
+    return _Entry(key.strip(), _parse(key.strip(), text), OVERRIDE)
 
 
 def _parse(key: str, text: str) -> Any:

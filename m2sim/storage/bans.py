@@ -10,7 +10,7 @@ from m2sim.addresses import AddressRange, Network, client_address
 from m2sim.dismissal import Dismissal
 from m2sim.errors import UserError
 from m2sim.language import Text
-from m2sim.names import MAX_NAME_CHARACTERS, name_key
+from m2sim.names import MAX_NAME_CHARACTERS, exact_key, name_key
 from m2sim.protocol.text import to_gbk
 from m2sim.storage.history import iso_date, readable_date
 
@@ -32,6 +32,14 @@ _BAD_NAME = Text(
     "a name to ban has 1 to {most} visible characters.", "要封禁的名字应有 1 到 {most} 个可见字符。"
 )
 _LONG_REASON = Text("a ban's reason has {most} characters at most.", "封禁原因最多 {most} 个字符。")
+_BAD_DURATION = Text(
+    "a ban lasts more than 0 s and up to 100 years, or has no end.",
+    "封禁时长应大于 0 秒且不超过 100 年，或不设期限。",
+)
+_ADDRESS_AS_NAME = Text(
+    "{value} looks like an address, and no {kind} is known by that name. Give it as an address.",
+    "{value} 看起来是 IP 地址，而且没有叫这个名字的角色或账号。请改选 IP 地址。",
+)
 _BECAUSE = Text(" Reason: {reason}", "原因：{reason}")
 
 
@@ -76,7 +84,7 @@ def new_ban(
     if kind == "address":
         value = AddressRange.parse(value).text
     else:
-        value = "".join(filter(str.isprintable, " ".join(value.split())))
+        value = _tidy(value)
         if not name_key(value) or len(value) > MAX_NAME_CHARACTERS:
             raise UserError(_BAD_NAME.cause(most=MAX_NAME_CHARACTERS))
     reason = " ".join(reason.split())
@@ -84,9 +92,26 @@ def new_ban(
         raise UserError(_LONG_REASON.cause(most=MAX_REASON_CHARACTERS))
     to_gbk(reason, "the reason")
     if duration_s is not None and not 0 < duration_s <= MAX_DURATION_S:
-        raise UserError("a ban lasts more than 0 s and up to 100 years, or has no end.")
+        raise UserError(_BAD_DURATION.cause())
     now_s = time.time()
     return Ban(None, kind, value, reason, by, now_s, duration_s and now_s + duration_s)
+
+
+def refuse_an_address(kind: BanKind, value: str) -> None:
+    """For a name that nobody is known to have. If it is an address, its ban would hit nobody."""
+    if kind == "address":
+        return
+    text = name_key(value).replace("。", ".")  # as a Chinese keyboard types it
+    if not re.match(r"([0-9]{1,3}\.){3}", text):  # which may go on with a port, or a typing slip
+        try:
+            AddressRange.parse(text)
+        except UserError:
+            return
+    raise UserError(_ADDRESS_AS_NAME.cause(kind=kind, value=value))
+
+
+def _tidy(name: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(name.split())))
 
 
 def parse_duration_s(text: str) -> float:
@@ -151,15 +176,36 @@ class BanList:
     ) -> Ban | None:
         return _longest(self.against(character, accounts, address))
 
+    def overlapping(self, networks: Iterable[Network]) -> list[Ban]:
+        """The bans in force against any address in these."""
+        found: dict[Ban, None] = {}
+        for network in networks:
+            for (_, key), bans in self._by_key.items():
+                if not isinstance(key, str) and (
+                    key.network_address in network or network.network_address in key
+                ):
+                    found |= dict.fromkeys(bans)
+        return [ban for ban in found if ban.is_in_force(self._now_s())]
+
 
 def _longest(bans: Iterable[Ban]) -> Ban | None:
     return max(bans, key=lambda ban: ban.ends_s or float("inf"), default=None)
 
 
-class Bans:
-    """Every ban, by where it comes from. Each list is replaced whole when it is read again."""
+def _spells(ban: Ban, names: Iterable[str]) -> bool:
+    """What an operator types loses its odd spaces, and must still hit the name that has them."""
+    return any(exact_key(ban.value) in (exact_key(it), exact_key(_tidy(it))) for it in names)
 
-    def __init__(self, stored: BanList) -> None:
+
+class Bans:
+    """Every ban, by where it comes from. Each list is replaced whole when it is read again.
+
+    At our M2, names that look alike are one player's. On another server they may be two players',
+    so with `exact_names` a ban hits only the name that it spells.
+    """
+
+    def __init__(self, stored: BanList, *, exact_names: bool = False) -> None:
+        self.exact_names = exact_names
         # These ended with the last run, but a full disk may keep them in the database.
         self.lapsed = [ban for ban in stored if ban.until_restart]
         self.replace_stored(stored)
@@ -179,7 +225,26 @@ class Bans:
         self, character: str = "", accounts: Sequence[str] = (), address: str = ""
     ) -> list[Ban]:
         lists = (self.stored, self.unsaved, self.listed)
-        return [ban for each in lists for ban in each.against(character, accounts, address)]
+        bans = [ban for each in lists for ban in each.against(character, accounts, address)]
+        if self.exact_names:
+            names = {"character": [character], "account": accounts}
+            return [ban for ban in bans if ban.kind == "address" or _spells(ban, names[ban.kind])]
+        return bans
+
+    def overlapping(self, addresses: AddressRange) -> list[Ban]:
+        lists = (self.stored, self.unsaved, self.listed)
+        return [ban for each in lists for ban in each.overlapping(addresses.networks)]
+
+    def sharing(self, ban: Ban) -> list[Ban]:
+        """The bans in force against its name, or against any of its addresses."""
+        if ban.kind == "address":
+            return self.overlapping(AddressRange.parse(ban.value))
+        return self.against(ban.value) if ban.kind == "character" else self.against("", [ban.value])
+
+    def hits(self, ban: Ban) -> Callable[[str, str, str], bool]:
+        """A test of whether that one ban hits a character with an account and an address."""
+        alone = Bans(BanList([ban._replace(until_restart=False)]), exact_names=self.exact_names)
+        return lambda character, account, address: bool(alone.find(character, [account], address))
 
     def find(
         self, character: str = "", accounts: Sequence[str] = (), address: str = ""

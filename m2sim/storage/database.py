@@ -81,25 +81,25 @@ class Database:
         self._name = str(folder / file.FILE_NAME) if folder else "the database in memory"
         open_file = file.open_for_reading if read_only else file.open_for_writing
         self._sql = open_file(folder / file.FILE_NAME) if folder else file.open_in_memory()
-        self._followed_id: int = self._read("SELECT coalesce(max(id), 0) FROM actions")[0][0]
+        self._followed_id: int = self.read("SELECT coalesce(max(id), 0) FROM actions")[0][0]
 
     def close(self) -> None:
         self._sql.close()
 
     def data_version(self) -> int:
         """It changes when another program has written."""
-        return int(self._read("PRAGMA data_version")[0][0])
+        return int(self.read("PRAGMA data_version")[0][0])
 
     # Accounts
 
     def account(self, name: str) -> AccountRow | None:
         query = f"{_ACCOUNTS} WHERE key IN (:own, :common) ORDER BY key = :own DESC"
         own, common = keys_of(name)
-        rows = self._read(query, {"own": own, "common": common})
+        rows = self.read(query, {"own": own, "common": common})
         return AccountRow._make(rows[0]) if rows else None
 
     def accounts(self) -> list[AccountRow]:
-        return list(map(AccountRow._make, self._read(f"{_ACCOUNTS} ORDER BY key")))
+        return list(map(AccountRow._make, self.read(f"{_ACCOUNTS} ORDER BY key")))
 
     def add_account(self, row: AccountRow, max_accounts: int | None = None) -> bool:
         """False if the name is taken or there are `max_accounts` already."""
@@ -120,7 +120,7 @@ class Database:
     def login_addresses(self, key: str) -> list[str]:
         """Those from which the account has logged in, the latest first."""
         query = "SELECT address FROM logins WHERE account = ? ORDER BY id DESC"
-        return [address for (address,) in self._read(query, [key])]
+        return [address for (address,) in self.read(query, [key])]
 
     def add_login_address(self, key: str, address: str) -> None:
         with self.transaction() as sql:
@@ -147,7 +147,7 @@ class Database:
 
     def characters(self) -> list[CharacterRow]:
         """The most recently played comes last."""
-        return list(map(CharacterRow._make, self._read(f"{_CHARACTERS} ORDER BY played")))
+        return list(map(CharacterRow._make, self.read(f"{_CHARACTERS} ORDER BY played")))
 
     def add_character(self, row: CharacterRow) -> bool:
         """False if its account is gone, or one has it. A guest of that name keeps its place."""
@@ -187,7 +187,7 @@ class Database:
     # Bans
 
     def bans(self) -> BanList:
-        rows = self._read("SELECT * FROM bans ORDER BY id")
+        rows = self.read("SELECT * FROM bans ORDER BY id")
         try:
             return BanList(Ban(*row)._replace(until_restart=bool(row[-1])) for row in rows)
         except UserError as error:
@@ -207,7 +207,7 @@ class Database:
 
     def delete_ended_bans(self, *, is_restart: bool = False) -> list[Ban]:
         query = "SELECT * FROM bans WHERE ends_s <= ? OR until_restart AND ?"
-        ended = list(map(Ban._make, self._read(query, [time.time(), is_restart])))
+        ended = list(map(Ban._make, self.read(query, [time.time(), is_restart])))
         if ended:
             with self.transaction():
                 for ban in ended:
@@ -217,7 +217,7 @@ class Database:
     # History
 
     def last_kick_id(self) -> int:
-        return int(self._read("SELECT coalesce(max(id), 0) FROM kicks")[0][0])
+        return int(self.read("SELECT coalesce(max(id), 0) FROM kicks")[0][0])
 
     def add_kicks(self, kicks: Sequence[KickRecord], max_kicks: int) -> None:
         rows = [
@@ -247,7 +247,7 @@ class Database:
             "limit": _in_range(limit),
             "since_s": since_s,
         }
-        return [self._kick(*row) for row in self._read(_KICKS, values)]
+        return [self._kick(*row) for row in self.read(_KICKS, values)]
 
     def _kick(self, *row: Any) -> KickRecord:
         try:
@@ -263,15 +263,26 @@ class Database:
             sql.execute(f"INSERT INTO actions {_from_json(6)}", [rows])
             _prune(sql, "actions", MAX_ACTIONS, source="operator, action")
 
-    def actions(self, limit: int) -> list[OperatorAction]:
-        """Newest first."""
-        rows = self._read(f"{_ACTIONS} ORDER BY id DESC LIMIT ?", [min(limit, MAX_ACTIONS)])
+    def actions(self, limit: int, text: str = "") -> list[OperatorAction]:
+        """Those that hold `text`, newest first."""
+        line = "date || ' ' || replace(date, 'T', ' ') || ' ' || operator || ': ' || action"
+        query = f"{_ACTIONS} WHERE instr(lower({line} || ' ' || detail), lower(?))"
+        rows = self.read(f"{query} ORDER BY id DESC LIMIT ?", [text, min(limit, MAX_ACTIONS)])
         return list(map(OperatorAction._make, rows))
+
+    def knows_name(self, name: str) -> bool:
+        """Whether a character or an account is stored under it, or is in the history."""
+        query = (
+            "SELECT 1 FROM kicks WHERE :key IN (character_key, account_key) UNION ALL"
+            " SELECT 1 FROM characters WHERE key = :key UNION ALL"
+            " SELECT 1 FROM accounts WHERE key = :key LIMIT 1"
+        )
+        return bool(self.read(query, {"key": name_key(name)}))
 
     def follow_shell(self) -> tuple[list[OperatorAction], BanList | None]:
         """What commands have done since the last call, and the bans if there was anything."""
         query = "SELECT id, date, operator, action, detail FROM actions WHERE from_shell AND id > ?"
-        if not (rows := self._read(f"{query} ORDER BY id", [self._followed_id])):
+        if not (rows := self.read(f"{query} ORDER BY id", [self._followed_id])):
             return [], None
         bans = self.bans()
         self._followed_id = rows[-1][0]
@@ -287,7 +298,7 @@ class Database:
             self._sql.execute("BEGIN IMMEDIATE")
             yield self._sql
 
-    def _read(self, query: str, values: Sequence[object] | dict[str, Any] = ()) -> list[Any]:
+    def read(self, query: str, values: Sequence[object] | dict[str, Any] = ()) -> list[Any]:
         with file.explained(self._name):
             return self._sql.execute(query, values).fetchall()
 

@@ -82,11 +82,11 @@ def open_as_it_is(path: Path) -> sqlite3.Connection:
     return sql
 
 
-def log_folder(folder: str) -> None:
+def log_folder(folder: str, stored: str = "accounts, bans and kicks") -> None:
     if folder:
         log.info("storing in %s", Path(folder).absolute())
     else:
-        log.warning("nothing is stored: accounts, bans and kicks are lost at the stop. See --data")
+        log.warning("nothing is stored: %s are lost at the stop. See --data", stored)
 
 
 @contextmanager

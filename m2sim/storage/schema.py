@@ -75,6 +75,21 @@ CREATE TABLE logins (
     address TEXT NOT NULL,
     UNIQUE (account, address)
 );
+CREATE TABLE exemptions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL CHECK (kind IN ('character', 'address')),
+    value TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    operator TEXT NOT NULL,
+    date TEXT NOT NULL
+);
+CREATE TABLE changed_settings (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL CHECK (json_valid(value)),
+    configured TEXT NOT NULL CHECK (json_valid(configured)),
+    operator TEXT NOT NULL,
+    date TEXT NOT NULL
+) WITHOUT ROWID;
 UPDATE kicks SET address = spelling(address), account_key = name_key(account),
     character_key = name_key(coalesce(
         CASE WHEN json_valid(evidence) THEN json_extract(evidence, '$.player') END, character_key
@@ -91,7 +106,10 @@ PROBES = {
         "SELECT reserved_s FROM characters",
         *(f"SELECT id FROM {table}" for table in ("kicks", "bans", "actions")),
     ],
-    3: ["SELECT id, account, address FROM logins"],
+    3: [
+        "SELECT id, account, address FROM logins",
+        *(f"SELECT value FROM {table}" for table in ("exemptions", "changed_settings")),
+    ],
 }
 
 

@@ -36,14 +36,18 @@ Online = Callable[[], Iterable[Whereabouts]]
 
 class Store:
     def __init__(
-        self, database: Database, thread: ThreadPoolExecutor, settings: StorageSettings
+        self,
+        database: Database,
+        thread: ThreadPoolExecutor,
+        settings: StorageSettings,
+        exact_names: bool = False,
     ) -> None:
         self.characters = Characters(database.characters(), settings)
         try:
             database.delete_ended_bans(is_restart=True)
         except StorageError as error:  # they hold no longer, so a full disk is no reason to stop
             log.warning("cannot delete the bans that have ended: %s", error)
-        self.bans = Bans(database.bans())
+        self.bans = Bans(database.bans(), exact_names=exact_names)
         self._database = database
         self._thread = thread
         self._save_wanted = asyncio.Event()
@@ -110,14 +114,19 @@ class Store:
 
 
 @asynccontextmanager
-async def open_store(settings: StorageSettings, players: Online = tuple) -> AsyncIterator[Store]:
-    """A host with no places to save gives no `players`. Raises StorageError."""
+async def open_store(
+    settings: StorageSettings, players: Online = tuple, *, exact_names: bool = False
+) -> AsyncIterator[Store]:
+    """A host with no places to save gives no `players`. See `Bans` for `exact_names`.
+
+    Raises StorageError.
+    """
     folder = Path(settings.folder) if settings.folder else None
     with ExitStack() as stack:
         if folder:
             stack.enter_context(sole_server(folder))
         database = stack.enter_context(closing(Database(folder)))
         thread = stack.enter_context(ThreadPoolExecutor(1, "storage"))
-        store = Store(database, thread, settings)
+        store = Store(database, thread, settings, exact_names)
         async with store.saving(players, settings.save_ms):
             yield store

@@ -11,7 +11,9 @@ from m2sim.names import name_key
 from m2sim.server.login.passwords import hash_password, verify_password
 from m2sim.simulation import Simulation
 from m2sim.storage import schema
+from m2sim.storage.changes import read_changes
 from m2sim.storage.database import Database, KickSearch
+from m2sim.storage.exemptions import read_exemptions
 from m2sim.storage.file import FILE_NAME, StorageError
 from tests.discipline.rig import command
 from tests.login.rig import login_ports
@@ -91,6 +93,8 @@ def test_a_version_3_database_opens_whole(tmp_path):
         assert [(ban.kind, ban.value) for ban in database.bans()] == [("account", "staff")]
         assert [kick.evidence.player for kick in database.kicks(KickSearch(), 9)] == ["ɡary"]
         assert len(database.actions(9)) == 3
+        assert [it.value for it in read_exemptions(database)] == ["Chief"]
+        assert read_changes(database)["guard.mode"].value == "kick"
 
 
 def test_names_that_look_alike_are_one_and_others_are_not():
