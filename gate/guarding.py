@@ -1,4 +1,4 @@
-"""Puts together all that a guard has and a plain gate has not: its folder, its bans and its page."""
+"""Puts together what a guard has and a plain gate has not: its folder, its bans and its page."""
 
 import asyncio
 import logging

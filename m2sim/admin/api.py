@@ -23,7 +23,8 @@ RUN = secrets.token_hex(4)  # tells this run of the server from others, which us
 PREVIEWED_NAMES = 10
 OTHER_BANS = 100
 
-_GONE = Text("there is no player {who!r}: they may have gone", "玩家 {who!r} 已不在线")
+_NO_PLAYER = Text("there is no player {who!r}", "玩家 {who!r} 不在线")
+_GONE = Text("the player {who!r} has gone", "玩家 {who!r} 已经离开")
 _NO_KICK = Text("there is no kick {id} in the history", "历史中没有第 {id} 号记录")
 _NO_BAN = Text("there is no ban {id} in force", "第 {id} 号封禁不存在或已失效")
 
@@ -68,7 +69,7 @@ class AdminApi:
         id = requests.ById.parse(request.match_info).id
         if player := find_player(self._discipline.host, id):
             return web.json_response(self._describe(player) | self._additions.detail_player(player))
-        raise RequestError(404, _GONE.cause(who=id), "id")
+        raise RequestError(404, _NO_PLAYER.cause(who=id), "id")
 
     def _describe(self, player: Player) -> Json:
         return summarise_player(player) | self._additions.describe_player(player)
@@ -77,7 +78,8 @@ class AdminApi:
         body = requests.KickRequest.parse(await request.read())
         player = find_player(self._discipline.host, body.player)
         if player is None or body.name not in (None, player.name) or body.run not in (None, RUN):
-            raise RequestError(404, _GONE.cause(who=body.name or body.player), "player")
+            problem = _GONE if body.name else _NO_PLAYER
+            raise RequestError(404, problem.cause(who=body.name or body.player), "player")
         kick = self._discipline.kick(player, by=operator_of(request))
         return web.json_response(summarise_kick(kick))
 

@@ -145,7 +145,8 @@ def _circumstances(kick: _Found) -> str:
 def describe(kick: Evidence, circumstances: str = "") -> str:
     if kick.map:
         outcome, start_ms = "was kicked" if kick.kicked else "would have been kicked", 0
-        where = f", {kick.at_ms / 1000:.1f} s into the run, at {kick.cell[0]},{kick.cell[1]} on map {kick.map}"
+        x, y = kick.cell
+        where = f", {kick.at_ms / 1000:.1f} s into the run, at {x},{y} on map {kick.map}"
     else:  # the guard's, which knows no place. Times count from the first action that is shown
         outcome, where = "was kicked" if kick.kicked else "was accused, but not kicked,", ""
         start_ms = kick.recent[0].arrived_ms if kick.recent else 0

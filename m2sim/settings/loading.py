@@ -48,7 +48,7 @@ class Loaded(NamedTuple):
     origins: dict[str, str]  # of each setting that was given: the file, a variable, or OVERRIDE
 
     def chosen(self) -> list[str]:
-        """Those that were given on purpose, which the defaults in a copy of the template are not."""
+        """Those that were given on purpose, unlike the defaults in a copy of the template."""
         is_copy = len(self.origins) > len(FIELDS) // 2
         return [
             key

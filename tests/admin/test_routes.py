@@ -58,7 +58,7 @@ async def test_a_kick_spares_whoever_has_taken_over_the_id(host, console):
     host.players.clear()
     assert host.join("Bob").id == ann.id
     reply = await console.post("/api/kick", player=ann.id, name="Ann")
-    assert (reply.status, reply.json["error"]) == (404, "there is no player 'Ann'")
+    assert (reply.status, reply.json["error"]) == (404, "the player 'Ann' has gone")
     assert (await console.post("/api/kick", player=ann.id, name="Bob")).json["player"] == "Bob"
 
 
