@@ -10,6 +10,7 @@ from pathlib import Path
 from m2sim.cli import options
 from m2sim.errors import UserError
 from m2sim.settings.folders import GUARD_DATA, M2_DATA
+from m2sim.settings.model import Settings
 from m2sim.storage.database import Database
 from m2sim.storage.file import FILE_NAME
 from m2sim.storage.history import OperatorAction
@@ -20,14 +21,21 @@ def data_folder(
 ) -> Path:
     """`or_guards`: the command is for the guard too, so its folder will do where M2 has none."""
     settings = options.settings_from(config, None, data=data)
-    is_guards = settings.guard.upstream or settings.guard.gates or not M2_DATA.exists()
-    default = GUARD_DATA if or_guards and is_guards and GUARD_DATA.exists() else M2_DATA
-    folder = Path(settings.storage.folder or default)
+    folder = Path(settings.storage.folder or (_either_hosts(settings) if or_guards else M2_DATA))
     if must_exist and not os.path.lexists(folder / FILE_NAME):
         raise UserError(
             f"there is no {folder.absolute() / FILE_NAME}. Name the server's folder with --data."
         )
     return folder
+
+
+def _either_hosts(settings: Settings) -> Path:
+    if not M2_DATA.exists():
+        is_guard = GUARD_DATA.exists() or settings.guard.upstream or settings.guard.gates
+        return GUARD_DATA if is_guard else M2_DATA
+    if GUARD_DATA.exists():
+        print(f"note: using ./{M2_DATA}. For the guard, add --data {GUARD_DATA}", file=sys.stderr)
+    return M2_DATA
 
 
 def reading(folder: Path) -> closing[Database]:

@@ -40,7 +40,10 @@ class Background(Generic[T]):
 
     def _run(self) -> None:
         while (item := self._waiting.get()) is not None:
-            self._write(item)
+            try:
+                self._write(item)
+            except Exception:
+                log.exception("failed to write one of the %s", self._what)
             if self._left_out and self._waiting.empty():
                 count, self._left_out = self._left_out, 0
                 log.error("left out %d %s, because writing them was too slow", count, self._what)
