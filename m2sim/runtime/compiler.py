@@ -5,30 +5,26 @@ A thread that is `aside` does not compile a kernel that it misses. It orders the
 runs it as Python, with the same results, until the order is done. See `jit`.
 
 A child takes one order at a time. It puts the machine code into the cache and also sends it back,
-in case the cache cannot be written. It ends when its stdin closes, however we end.
+in case the cache cannot be written.
 """
 
 import asyncio
 import atexit
-import os
-import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
-from typing import IO, Any
+from typing import Any
 
 from m2sim.runtime.compile_progress import progress
+from m2sim.runtime.worker import FAILURES, Job, Worker
 
 CHILDREN = 2  # each takes about 250 MB
 POLL_S = 0.05
 LAST_KERNEL_WAIT_S = 20
 
 Order = futures.Future[Any]
-Job = Callable[[], Any]  # it is pickled, and called in a child
 
 
 class _Thread(threading.local):
@@ -63,7 +59,7 @@ class _Children:
     def __init__(self) -> None:
         self._queue: SimpleQueue[tuple[Job, Order]] = SimpleQueue()
         self._orders: list[Order] = []
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: set[Worker] = set()
         self._lock = threading.Lock()
         self._is_stopping = False
 
@@ -90,7 +86,7 @@ class _Children:
                     while True:
                         self._finish(order, ask(job))
                         job, order = self._queue.get_nowait()
-            except (OSError, EOFError, ValueError, pickle.PickleError):
+            except FAILURES:
                 if self._is_stopping:
                     return
                 progress.child_failed()
@@ -105,26 +101,12 @@ class _Children:
 
     @contextmanager
     def _child(self) -> Iterator[Callable[[Job], Any]]:
-        def ask(job: Job) -> Any:
-            assert child.stdin and child.stdout
-            _send(job, child.stdin)
-            return pickle.load(child.stdout)
-
-        # In a group of its own it misses Ctrl-C, which is for us to handle.
-        with subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # for Windows
-        ) as child:
-            self._running.add(child)
-            try:
-                yield ask
-            finally:
-                self._running.remove(child)
+        self._running.add(child := Worker())
+        try:
+            yield child.ask
+        finally:
+            self._running.remove(child)
+            child.close()
 
     def _stop(self) -> None:
         """Each run adds a kernel to the cache, so that even very short ones fill it in the end."""
@@ -135,37 +117,7 @@ class _Children:
         self._is_stopping = True
         for child in list(self._running):
             child.kill()
-            child.wait()
-
-
-def _send(message: object, pipe: IO[bytes]) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
-
-
-def _be_child() -> None:
-    """Jobs run on a thread, so that this one notices at once when the parent has gone."""
-
-    def run(job: Job) -> None:
-        try:
-            _send(job(), answers)
-        except BaseException:
-            os._exit(1)
-
-    # Libraries get other files as stdin and stdout. On Windows, one that looks at a pipe while
-    # this thread reads from it would hang.
-    jobs, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    for number in (0, 1):
-        os.dup2(os.open(os.devnull, os.O_RDWR), number)
-    try:
-        while True:
-            threading.Thread(target=run, args=[pickle.load(jobs)]).start()
-    finally:
-        os._exit(0)
 
 
 _children = _Children()
 order = _children.order
-
-if __name__ == "__main__":
-    _be_child()

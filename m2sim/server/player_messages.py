@@ -18,6 +18,7 @@ class PlayerMessages:
     def __init__(
         self, dispatcher: Dispatcher, sessions: Sessions, dialect: Dialect, encoder: Encoder
     ) -> None:
+        self.on_told: list[Callable[[Told], None]] = []  # for answers that bypass the world
         self._dispatcher = dispatcher
         self._sessions = sessions
         self._dialect = dialect
@@ -26,7 +27,9 @@ class PlayerMessages:
         self.gm_commands: Callable[[Session, str], bool] = lambda session, line: False
 
     def tell(self, session: Session, text: str, *, is_refusal: bool = False) -> None:
-        self._encoder.send(Told(session.player_id, text, is_refusal))
+        self._encoder.send(told := Told(session.player_id, text, is_refusal))
+        for observer in self.on_told:
+            observer(told)
 
     def handle(self, session: Session, message: Message) -> None:
         player_id = session.player_id

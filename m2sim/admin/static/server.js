@@ -4,12 +4,12 @@ import { t } from "./language.js";
 
 export const SILENCE_MS = 8000;
 
-export async function api(method, path, body) {
+export async function api(method, path, body, patienceMs = SILENCE_MS) {
   const options = {
     method,
     headers: { "X-Operator": encodeURIComponent(localStorage.operator ?? "") },
     body: JSON.stringify(body),
-    signal: AbortSignal.timeout(SILENCE_MS),
+    signal: AbortSignal.timeout(patienceMs),
   };
   const response = await fetch(`/api/${path}`, options).catch(() => {
     throw new Error(t("The server does not answer.", "服务器没有响应。"));
