@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 CHINESE = re.compile("[一-龥]")
 # A capitalised word, or two words in a row. Code has those only in the names below.
 PROSE = re.compile(r"(?<![\w.#-])[A-Z][a-z]+\b|\b[a-z]+ [a-z]{2,}\b")
-CODE = {"Enter", "Escape", "Home", "End", "Backspace", "Shift"}
+CODE = {"Enter", "Escape", "Home", "End", "Backspace", "Shift", "horse run"}
 TOKEN = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"(:?)|`|\bt\(|[(){}]')
 TEMPLATE = re.compile(r"((?:\\.|\$(?!{)|[^`$\\])*)(`|\${)")
 
@@ -76,9 +76,10 @@ def untranslated(suffix, source):
 
 
 def test_every_text_has_its_chinese():
-    files = [path for path in ROOT.glob("m2sim/**/static/*") if path.suffix in (".js", ".html")]
+    paths = [*ROOT.glob("m2sim/*/static/*"), *ROOT.glob("gate/static/*")]
+    files = [path for path in paths if path.suffix in (".js", ".html")]
     assert len(files) > 30
-    missing = {path.name: untranslated(path.suffix, path.read_text("utf-8")) for path in files}
+    missing = {str(path): untranslated(path.suffix, path.read_text("utf-8")) for path in files}
     assert {name: texts for name, texts in missing.items() if texts} == {}
 
 

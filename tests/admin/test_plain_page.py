@@ -5,14 +5,13 @@ from playwright.sync_api import expect
 
 from m2sim.runtime.child import running
 from tests.console.browser import NARROW, WIDE
-from tests.console.conftest import browser, new_console  # noqa: F401
 from tests.deploy.image import ROOT
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("size", [WIDE, NARROW], ids=["desk", "phone"])
-def test_with_no_map_and_no_numpy_one_kicks_explains_and_bans(new_console, monkeypatch, size):  # noqa: F811
+def test_with_no_map_and_no_numpy_one_kicks_explains_and_bans(new_console, monkeypatch, size):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     with running([], module="tests.admin.plain_host") as host:
         console = new_console(size).open(host)
@@ -32,4 +31,4 @@ def test_with_no_map_and_no_numpy_one_kicks_explains_and_bans(new_console, monke
         assert console.page.locator("canvas").count() == 0
         assert console.page.request.get(f"{console.url}healthz").json() == {"heavy": []}
         console.page.close()
-    console.errors[:] = [line for line in console.errors if "404" not in line]  # Bob, once gone
+    console.forgive("404")  # Bob, once gone

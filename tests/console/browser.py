@@ -1,5 +1,6 @@
 """Headless Chromium, and the console's page as a user handles it."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -57,8 +58,23 @@ class Console:
     def open(self, server):
         self.url = f"http://127.0.0.1:{server.addresses['console'][1]}/"
         self.page.goto(self.url)
-        expect(self["status"]).to_have_text("Live")
+        expect(self["status"]).to_have_class("live")
         return self
+
+    def forgive(self, pattern):
+        """For the errors that the test itself provoked."""
+        self.errors[:] = [line for line in self.errors if not re.search(pattern, line)]
+
+    def english(self):
+        """Texts on show, titles and labels that have an English word."""
+        texts = self.page.evaluate("""() => [...document.querySelectorAll("body *")]
+            .filter((it) => it.checkVisibility())
+            .filter((it) => !it.closest("code, kbd, #language, #files dd, #map-picker"))
+            .flatMap((it) => [
+                ...[...it.childNodes].map((node) => node.nodeType === Node.TEXT_NODE && node.data),
+                it.title, it.ariaLabel, it.placeholder,
+            ]).filter(Boolean)""")
+        return [it for it in texts if re.search(r"(?<![\w.@])[A-Za-z][a-z]{2,}\b(?![.*])", it)]
 
     def call(self, method, path, **fields):
         """Uses the API behind the page's back."""

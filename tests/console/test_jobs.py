@@ -80,7 +80,7 @@ def test_a_visitor_hits_a_wall_and_speeds_and_reads_why(visitor, window):
     console["misbehaviours"].get_by_text("Speed").click()
     expect(console["findings"]).to_contain_text("kicked: speed")
     expect(console["findings"]).to_be_visible()
-    expect(console["findings"]).to_contain_text(re.compile("Lead.*every 150 ms.*Credit.*lag"))
+    expect(console["findings"]).to_contain_text(re.compile("every 150 ms.*Lead.*Credit.*lag"))
 
 
 @both_sizes

@@ -25,9 +25,10 @@ function ask(dialog, prepare) {
   });
 }
 
+/** `text` may also be an array of elements. */
 export function confirm(title, text, verb) {
   setText(byId("confirm-title"), title);
-  setText(byId("confirm-text"), text);
+  byId("confirm-text").replaceChildren(...[text].flat());
   setText(byId("confirm-yes"), verb);
   return ask(byId("confirm"), (answer) => (byId("confirm-yes").onclick = () => answer(true)));
 }

@@ -3,6 +3,7 @@
 const TOAST_MS = 3000;
 const TOAST_MS_PER_CHARACTER = 40;
 const MAX_TOASTS = 2;
+const TYPING_MS = 120;
 
 export const byId = (id) => document.getElementById(id);
 
@@ -43,11 +44,24 @@ export function reporting(action) {
   };
 }
 
+/** The form is not sent again while its action is under way. */
 export function onSubmit(formId, action) {
-  byId(formId).onsubmit = (event) => {
+  let isBusy = false;
+  byId(formId).onsubmit = async (event) => {
     event.preventDefault();
-    action();
+    if (isBusy) return;
+    isBusy = true;
+    await reporting(action)();
+    isBusy = false;
   };
+}
+
+export function afterTyping(input, action) {
+  let timer;
+  input.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, TYPING_MS);
+  });
 }
 
 /**

@@ -2,7 +2,8 @@
 
 import { h } from "./dom.js";
 import { t } from "./language.js";
-import { at, isMove, ROLLBACKS, seconds, tintOfVerdict, when, word } from "./words.js";
+import { actionTable, gauge, leadChart } from "./timeline.js";
+import { at, isMove, operatorName, ROLLBACKS, when, word } from "./words.js";
 
 const SKETCH = {
   ".": ["floor"],
@@ -61,8 +62,8 @@ export function aboutPlayer(player, nowMs, server) {
         `允许的速度：${pace(server)}。进度条满即判为违规。`,
       ),
     ),
-    recentMoves(player.recent, nowMs, limitMs),
-    glossary(speedTerms(limitMs, server)),
+    actionTable(player.recent, nowMs, limitMs),
+    glossary(speedTerms(limitMs, server.max_credit_ms)),
   ];
 }
 
@@ -72,7 +73,7 @@ export function aboutKick(kick, server) {
   const terms = {
     ...(kick.reason === "distance" && { [t("Manhattan", "曼哈顿距离")]: MANHATTAN }),
     ...(kick.reason !== "operator" && kick.reason !== "speed" && { [t("Lag", "网络延迟")]: LAG }),
-    ...speedTerms(limitMs, server, kick.figures.step_ms),
+    ...speedTerms(limitMs, server.max_credit_ms),
   };
   for (const [verdict, meaning] of Object.entries(ROLLBACKS)) {
     if (verdicts.has(verdict))
@@ -93,13 +94,15 @@ export function aboutKick(kick, server) {
         "p.hint",
         t("They were not kicked, because kicking is off.", "未开启踢人，所以只做了记录。"),
       ),
-    facts({
-      [t("When", "时间")]: when(kick.date, { zoned: true }),
-      ...whoIs(kick),
-      [t("By", "操作者")]: kick.by,
-    }),
+    kickFacts(kick),
     kick.sketch.length && sketch(kick.sketch),
-    recentMoves(kick.recent, kick.at_ms, limitMs),
+    kick.reason === "speed" &&
+      leadChart(
+        kick.recent.filter(({ verb }) => isMove(verb)),
+        kick.at_ms,
+        limitMs,
+      ),
+    actionTable(kick.recent, kick.at_ms, limitMs),
     h("h4", t("What the words mean", "名词解释")),
     glossary(terms),
   ];
@@ -120,7 +123,15 @@ export function ruleOf({ rule, reason, figures, cell, target }) {
   return t(rule, chinese[reason]?.() ?? rule);
 }
 
-function whoIs(player) {
+export function kickFacts(kick) {
+  return facts({
+    [t("When", "时间")]: when(kick.date, { zoned: true }),
+    ...whoIs(kick),
+    [t("By", "操作者")]: operatorName(kick.by),
+  });
+}
+
+export function whoIs(player) {
   return { [t("Account", "账号")]: accountOf(player), [t("Address", "IP 地址")]: player.address };
 }
 
@@ -133,72 +144,33 @@ function accountOf({ account, certified }) {
   );
 }
 
-/** A kick for speed has the step that was in force then. */
-function pace({ allowed_ms: { walk, run } = {} }, stepMs) {
-  if (walk !== run && !stepMs)
-    return t(
-      `a walk every ${walk} ms, or a run every ${run} ms`,
-      `每 ${walk} 毫秒走一步，或每 ${run} 毫秒跑一步`,
-    );
-  return (stepMs ?? walk)
-    ? t(`one move every ${stepMs ?? walk} ms`, `每 ${stepMs ?? walk} 毫秒移动一次`)
-    : t("that of the stock client", "与原版客户端相同");
+function pace({ allowed_ms: { walk, run } = {} }) {
+  if (!walk) return t("that of the stock client", "与原版客户端相同");
+  return walk === run
+    ? t(`one move every ${walk} ms`, `每 ${walk} 毫秒移动一次`)
+    : t(
+        `a walk every ${walk} ms, or a run every ${run} ms`,
+        `每 ${walk} 毫秒走一步，或每 ${run} 毫秒跑一步`,
+      );
 }
 
-function speedTerms(limitMs, server, stepMs) {
+export function speedTerms(limitMs, creditMs) {
   return {
     [t("Lead", "超前量")]: t(
-      `How far the player is ahead of the allowed pace, ${pace(server, stepMs)}. Each move adds to it, and time drains it. More than ${limitMs} ms is a kick.`,
-      `玩家比允许的速度（${pace(server, stepMs)}）快出多少。每次移动都会增加，随时间消退，超过 ${limitMs} 毫秒即判为违规。`,
+      `How far the player is ahead of the allowed pace. Each action adds to it, and time drains it. More than ${limitMs} ms is an offence.`,
+      `玩家比允许的速度快出多少。每个动作都会使它增加，随时间消退，超过 ${limitMs} 毫秒即判为违规。`,
     ),
     [t("Credit", "延迟余量")]: t(
-      `Time without moves, up to ${server.max_credit_ms / 1000} s. It is spent before any lead builds up, so moves that lag has bunched together are never kicked.`,
-      `没有移动的时间，最多累积 ${server.max_credit_ms / 1000} 秒。先用完它才计超前量，所以卡顿后集中到达的移动不会被误判。`,
+      `Time without actions, up to ${creditMs / 1000} s. It is spent before any lead builds up, so actions that lag has bunched together are no offence.`,
+      `没有动作的时间，最多累积 ${creditMs / 1000} 秒。先用完它才计超前量，所以卡顿后集中到达的动作不会被误判。`,
     ),
   };
 }
 
-function glossary(terms) {
+export function glossary(terms) {
   const list = facts(terms);
   list.classList.add("glossary");
   return list;
-}
-
-function gauge(leadMs, limitMs) {
-  const part = Math.min(leadMs / limitMs, 1);
-  const bar = h(`span.${part < 0.5 ? "good" : part < 0.8 ? "rollback" : "kick"}`);
-  bar.style.width = `${100 * part}%`;
-  const meter = {
-    role: "meter",
-    ariaLabel: t("Lead", "超前量"),
-    ariaValueNow: leadMs,
-    ariaValueMax: limitMs,
-  };
-  return h("div.gauge", { ...meter, title: seconds(leadMs) }, bar);
-}
-
-function recentMoves(actions, nowMs, limitMs) {
-  if (!actions.length) return h("p.empty", t("No moves yet.", "还没有移动。"));
-  const rows = actions
-    .toReversed()
-    .map(({ arrived_ms, verb, x, y, verdict, lead_ms, credit_ms }) =>
-      h(
-        "tr",
-        h("td", seconds(nowMs - arrived_ms)),
-        h("td", `${word(verb)} ${at([x, y])}`),
-        h(`td.verdict.${tintOfVerdict(verdict)}`, word(verdict)),
-        h("td", isMove(verb) && seconds(credit_ms)),
-        h("td", gauge(lead_ms, limitMs)),
-      ),
-    );
-  const titles = [
-    t("Ago", "多久前"),
-    t("Action", "动作"),
-    t("Verdict", "结果"),
-    t("Credit", "延迟余量"),
-    t("Lead", "超前量"),
-  ].map((title) => h("th", title));
-  return h("table", h("thead", h("tr", titles)), h("tbody", rows));
 }
 
 function sketch(rows) {

@@ -24,7 +24,18 @@ const CHINESE = {
   hit: "攻击",
   spell: "魔法",
   sit: "蹲下",
+  "horse run": "骑马跑",
+  blow: "攻击",
+  skill: "技能",
   // Verdicts and reasons
+  passed: "通过",
+  held: "延后",
+  refused: "拒绝",
+  blows: "攻击加速",
+  spells: "魔法加速",
+  actions: "组合加速",
+  horse: "无马骑行",
+  unreadable: "封包无法识别",
   accepted: "通过",
   waiting: "排队",
   blocked: "受阻",
@@ -40,8 +51,21 @@ const CHINESE = {
   // Bans
   character: "角色",
   account: "账号",
-  address: "IP",
+  address: "IP 地址",
   // The log
+  console: "控制台",
+  shell: "命令行",
+  automatic: "自动封禁",
+  exempt: "加入白名单",
+  "end exemption": "移出白名单",
+  set: "修改设置",
+  move: "传送",
+  spawn: "刷怪",
+  remove: "清除怪物",
+  "set door": "开关门",
+  "set castle gate": "开关城门",
+  report: "仅记录",
+  pace: "限速",
   ban: "封禁",
   "lift ban": "解封",
   kick: "踢下线",
@@ -56,6 +80,16 @@ const CHINESE = {
 
 export const word = (term) => (isChinese && Object.hasOwn(CHINESE, term) ? CHINESE[term] : term);
 
+/** The server's word for a Chinese one, so that a search finds what the page shows. */
+export const termFor = (text) => Object.keys(CHINESE).find((term) => CHINESE[term] === text);
+
+export function operatorName(by) {
+  const chinese = by.replace(/^(console|shell|automatic)\b/, word).replace(/ as (.*)/, "（$1）");
+  return t(by, chinese);
+}
+
+export const joined = (...parts) => parts.filter(Boolean).join(" · ");
+export const nameOf = (name) => name || t("(no name)", "（未知角色）");
 export const at = ([x, y]) => `${x},${y}`;
 export const place = (cell, map) => t(`${at(cell)} on ${map}`, `${map} ${at(cell)}`);
 export const seconds = (ms) => `${(ms / 1000).toFixed(1)} ${t("s", "秒")}`;
@@ -65,7 +99,7 @@ export function count(n, english, chinese) {
   return `${n.toLocaleString("en")} ${t(n === 1 ? english : `${english}s`, chinese)}`;
 }
 
-export const isMove = (verb) => verb === "walk" || verb === "run";
+export const isMove = (verb) => ["walk", "run", "horse run"].includes(verb);
 
 const DATE = { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" };
 const LOCAL = new Intl.DateTimeFormat(t("en-GB", "zh-CN"), DATE);
@@ -85,7 +119,7 @@ export function keeping({ has_storage }, records) {
 }
 
 export function tintOfVerdict(verdict) {
-  if (verdict === "accepted") return "good";
+  if (verdict === "accepted" || verdict === "passed") return "good";
   if (verdict === "waiting") return "muted";
-  return verdict in ROLLBACKS ? "rollback" : "kick";
+  return verdict in ROLLBACKS || verdict === "held" ? "rollback" : "kick";
 }

@@ -33,6 +33,7 @@ export class Camera {
 
   setMap({ width, height }) {
     this.#mapSize = [width, height];
+    if (this.#isFitted) this.fit();
   }
 
   fit() {

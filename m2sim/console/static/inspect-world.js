@@ -18,7 +18,7 @@ export function describeWorld(session) {
   const { cell, details, isGone } = session.selection;
   if (cell) return describeCell(session, cell);
   if (details && !isGone) return describeActor(session, details);
-  return describeSelection(session, INVITATION);
+  return describeSelection(session, { invitation: INVITATION });
 }
 
 function describeActor(session, actor) {

@@ -1,0 +1,3 @@
+from tests.console.conftest import browser, new_console
+
+__all__ = ["browser", "new_console"]
