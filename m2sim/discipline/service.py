@@ -149,6 +149,7 @@ class Discipline:
         try:
             refuse_an_address(kind, ban.value)
         except UserError:
+            await self._recorder.save()
             is_known = await self._store.call(lambda database: database.knows_name(ban.value))
             if not (is_known or await self.hit_by(ban)):
                 raise

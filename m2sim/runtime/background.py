@@ -44,6 +44,6 @@ class Background(Generic[T]):
                 self._write(item)
             except Exception:
                 log.exception("failed to write one of the %s", self._what)
-            if self._left_out and self._waiting.empty():
+            if self._left_out and self._waiting.qsize() <= 1:  # it has caught up
                 count, self._left_out = self._left_out, 0
                 log.error("left out %d %s, because writing them was too slow", count, self._what)

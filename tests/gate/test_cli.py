@@ -23,6 +23,15 @@ from gate import cli
         (["--guard", "7200"], "--guard"),
         (["--guard", ""], "--guard"),
         (["--guard", "a:1", "--m2", "b:1"], "not both"),
+        (["--guard", "a:1", "--guard", "b:1"], "one --port for each"),
+        (["--port", "1", "--port", "2"], "--guard"),
+        (["--guard", "a:1", "--guard", "7201", "--port=0"], "guard.gates"),
+        (["--set", "guard.gates=[{ prot = 1 }]"], "upstream ="),
+        (["--set", "guard.gates=a:1"], "upstream ="),
+        (["--guard", "a:1", "--data=d", "--no-data"], "contradict"),
+        (["--data=d"], "plain gate"),
+        (["--guard", "a:1", "--port=0", "--set", "console.host=a..b"], "console.host"),
+        (["--guard", "a:1", "--port=0", "--set", 'console.allowed_hosts=["a"]'], "console.token"),
         (["--guard", "a:1", "--set", "guard.mode=ban"], "guard.mode"),
         (["--guard", "a:1", "--port=0", "--set", "guard.record_file=."], "guard.record_file"),
         (["--guard", "a:1", "--port=0", "--set", "guard.metrics_host=a..b"], "guard.metrics_host"),
@@ -42,4 +51,4 @@ def test_the_gate_loads_no_heavy_library():
     code = "import sys, gate.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "m2sim.relay" in loaded
-    assert not {"numpy", "numba", "construct", "typer"} & set(loaded)
+    assert not {"numpy", "numba", "construct", "typer", "aiohttp", "sqlite3"} & set(loaded)
