@@ -71,7 +71,7 @@ async def serve_proxy(
     with ExitStack() as opened:
         upstreams = _listen_for_game_gates(settings, opened, share_port)
         settings = _within_file_limit(settings, 2 * len(upstreams), _GUARDS_FILES)
-        fronts, addresses = list[Front](), {}
+        fronts, addresses = list[Front](), dict[str, str]()
         async with guarding(configuration, settings, fronts, is_on_link=False) as (guard, others):
             for number, (listener, upstream) in enumerate(upstreams.items(), 1):
                 fronts.append(front := _proxy_front(listener, upstream, guard))

@@ -37,7 +37,7 @@ _BAD_DURATION = Text(
     "封禁时长应大于 0 秒且不超过 100 年，或不设期限。",
 )
 _ADDRESS_AS_NAME = Text(
-    "{value} looks like an address, and no {kind} is known by that name. Give it as an address.",
+    "{value} looks like an address, and nobody is known by that name. Give it as an address.",
     "{value} 看起来是 IP 地址，而且没有叫这个名字的角色或账号。请改选 IP 地址。",
 )
 _BECAUSE = Text(" Reason: {reason}", "原因：{reason}")
@@ -107,7 +107,7 @@ def refuse_an_address(kind: BanKind, value: str) -> None:
             AddressRange.parse(text)
         except UserError:
             return
-    raise UserError(_ADDRESS_AS_NAME.cause(kind=kind, value=value))
+    raise UserError(_ADDRESS_AS_NAME.cause(value=value))
 
 
 def _tidy(name: str) -> str:
