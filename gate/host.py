@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from gate.front import Front
+from gate.tunnels import call_at
 from m2sim.admin.requests import Json
 from m2sim.discipline import Discipline, Player
 from m2sim.dismissal import Dismissal
@@ -14,7 +15,7 @@ from m2sim.storage.store import Store
 class GuardHost:
     def __init__(self, store: Store, settings: Settings, fronts: Sequence[Front]) -> None:
         self.on_offence: list[Callable[[Offence], None]] = []
-        self.guard = Guard(settings, self._record)
+        self.guard = Guard(settings, self._record, call_at)
         self.discipline = Discipline(self, store, settings)
         self.last_closed = 0
 

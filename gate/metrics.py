@@ -52,6 +52,7 @@ class _Metrics(Collector):
             ("held_moves", "Moves that were passed on late", counts.held_moves),
             ("held_seconds", "How long those waited", counts.held_ms / 1000),
             ("refused_moves", "Moves that the guard answered with +FAIL", counts.refused_moves),
+            ("attacks", "Blows and spells", counts.attacks),
             ("kicks", "Connections that the guard closed", counts.kicks),
         ):
             yield CounterMetricFamily(f"m2sim_guard_{name}", text, value)

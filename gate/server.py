@@ -103,10 +103,10 @@ def _link_front(listener: socket.socket, m2: _Address, relay: Relay, settings: S
 
 def _proxy_front(listener: socket.socket, upstream: _Address, guard: Guard) -> Front:
     def answers() -> bool | None:
-        return not proxy._is_server_down if proxy.connections.attempts else None
+        return not proxy.is_server_down if proxy.connections.attempts else None
 
     name = process.format_address(*upstream)
-    proxy = GuardProxy(guard, partial(dial, upstream), pause)
+    proxy = GuardProxy(guard, partial(dial, upstream), pause, name)
     accept = partial(ProxiedClient, proxy, guard.settings.gate.dead_peer_ms)
     return Front(listener, name, proxy, accept, answers)
 

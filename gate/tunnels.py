@@ -4,13 +4,47 @@ They report events to `GuardProxy` and decide nothing. A transport is full above
 """
 
 import asyncio
+import hashlib
+import secrets
+import socket
+from collections.abc import Callable
+from functools import cache, partial
+from ipaddress import IPv4Address
 from typing import cast
 
 from gate.connections import ClientConnection, Connection, now_ms
+from m2sim.addresses import Address, limit_key
 from m2sim.guard import GuardProxy, Tunnel
 from m2sim.runtime.process import cause_of
 
 _DIAL_TIMEOUT_S = 21  # as long as Windows lets a client try
+_SOURCE_KEY = secrets.token_bytes(16)  # so that nobody can pick an address that shares a victim's
+
+
+def call_at(at_ms: int, call: Callable[[int], None]) -> None:
+    """The guard's timer. A loop may round down, so it is set a ms late."""
+    asyncio.get_running_loop().call_later((at_ms + 1 - now_ms()) / 1000, lambda: call(now_ms()))
+
+
+def source_for(client: Address) -> str:
+    """An address from 127.1.0.0 to 127.254.255.255, to dial a game gate on this machine from.
+
+    A RunGate can close everybody from one address for the fault of one. With an address for each
+    client's, that hits the same people as it would without the guard.
+    """
+    digest = hashlib.blake2s(limit_key(str(client)).encode(), key=_SOURCE_KEY).digest()
+    return str(IPv4Address("127.1.0.0") + int.from_bytes(digest) % (254 << 16))
+
+
+@cache
+def _can_spread() -> bool:
+    """Linux and Windows own all of 127.0.0.0/8. macOS has only the one address."""
+    try:
+        with socket.socket() as probe:
+            probe.bind(("127.1.0.1", 0))
+    except OSError:
+        return False
+    return True
 
 
 def dial(upstream: tuple[str, int], tunnel: Tunnel) -> None:
@@ -26,9 +60,18 @@ class ProxiedClient(ClientConnection):
         server = _ServerConnection(self._relay, tunnel, self._dead_peer_ms)
         try:
             async with asyncio.timeout(_DIAL_TIMEOUT_S):
-                await asyncio.get_running_loop().create_connection(lambda: server, *upstream)
+                connect = partial(asyncio.get_running_loop().create_connection, lambda: server)
+                if self._spreads(upstream[0], tunnel.client.address):
+                    await connect(*upstream, local_addr=(source_for(tunnel.client.address), 0))
+                else:
+                    await connect(*upstream)
         except (OSError, ValueError) as error:
             self._relay.dial_failed(tunnel, cause_of(error), now_ms())
+
+    def _spreads(self, host: str, client: Address) -> bool:
+        """A player on this machine keeps its address, which may be that of a GM."""
+        is_local = host == "127.0.0.1" and client != IPv4Address(host)
+        return is_local and self._relay.guard.settings.guard.spread_addresses and _can_spread()
 
     def eof_received(self) -> bool:
         self._has_ended = True

@@ -40,3 +40,43 @@ class Budget:
     def credit_freeze(self, now_ms: int, frozen_ms: int) -> None:
         """Moves that come soon may have waited for us this long, however long that is."""
         self._freezes.add(now_ms - frozen_ms, now_ms)
+
+
+class Clock:
+    """Times one kind of action: `speed` accuses, and `pace` slows down."""
+
+    __slots__ = ("pace", "speed")
+
+    def __init__(self, speed: SpeedCheck, pace: Pace) -> None:
+        self.speed, self.pace = speed, pace
+
+
+class FullBudget(Budget):
+    """For a host that also times blows, spells, and all animated actions together."""
+
+    __slots__ = ("_may_hurry", "actions", "clocks")
+
+    def __init__(self, rules: AnticheatSettings, now_ms: int) -> None:
+        super().__init__(rules, now_ms)
+        blows, spells, self.actions = (
+            Clock(SpeedCheck(rules, self._freezes, now_ms), Pace()) for _ in range(3)
+        )
+        self.clocks = Clock(self.speed, self.pace), blows, spells, self.actions
+        self._may_hurry = False
+
+    def count_action(self, now_ms: int, least_ms: int) -> bool:
+        """As `count_move`, on the clock of all animated actions."""
+        if self._may_hurry:
+            least_ms, self._may_hurry = max(least_ms - MAP_CHANGE_MS, 1), False
+        return self.actions.speed.count(now_ms, least_ms)
+
+    def changed_map(self) -> None:
+        self._has_changed_map = self._may_hurry = True
+
+    def entered(self, now_ms: int) -> None:
+        for clock in self.clocks:
+            clock.speed.drop_credit(now_ms)
+
+    def follow(self, rules: AnticheatSettings) -> None:
+        for clock in self.clocks:
+            clock.speed.rules = rules

@@ -42,3 +42,13 @@ class Pace(Bucket):
         # Two thirds of a step lets a lagged client catch up without looking like a teleport.
         gap_ms = 2 * step_ms if slowed else 2 * step_ms // 3
         self.ready_ms = max(self.ready_ms, now_ms + gap_ms)
+
+    def due_ms(self, cost_ms: int, step_ms: int) -> int:
+        """In place of `ready_ms`, for an action that may take more or less than a step."""
+        room_ms = (BURST_STEPS * step_ms - cost_ms) * 100 // CLOCK_PERCENT
+        return max(self.ready_ms, self._full_ms - room_ms)
+
+    def refund(self, cost_ms: int) -> None:
+        """An action that was charged has been cut short."""
+        self._full_ms -= cost_ms * 100 // CLOCK_PERCENT
+        self.ready_ms = 0

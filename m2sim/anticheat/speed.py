@@ -33,16 +33,16 @@ class Freezes(list[tuple[int, int]]):
         """Since when what arrives now may have waited for us. Old freezes are forgotten."""
         while self and now_ms - self[0][1] > FREEZE_CREDIT_LIFE_MS:
             del self[0]
-        return min(self)[0] if self else now_ms
+        return min(min(self)[0], now_ms) if self else now_ms
 
 
 class SpeedCheck:
     """Times one kind of action. `lead_ms` and `credit_ms` are as the latest one left them."""
 
-    __slots__ = ("_earliest_ms", "_freezes", "_rules", "credit_ms", "lead_ms")
+    __slots__ = ("_earliest_ms", "_freezes", "credit_ms", "lead_ms", "rules")
 
     def __init__(self, rules: AnticheatSettings, freezes: Freezes, now_ms: int) -> None:
-        self._rules = rules
+        self.rules = rules
         self._freezes = freezes
         self._earliest_ms = now_ms
         self.lead_ms = self.credit_ms = 0
@@ -51,13 +51,23 @@ class SpeedCheck:
         """An action arrives that takes an honest client `cost_ms`. True if it is over the limit."""
         # It may have waited for us, and on its network for as long as the cap before that.
         reached_us_ms = self._freezes.backlog_began_ms(now_ms) if self._freezes else now_ms
-        sent_ms = max(self._earliest_ms, reached_us_ms - self._rules.max_credit_ms)
+        sent_ms = max(self._earliest_ms, reached_us_ms - self.rules.max_credit_ms)
         lead_ms = sent_ms + cost_ms * COST_PERCENT // 100 - now_ms
         self.lead_ms, self.credit_ms = (lead_ms, 0) if lead_ms > 0 else (0, -lead_ms)
-        limit_ms = self._rules.max_lead_ms
+        limit_ms = self.rules.max_lead_ms
+        if cost_ms > STOCK_STEP_MS:
+            limit_ms = self.limit_ms(cost_ms)
         # Keeping no more than the limit lets an offender recover as soon as they slow down.
         self._earliest_ms = now_ms + (limit_ms if lead_ms > limit_ms else lead_ms)
         return lead_ms > limit_ms
+
+    def limit_ms(self, cost_ms: int) -> int:
+        """An honest action leads by its own time on arrival, so a long one gets more room."""
+        return self.rules.max_lead_ms + max(cost_ms - STOCK_STEP_MS, 0)
+
+    def refund(self, cost_ms: int) -> None:
+        """An action that was counted has been cut short."""
+        self._earliest_ms -= cost_ms * COST_PERCENT // 100
 
     def lead_left_ms(self, now_ms: int) -> int:
         return max(self._earliest_ms - now_ms, 0)

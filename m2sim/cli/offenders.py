@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, get_args
 
 import typer
 from pydantic import TypeAdapter
@@ -17,7 +17,9 @@ from rich.text import Text
 from m2sim.cli import options
 from m2sim.errors import UserError
 from m2sim.guard import Offence
+from m2sim.guard.offences import Reason
 from m2sim.guard.recordings import judge_recording
+from m2sim.names import exact_key
 from m2sim.protocol import ProtocolError
 from m2sim.protocol.recording import read_recording
 from m2sim.runtime.printing import one_line
@@ -26,6 +28,8 @@ from m2sim.settings.model import Settings
 app = options.new_app()
 
 _OFFENCE = TypeAdapter(Offence)
+# Those that every version of the record has
+_FIELDS = [name for name in Offence._fields if name not in Offence._field_defaults]
 _SHOWN_ADDRESSES = 2
 
 
@@ -41,7 +45,7 @@ class Offender(NamedTuple):
     confirmed: bool
     offences: int
     reasons: dict[str, int]
-    top_speed: float
+    top_speed: float | None
     kicks: int
     first: str
     last: str
@@ -62,7 +66,7 @@ def offenders(
     """List the characters with the most offences. A recording is judged under your settings."""
     settings = options.settings_from(config, overrides)
     entries = sorted(
-        chain.from_iterable(_read(file, settings) for file in dict.fromkeys(files)),
+        chain.from_iterable(_read(file, settings) for file in _with_rotated(files)),
         key=lambda entry: entry.order,
     )
     ranked = _rank(entries)
@@ -74,6 +78,17 @@ def offenders(
         print(f"\nOffences: {len(entries)}. Characters: {len(ranked)}.")
     else:
         print("No offences.")
+
+
+def _with_rotated(files: list[Path]) -> Iterable[Path]:
+    """Each file once, and with a record its older part, which the guard has renamed to FILE.1."""
+    found = {file.resolve(): file for file in files}
+    for file in files:
+        older = Path(f"{file}.1")
+        if older.is_file() and older.resolve() not in found:
+            found[older.resolve()] = older
+            _note(f"{older}: read too, as the older part of {file}.")
+    return found.values()
 
 
 def _read(file: Path, settings: Settings) -> Iterator[_DatedOffence]:
@@ -96,7 +111,9 @@ def _judge(file: Path, lines: Iterable[str], settings: Settings) -> list[_DatedO
         offences, counts = judge_recording(read_recording(lines), settings)
     finally:
         logging.disable(logging.NOTSET)
-    _note(f"{file}: judged {counts.moves} moves; game connections: {counts.judged_connections}.")
+    games = counts.judged_connections + counts.unproved_players
+    actions = f"{counts.moves} moves and {counts.attacks} attacks"
+    _note(f"{file}: judged {actions}; game connections: {games}.")
     return [_DatedOffence(time_s, f"{time_s:.1f} s", offence) for time_s, offence in offences]
 
 
@@ -108,7 +125,7 @@ def _recorded(file: Path, lines: Iterable[str]) -> Iterator[_DatedOffence]:
         try:
             fields = json.loads(line)
             if "outcome" in fields or "logger" not in fields:  # a log has other lines too
-                offence = _OFFENCE.validate_python([fields[name] for name in Offence._fields])
+                offence = _OFFENCE.validate_python([fields[name] for name in _FIELDS])
                 time = datetime.fromisoformat(fields["time"])
                 yield _DatedOffence(time.timestamp(), f"{time:%Y-%m-%d %H:%M}", offence)
             sound += 1
@@ -131,21 +148,23 @@ def _rank(entries: Iterable[_DatedOffence]) -> list[Offender]:
     groups: dict[tuple[str, str, bool], list[_DatedOffence]] = defaultdict(list)
     for entry in entries:
         offence = entry.offence
-        groups[offence.character.lower(), offence.account.lower(), offence.confirmed].append(entry)
+        account = exact_key(offence.account) if offence.character else offence.address
+        groups[exact_key(offence.character), account, offence.confirmed].append(entry)
     ranked = map(_sum_up, groups.values())
-    return sorted(ranked, key=lambda it: (not it.confirmed, -it.offences, -it.top_speed))
+    return sorted(ranked, key=lambda it: (not it.confirmed, -it.offences, -(it.top_speed or 0)))
 
 
 def _sum_up(entries: list[_DatedOffence]) -> Offender:
     offences = [entry.offence for entry in entries]
     addresses = Counter(offence.address for offence in offences if offence.address)
+    speeds = [it.speed for it in offences if it.speed]
     return Offender(
         character=offences[-1].character,
         account=offences[-1].account,
         confirmed=offences[-1].confirmed,
         offences=len(offences),
         reasons=Counter(offence.reason for offence in offences),
-        top_speed=max(offence.speed for offence in offences),
+        top_speed=max(speeds, default=None),
         kicks=sum(offence.outcome == "kicked" for offence in offences),
         first=entries[0].time,
         last=entries[-1].time,
@@ -155,21 +174,22 @@ def _sum_up(entries: list[_DatedOffence]) -> Offender:
 
 def _print(ranked: list[Offender]) -> None:
     table = Table(box=None, header_style="bold", pad_edge=False)
-    for heading in ("character", "account", "speed", "horse", "fastest", "last", "from"):
-        is_figure = heading in ("speed", "horse", "fastest")
+    seen = {"speed", "horse"}.union(*(it.reasons for it in ranked))
+    reasons = [reason for reason in get_args(Reason) if reason in seen]
+    for heading in ("character", "account", *reasons, "fastest", "last", "from"):
+        is_figure = heading in (*reasons, "fastest")
         table.add_column(heading, justify="right" if is_figure else "left", overflow="fold")
     for it in ranked:
         more = len(it.addresses) - _SHOWN_ADDRESSES
         cells = (
             it.character + ("" if it.confirmed else " (?)"),
             it.account,
-            str(it.reasons.get("speed", "")),
-            str(it.reasons.get("horse", "")),
-            f"{it.top_speed:.2f}x" if "speed" in it.reasons else "",
+            *(str(it.reasons.get(reason, "")) for reason in reasons),
+            f"{it.top_speed:.2f}x" if it.top_speed else "",
             it.last,
             " ".join(it.addresses[:_SHOWN_ADDRESSES]) + (f" +{more}" if more > 0 else ""),
         )
         table.add_row(*(Text(one_line(cell)) for cell in cells))
     Console().print(table)
     if not all(it.confirmed for it in ranked):
-        print("(?) The server had not accepted this login, so anyone may have used the name.")
+        print("(?) The server had not said who plays, so anyone may have used the name.")

@@ -1,42 +1,70 @@
 """What the guard keeps of each character, for longer than a connection."""
 
+import re
 from collections import OrderedDict, deque
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from m2sim.anticheat.budget import Budget
+from m2sim.anticheat.budget import FullBudget
+from m2sim.guard.actions import Action
 from m2sim.guard.offences import Outcome, Reason
 from m2sim.settings.rules import AnticheatSettings
 
-MAX_CHARACTERS = 20_000  # in a table. Beyond it, the one whose login is oldest is forgotten
-MEASURED_MOVES = 100
+MAX_CHARACTERS = 20_000  # beyond it, the one whose login is oldest is forgotten
+KEPT_ACTIONS = 64
+KEPT_ACTIONS_OFFLINE = 8
+
+# The second byte of a Chinese character can be that of a Latin letter, and has no case.
+_CHARACTER = re.compile(rb"[\x81-\xfe].|([A-Z])", re.DOTALL)
+
+
+def character_key(name: bytes) -> bytes:
+    """The same for all spellings of one name on the wire. Look-alikes are different people."""
+    return _CHARACTER.sub(lambda it: (it[1] or b"").lower() or it[0], name)
+
+
+@dataclass(slots=True)
+class Tally:
+    """What `pace` and `kick` did to a character, or would have done."""
+
+    early: int = 0  # actions
+    longest_wait_ms: int = 0
+    offences: int = 0
+
+
+@dataclass(slots=True)
+class Cover:
+    """While it lasts, another such offence is a repeat."""
+
+    until_ms: int
+    next_look_ms: int  # at whether it has become worse
+    worse_speed: float
 
 
 @dataclass(slots=True)
 class Character:
-    budget: Budget  # walks, runs and horse runs all draw on it alike
-    arrivals_ms: deque[int] = field(default_factory=lambda: deque(maxlen=MEASURED_MOVES))
-    # Until then, another such offence is a repeat and is not reported.
-    covered_until_ms: dict[tuple[Reason, Outcome], int] = field(default_factory=dict)
+    budget: FullBudget
+    name: str = ""
+    account: str = ""
+    address: str = ""  # the latest
+    recent: deque[Action] = field(default_factory=lambda: deque(maxlen=KEPT_ACTIONS))
+    covers: dict[tuple[Reason, Outcome], Cover] = field(default_factory=dict)
+    tallies: dict[str, Tally] = field(default_factory=dict)  # by "mode" and "attack_mode"
 
-    def fastest_stretch(self, step_ms: int) -> tuple[int, int]:
-        """The latest moves, as many as gained the most on the clock: (steps, in how many ms)."""
-        last_ms = self.arrivals_ms[-1]
-        stretches = [(n, last_ms - at_ms) for n, at_ms in enumerate(reversed(self.arrivals_ms))]
-        return max(stretches[1:], key=lambda it: it[0] * step_ms - it[1], default=(0, 0))
+    def tally(self, setting: str) -> Tally:
+        return self.tallies.setdefault(setting, Tally())
+
+    def leave(self) -> None:
+        while len(self.recent) > KEPT_ACTIONS_OFFLINE:
+            self.recent.popleft()
 
 
-class Characters:
-    def __init__(self, rules: AnticheatSettings) -> None:
-        self._rules = rules
-        self._by_key: OrderedDict[Hashable, Character] = OrderedDict()
-        self.find = self._by_key.get
+class Characters(OrderedDict[bytes, Character]):
+    """Those that the server has confirmed, by `character_key`."""
 
-    def open(self, key: Hashable, now_ms: int) -> Character:
-        """For a new connection, none of whose moves can have been sent before `now_ms`."""
-        character = self._by_key.pop(key, None) or Character(Budget(self._rules, now_ms))
-        character.budget.entered(now_ms)
-        self._by_key[key] = character
-        if len(self._by_key) > MAX_CHARACTERS:
-            self._by_key.popitem(last=False)
+    def enter(self, key: bytes, rules: AnticheatSettings, now_ms: int) -> Character:
+        character = self[key] = self.get(key) or Character(FullBudget(rules, now_ms))
+        self.move_to_end(key)
+        character.budget.follow(rules)
+        if len(self) > MAX_CHARACTERS:
+            self.popitem(last=False)
         return character

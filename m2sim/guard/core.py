@@ -1,73 +1,54 @@
-"""What all guarded connections share."""
+"""The guard as its host sees it: time, and changes of settings, for all connections."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Protocol
-
-from m2sim.guard.characters import Characters
-from m2sim.guard.offences import Offence, Reason
-from m2sim.guard.streams import broadcast_filter
-from m2sim.relay.refusals import log
-from m2sim.runtime.log_limit import LogLimit
+from m2sim.guard.session import GuardSession
+from m2sim.guard.shared import Shared
+from m2sim.relay.refusals import PROBLEM_LOG_MS, log
 from m2sim.settings.model import Settings
 
+LOOK_MS = 2000  # how often we check that the clients are understood at all
 
-@dataclass(slots=True)
-class GuardCounts:
-    judged_connections: int = 0
-    unjudged_connections: int = 0
-    failed_dials: int = 0
-    moves: int = 0
-    held_moves: int = 0
-    held_ms: int = 0
-    refused_moves: int = 0
-    kicks: int = 0
-    offences: dict[Reason, int] = field(default_factory=lambda: {"speed": 0, "horse": 0})
+_NOT_UNDERSTOOD = (
+    "%d players, 0 moves understood: NOTHING IS GUARDED. Their client seems to have its own"
+    " encoding or login line. Keep guard.mode and guard.attack_mode at report, since the other"
+    " modes close what they cannot read. Check that the guard stands before the game gate, and"
+    " see what the client sends with `m2sim proxy`."
+)
 
 
-class _Session(Protocol):
-    def tick(self, now_ms: int) -> None: ...
+class Guard(Shared[GuardSession]):
+    """Call `tick` every TICK_MS."""
 
-    def credit_freeze(self, now_ms: int, frozen_ms: int) -> None: ...
-
-
-class Guard:
-    """Call `tick` every TICK_MS. `on_offence` hears of each offence that is logged."""
-
-    def __init__(
-        self, settings: Settings, on_offence: Callable[[Offence], None] = lambda offence: None
-    ) -> None:
-        self.settings = settings
-        self.counts = GuardCounts()
-        # No session needs to hear of a read from the server that passes this.
-        self.is_broadcast = broadcast_filter(with_answers=settings.guard.mode != "report")
-        self.characters = Characters(settings.anticheat)  # by name
-        self.unconfirmed_characters = Characters(settings.anticheat)  # by name and address
-        self.sessions: dict[_Session, None] = {}  # an ordered set, so that runs are repeatable
-        self.busy: dict[_Session, None] = {}  # those of them that need `tick`
-        self._on_offence = on_offence
-        self._log_limit = LogLimit(log)  # for the lines that a stranger can cause
+    _next_look_ms = _warned_ms = _warned_players = 0
 
     def tick(self, now_ms: int, frozen_ms: int = 0) -> None:
+        # Several proxies may each report the same freeze.
+        frozen_ms, self.ticked_ms = min(frozen_ms, now_ms - self.ticked_ms), now_ms
         if frozen_ms:
             self.credit_freeze(now_ms, frozen_ms)
         for session in list(self.busy):
             if session in self.busy:
                 session.tick(now_ms)
         self._log_limit.tick(now_ms)
+        if now_ms >= self._next_look_ms:
+            self._next_look_ms = now_ms + LOOK_MS
+            self._warn_if_nobody_is_understood(now_ms)
 
     def credit_freeze(self, now_ms: int, frozen_ms: int) -> None:
         """No client was read for this long."""
         for session in self.sessions:
             session.credit_freeze(now_ms, frozen_ms)
 
-    def report(self, offence: Offence, now_ms: int) -> None:
-        self.counts.offences[offence.reason] += 1
-        if offence.confirmed or self._log_limit.allows("offences under unconfirmed logins", now_ms):
-            log.warning("offence, %s", offence.sentence(), extra={"fields": offence._asdict()})
-            self._on_offence(offence)
+    def apply(self, settings: Settings, now_ms: int) -> None:
+        """New modes, thresholds and exemptions, for those who are online too."""
+        self.settings = settings
+        for session in list(self.sessions):
+            session.review(now_ms)
 
-    def report_unjudged(self, address: str, now_ms: int) -> None:
-        self.counts.unjudged_connections += 1
-        if self._log_limit.allows("connections passed on unjudged", now_ms):
-            log.info("passing %s on unjudged: it did not begin with a login line", address)
+    def _warn_if_nobody_is_understood(self, now_ms: int) -> None:
+        if any(it.judge.understood and not it.is_a_mystery() for it in self.sessions):
+            return
+        players = sum(it.is_a_mystery() for it in self.sessions)
+        is_news = players >= 2 * self._warned_players or now_ms > self._warned_ms + PROBLEM_LOG_MS
+        if players and is_news:
+            self._warned_ms, self._warned_players = now_ms, players
+            log.warning(_NOT_UNDERSTOOD, players)

@@ -1,144 +1,178 @@
-"""Holding a client's moves to the pace.
+"""Holding a client's actions until they are due, and refusing those that cannot wait.
 
-The stream keeps its order, so whatever follows a held move waits too. A stock client waits for each
-ack, so it is held for a step at most. A client that does not wait can build up a backlog. A move
-that has waited MAX_HOLD_MS is refused in the server's place, before the 10 s after which a
+The stream keeps its order, so whatever follows a held action waits too. A stock client waits for
+each ack, so it is held for a step at most. A client that does not wait can build up a backlog. An
+action that has waited MAX_HOLD_MS is refused in the server's place, before the 10 s after which a
 stock client gives up.
+
+A refusal must not make the player look worse to the server. The moves behind a refused one start
+from cells that the server never heard of, and would look like teleports. So they are refused too,
+until one starts from the last cell that was passed on. And a RunGate drops a frame whose counter
+repeats the last, which a refusal can bring about, so we mend that.
 
 Acks carry no sequence number, so ours must follow those of the actions that were passed on. The
 server leaves some actions unanswered, so we wait for that only so long.
 """
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from m2sim.guard.core import GuardCounts
-from m2sim.guard.streams import MOVES, PROBE
+from m2sim.guard.actions import MOVES, Action, Cell, Verdict
+from m2sim.guard.client_stream import PROBE, Piece
+from m2sim.guard.counts import GuardCounts
+from m2sim.guard.ends import Ends
+from m2sim.guard.judge import Judge
+from m2sim.guard.outlet import GAP_MS, MAX_BYTES, Outlet
+from m2sim.guard.server_stream import ServerStream
 
 MAX_HOLD_MS = 8000  # enough to work off the moves of a 10 s stall
 ACK_WAIT_MS = 1000
-FRAMES_PER_RELEASE = 12  # a RunGate drops a client for one read of over 15
-REFUSED = -1  # the kind of a move that is never to be passed on
+REMEMBERED_REFUSALS = 64
 
 _FAIL = b"#+FAIL/!"  # with no tick, because the client compares ticks with the server's
-Write = Callable[[bytes], object]
 
 
 @dataclass(slots=True)
-class _Piece:
+class _Held:
     data: bytes
-    kind: int
-    arrived_ms: int
+    action: Action | None
+    since_ms: int
 
 
-@dataclass(slots=True, eq=False)
 class Pacer:
-    _to_server: Write
-    _to_client: Write
-    _try_move: Callable[[int], bool]  # takes a move from the budget, if one is due at that time
-    _may_interject: Callable[[], bool]  # false while the client is inside a frame of the server's
-    _counts: GuardCounts
-    held: deque[_Piece] = field(default_factory=deque)
-    held_bytes: int = 0
-    is_mid_frame: bool = False  # the server has the start of a frame, but not its end
-    _unanswered: int = 0
-    _acted_ms: int = 0
-    _sent_counter: bytes = b""
-    _received_counter: bytes = b""
+    __slots__ = (
+        "_acted_ms",
+        "_counts",
+        "_judge",
+        "_last_frame",
+        "_last_move",
+        "_outlet",
+        "_refused_cells",
+        "_server",
+        "_skipped_counter",
+        "_to_client",
+        "_unanswered",
+        "held",
+        "held_bytes",
+    )
 
-    def try_pass(self, data: bytes, kind: int, now_ms: int) -> bool:
-        """A short cut for the usual read, which is one move that is due."""
-        if self.held or kind not in MOVES or not self._try_move(now_ms):
-            return False
-        self._to_server(self._pass(data, kind, now_ms))
-        return True
+    def __init__(self, ends: Ends, judge: Judge, server: ServerStream, counts: GuardCounts) -> None:
+        self.held: deque[_Held] = deque()
+        self.held_bytes = 0
+        self._outlet = Outlet(ends.to_server)
+        self._to_client = ends.to_client
+        self._judge, self._server, self._counts = judge, server, counts
+        self._unanswered = self._acted_ms = 0
+        self._last_frame = self._skipped_counter = b""
+        self._last_move: Action | None = None  # that was passed on
+        self._refused_cells: list[Cell] = []  # since then
 
-    def put(self, data: bytes, kind: int, now_ms: int) -> None:
-        """A piece from `ClientStream`. Call `release` after those of one read."""
-        self.held_bytes += len(data)
-        if self.held and not (last := self.held[-1]).data.endswith(b"!"):
-            last.data, last.kind, last.arrived_ms = last.data + data, kind, now_ms
-        else:
-            self.held.append(_Piece(data, kind, now_ms))
-
-    def holds_a_frame(self) -> bool:
-        """A whole one, that is. Only the last piece can be unfinished."""
-        return bool(self.held) and self.held[0].data.endswith(b"!")
-
-    def answered(self) -> None:
-        self._unanswered = max(self._unanswered - 1, 0)
-
-    def credit_freeze(self, frozen_ms: int) -> None:
-        for piece in self.held:
-            piece.arrived_ms += frozen_ms
-
-    def release(self, now_ms: int, most_frames: int, *, whole_frames_for_ms: int = 0) -> None:
-        """Pass on what is due. An unfinished frame may be made to wait for its end."""
-        passed: list[bytes] = []
-        refusals = 0
-        while self.held and len(passed) < most_frames:
-            piece = self.held[0]
-            waited_ms = now_ms - piece.arrived_ms
-            is_overdue = waited_ms > MAX_HOLD_MS and piece.kind in MOVES and not self.is_mid_frame
-            if is_overdue or piece.kind == REFUSED:
-                if not self._may_refuse(now_ms):
-                    break
-                refusals += 1
-                if rest := self._withhold(piece.data):
-                    passed.append(rest)
-            elif self._may_pass(piece, now_ms, waited_ms < whole_frames_for_ms):
-                passed.append(self._pass(piece.data, piece.kind, now_ms))
-                if waited_ms and piece.kind in MOVES:
-                    self._counts.held_moves += 1
-                    self._counts.held_ms += waited_ms
+    def put(self, pieces: list[Piece], size: int, now_ms: int) -> None:
+        """The pieces of one read. What need not wait passes at once, in one write."""
+        passed = b""
+        frames = len(pieces) - (not pieces[-1][0].endswith(b"!"))
+        may_pass = not self.held and self._outlet.has_room(now_ms, frames, size)
+        for data, action in pieces:
+            if may_pass and action:
+                may_pass = not self._is_refused(data, action) and not self._judge.hold_until(
+                    action, now_ms
+                )
+            if may_pass:
+                passed += self._pass(data, action, now_ms, "passed")
             else:
-                break
-            self.held_bytes -= len(self.held.popleft().data)
-        if refusals:
-            self._counts.refused_moves += refusals
-            self._to_client(_FAIL * refusals)
+                self._hold(data, action, now_ms)
         if passed:
-            self._to_server(b"".join(passed))
+            self._outlet.write(passed, now_ms, frames if may_pass else passed.count(b"!"))
 
-    def _may_pass(self, piece: _Piece, now_ms: int, must_be_whole: bool) -> bool:
-        if piece.kind in MOVES:
-            return self._try_move(now_ms)
-        return not must_be_whole or piece.data.endswith(b"!") or b"#" not in piece.data
+    def _hold(self, data: bytes, action: Action | None, now_ms: int) -> None:
+        self.held_bytes += len(data)
+        last = self.held[-1].data if self.held else b"!"
+        if not last.endswith(b"!") and len(last) + len(data) <= MAX_BYTES:
+            data = self.held.pop().data + data
+        while len(data) > MAX_BYTES:
+            self.held.append(_Held(data[:MAX_BYTES], None, now_ms))
+            data = data[MAX_BYTES:]
+        self.held.append(_Held(data, action, now_ms))
+
+    def release(self, now_ms: int) -> int:
+        """Deal with the first piece that is held, if it is due. Returns when to call again."""
+        first = self.held[0]
+        data, action = first.data, first.action
+        if (turn_ms := self._outlet.turn_ms(now_ms, len(data))) > now_ms:
+            return turn_ms
+        is_overdue = now_ms - first.since_ms > MAX_HOLD_MS
+        if action and self._is_refused(data, action, is_overdue):
+            if not self._may_refuse(now_ms):
+                return now_ms + GAP_MS
+            passed = self._refuse(data, action)
+        elif action and (due_ms := self._judge.hold_until(action, now_ms)):
+            return due_ms
+        else:
+            passed = self._pass(data, action, now_ms, "held")
+            if action and action.kind.clock == MOVES:
+                self._counts.held_moves += 1
+                self._counts.held_ms += now_ms - first.since_ms
+        self.held_bytes -= len(self.held.popleft().data)
+        self._outlet.take_turn(passed, now_ms)
+        return now_ms + GAP_MS
+
+    def _is_refused(self, data: bytes, action: Action, is_overdue: bool = False) -> bool:
+        if not (is_overdue or self._refused_cells or action.verdict == "refused"):
+            return False
+        if b"#" not in data:  # the server has its start already
+            return False
+        if action.verdict == "refused" or (is_overdue and self._judge.paces(action)):
+            return True
+        if action.kind.clock != MOVES:
+            return False
+        is_back = self._last_move and action.steps_from(self._last_move.cell())
+        return not is_back and any(map(action.steps_from, reversed(self._refused_cells)))
 
     def _may_refuse(self, now_ms: int) -> bool:
         if now_ms - self._acted_ms >= ACK_WAIT_MS:
             self._unanswered = 0
-        return not self._unanswered and self._may_interject()
+        return not self._unanswered and not self._server.unfinished
 
-    def _withhold(self, data: bytes) -> bytes:
-        """What is left without the frame: whatever came before it, and the probes inside it."""
-        before, _, frame = data.partition(b"#")
-        self._received_counter = frame[:1]
-        return before + PROBE * frame.count(PROBE)
+    def _refuse(self, data: bytes, action: Action) -> bytes:
+        """Returns what is left without the frame: the probes before it."""
+        action.verdict = "refused"
+        if action.kind.clock == MOVES:
+            self._counts.refused_moves += 1
+            self._refused_cells = [*self._refused_cells[1 - REMEMBERED_REFUSALS :], action.cell()]
+        self._skipped_counter = _counter(data)
+        self._to_client(_FAIL)
+        return PROBE * data.count(PROBE)
 
-    def _pass(self, data: bytes, kind: int, now_ms: int) -> bytes:
-        if kind:
+    def _pass(self, data: bytes, action: Action | None, now_ms: int, verdict: Verdict) -> bytes:
+        if action:
+            action.verdict = verdict
             self._unanswered += 1
             self._acted_ms = now_ms
-        if self.is_mid_frame:
-            if not self._sent_counter:  # the last piece ended at the `#`, so this is the counter
-                self._sent_counter = self._received_counter = data[:1]
-        elif at := data.find(b"#") + 1:
-            data = self._renumbered(data, at)
-            self.is_mid_frame = True
-        if data.endswith(b"!"):
-            self.is_mid_frame = False
+            if action.kind.clock == MOVES:
+                self._last_move = action
+                self._refused_cells.clear()
+        if b"#" in data:
+            self._last_frame = data = self._renumbered(data) if self._skipped_counter else data
         return data
 
-    def _renumbered(self, data: bytes, at: int) -> bytes:
-        """A RunGate drops a frame whose counter repeats the last, which a refusal can bring about.
-
-        The counter goes back by one, so that the client's next differs from it too.
-        """
-        sent = received = data[at : at + 1]
-        if received == self._sent_counter != self._received_counter and received.isdigit():
-            sent = b"%d" % (int(received) - 1 if received > b"1" else 9)
-            data = data[:at] + sent + data[at + 1 :]
-        self._sent_counter, self._received_counter = sent, received
+    def _renumbered(self, data: bytes) -> bytes:
+        """The counter goes back by one, so that the client's next differs from it too."""
+        counter, skipped, self._skipped_counter = _counter(data), self._skipped_counter, b""
+        if counter == _counter(self._last_frame) != skipped and counter.isdigit():
+            return data.replace(b"#" + counter, b"#%d" % ((int(counter) - 2) % 9 + 1), 1)
         return data
+
+    def answered(self) -> None:
+        self._unanswered = max(self._unanswered - 1, 0)
+
+    def begin_counting_acks(self, now_ms: int) -> None:
+        """`answered` has not been called for a while. The latest action may still be open."""
+        self._unanswered = int(now_ms - self._acted_ms < ACK_WAIT_MS)
+
+    def credit_freeze(self, frozen_ms: int) -> None:
+        for piece in self.held:
+            piece.since_ms += frozen_ms
+
+
+def _counter(data: bytes) -> bytes:
+    return data.partition(b"#")[2][:1]

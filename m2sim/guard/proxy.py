@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from m2sim.guard.core import Guard
-from m2sim.guard.pacer import Write
+from m2sim.guard.ends import Ends, Write
+from m2sim.guard.server_stream import is_broadcast
 from m2sim.guard.session import GuardSession
 from m2sim.protocol.dialects import DIALECTS
 from m2sim.relay.client import ClientPhase, GateClient
@@ -38,19 +39,19 @@ class Tunnel:
     client_has_finished: bool = False
     pauses: set[str] = field(default_factory=set)  # the client is read while there are none
     server_full_ms: int = 0  # when the server last stopped reading
-    calls: tuple[Write, Callable[[bytes], object], Callable[[], int]] = field(init=False)
+    calls: tuple[Write, Callable[[], int]] = field(init=False)
 
     def read_server(self, data: bytes) -> None:
         """Nine reads in ten are broadcasts, which need neither the session nor the time."""
-        if self.session:
-            write, is_broadcast, clock_ms = self.calls  # in one place, for the CPU's cache
-            is_news = not is_broadcast(data)
+        if session := self.session:
+            write, clock_ms = self.calls  # in one place, for the CPU's cache
+            is_news = session.hears_all or not is_broadcast(data)
             try:
                 write(data)
             except RuntimeError:  # lost already: the close is reported next
                 return
             if is_news:
-                self.session.from_server(bytes(data), clock_ms())
+                session.from_server(bytes(data), clock_ms())
 
 
 class GuardProxy:
@@ -58,13 +59,19 @@ class GuardProxy:
 
     `dial(tunnel)` should connect to the server and report `server_opened` or `dial_failed`.
     `pause(peer, paused)` asks that a client or a server not be read, or be read again.
+    `upstream` names the game gate in the log. Proxies for several of them may share one guard.
     """
 
     def __init__(
-        self, guard: Guard, dial: Callable[[Tunnel], None], pause: Pause = lambda peer, paused: None
+        self,
+        guard: Guard,
+        dial: Callable[[Tunnel], None],
+        pause: Pause = lambda peer, paused: None,
+        upstream: str = "",
     ) -> None:
         settings = guard.settings
-        self._guard = guard
+        self.upstream = upstream or settings.guard.upstream
+        self.guard = guard
         self._dial = dial
         self._clock = AwakeClock()
         self._pause = pause
@@ -72,7 +79,7 @@ class GuardProxy:
         self._tunnels: dict[Peer, Tunnel] = {}  # by the client's peer
         self._deadlines: dict[Tunnel, tuple[int, Peer]] = {}  # for servers that we have closed
         self._dial_log = LogLimit(log, lines=1, period_ms=PROBLEM_LOG_MS)
-        self._is_server_down = False
+        self.is_server_down = False
         self._now_ms = 0
         self.connections = ClientConnections(
             settings.gate,
@@ -85,6 +92,7 @@ class GuardProxy:
             on_admit=self._open,
             on_end=self._close,
         )
+        self.connections.spares_players = lambda: guard.settings.guard.only_reports()
 
     # The clients' side
 
@@ -129,9 +137,9 @@ class GuardProxy:
         self._pause_client(client.peer, True, "dial")
         self._dial(tunnel)
 
-    def _serve(self, client: GateClient, data: bytes, now_ms: int) -> None:
+    def _serve(self, client: GateClient, data: bytes, now_ms: int, arrived_ms: int) -> None:
         if session := self._tunnels[client.peer].session:
-            session.from_client(data, now_ms)
+            session.from_client(data, now_ms, arrived_ms)
 
     def _finish(self, tunnel: Tunnel) -> None:
         """Pass on all that the client had sent, and then the end of it."""
@@ -156,16 +164,23 @@ class GuardProxy:
 
     def server_opened(self, tunnel: Tunnel, server: Peer, now_ms: int) -> None:
         self._catch_up(now_ms)
-        if self._is_server_down:
-            self._is_server_down = False
+        if self.is_server_down:
+            self.is_server_down = False
             self._dial_log.reset()
-            log.info("the game gate at %s is back", self._guard.settings.guard.upstream)
+            log.info("the game gate at %s is back", self.upstream)
         tunnel.server, client = server, tunnel.client
         if client.peer not in self._tunnels:
             self._close_server(tunnel)
             return
-        ends = _writer(server), _writer(client.peer), partial(self.connections.dismiss, client)
-        tunnel.session = GuardSession(self._guard, str(client.address), tunnel.opened_ms, *ends)
+        ends = Ends(
+            to_server=_writer(server),
+            to_client=_writer(client.peer),
+            hang_up=partial(self.connections.dismiss, client),
+            entered_game=partial(self.connections.entered_game, client),
+            pause=partial(self._pause_client, client.peer, cause="flood"),
+            upstream=self.upstream,
+        )
+        tunnel.session = GuardSession(self.guard, str(client.address), tunnel.opened_ms, ends)
         self._pause_client(client.peer, False, "dial")
         if early := b"".join(tunnel.early):
             tunnel.early.clear()
@@ -174,16 +189,16 @@ class GuardProxy:
             self._finish(tunnel)
 
     def dial_failed(self, tunnel: Tunnel, cause: str, now_ms: int) -> None:
-        self._guard.counts.failed_dials += 1
-        self._is_server_down = True
-        problem = f"cannot reach the game gate at {self._guard.settings.guard.upstream}: {cause}"
+        self.guard.counts.failed_dials += 1
+        self.is_server_down = True
+        problem = f"cannot reach the game gate at {self.upstream}: {cause}"
         if self._dial_log.allows(problem, now_ms):
             log.warning("%s", problem)
         self.server_closed(tunnel)
 
     def server_reader(self, tunnel: Tunnel, clock_ms: Callable[[], int]) -> Callable[[bytes], None]:
         """The function to call with each read from the server."""
-        tunnel.calls = tunnel.client.peer.write, self._guard.is_broadcast, clock_ms
+        tunnel.calls = tunnel.client.peer.write, clock_ms
         return tunnel.read_server
 
     def server_full(self, tunnel: Tunnel, is_full: bool, now_ms: int) -> None:
@@ -202,7 +217,7 @@ class GuardProxy:
     def tick(self, now_ms: int) -> None:
         awake_ms, frozen_ms = self._clock.advance(now_ms)
         self.connections.tick(awake_ms)
-        self._guard.tick(now_ms, frozen_ms)
+        self.guard.tick(now_ms, frozen_ms)
         self._reads.tick(now_ms, frozen_ms)
         for tunnel, (deadline_ms, server) in list(self._deadlines.items()):
             if deadline_ms <= self._clock.awake_ms:

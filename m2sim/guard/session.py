@@ -1,268 +1,359 @@
-"""One guarded connection: who plays on it, and the verdict on each move. See `phases` first."""
+"""One guarded connection: who plays on it, what becomes of each read, and how it ends.
 
-import math
+A read from the client is cut into frames (`client_stream`), its actions are put on the clocks
+(`judge`), and what may pass goes on to the server (`pacer`). The server's output has reached the
+client before we see it, and tells us who plays (`phases`) and how fast they may act (`told`).
+
+With either mode above `report`, the server reads nothing that we have not judged: only whole and
+plain frames pass, and anything else closes the connection.
+"""
+
 from collections import deque
 from collections.abc import Callable
 
-from m2sim.guard.characters import Character
-from m2sim.guard.core import Guard
-from m2sim.guard.offences import Offence, Outcome, Reason
-from m2sim.guard.pacer import ACK_WAIT_MS, FRAMES_PER_RELEASE, REFUSED, Pacer, Write
-from m2sim.guard.phases import ENDED, JUDGED, TRANSITIONS, Cue, Phase
-from m2sim.guard.streams import MOVES, PROBE, ClientStream, Login, ServerStream
-from m2sim.protocol import CM, SM, frame
-from m2sim.protocol.messages import HEADER
+from m2sim.anticheat.budget import FullBudget
+from m2sim.anticheat.evidence import Evidence
+from m2sim.dismissal import Dismissal
+from m2sim.guard.accusing import Accuser, outcome_of, without_echoes
+from m2sim.guard.actions import Action
+from m2sim.guard.characters import Character, character_key
+from m2sim.guard.client_stream import PROBE, ClientStream
+from m2sim.guard.ends import Ends
+from m2sim.guard.judge import Judge
+from m2sim.guard.offences import Offence, Reason
+from m2sim.guard.pacer import ACK_WAIT_MS, Pacer
+from m2sim.guard.phases import ENDED, IN_GAME, TRANSITIONS, Cue, Phase
+from m2sim.guard.server_stream import ServerStream
+from m2sim.guard.shared import Shared
+from m2sim.protocol import SM, Ack, Message, frame
+from m2sim.protocol.dialects import DIALECTS, Dialect
+from m2sim.relay.clock import LATE_MS
 from m2sim.relay.refusals import Refusal
 
-OFFENCE_MS = 60_000  # an offence covers this long, so that one cheat cannot fill the log
-KICK_OFFENCE_MS = 10_000  # likewise for one who is kicked and dials again at once
 MAX_PROBES = 64  # that await their echo
+NAME_WAIT_MS = 2000  # from SM_LOGON, for the server to show the player's name
+MYSTERY_FRAMES = 30  # for each action: more than a player's chat and items come to
 
-_WHOLE_FRAME_MS = 1000  # only a whole frame can be refused, so the start of one waits this long
-_SHORTEST_STRETCH_MS = 100  # so that moves which arrive together have a finite speed
-_SPEED_OUTCOMES: dict[str, Outcome] = {"report": "reported", "pace": "paced", "kick": "kicked"}
-# Every move meets these, and looking up an enum's member is slow.
-_HORSERUN, _UNCONFIRMED, _STAR, _PLUS = CM.HORSERUN.value, Phase.UNCONFIRMED, PROBE[0], ord("+")
+_STAR, _CONFIRMED = PROBE[0], Phase.CONFIRMED  # every move meets these
 
 
 class GuardSession:
-    """Give it all that the client sends, and tell it of all that the client has been sent.
-
-    It passes the former to `to_server`. `to_client` gets what it says itself, and `hang_up` is
-    called when it ends the connection. Call `close` when that has ended, for whatever reason.
+    """Give it all that the client sends, and what the client has been sent: all of that while
+    `hears_all`, and otherwise what is not `is_broadcast`. Call `close` when the connection ends.
     """
 
-    # From UNCONFIRMED on
-    _login: Login
-    _server: ServerStream
-    _character: Character
-    # In KICKED
-    _farewell: str
-    _hang_up_ms: int
-
     def __init__(
-        self,
-        guard: Guard,
-        address: str,
-        opened_ms: int,
-        to_server: Write,
-        to_client: Write,
-        hang_up: Callable[[], object],
+        self, guard: "Shared[GuardSession]", address: str, opened_ms: int, ends: Ends
     ) -> None:
-        self.phase = Phase.OPENED
-        self._to_server, self._to_client, self._hang_up = to_server, to_client, hang_up
-        self._guard, self._address, self._opened_ms = guard, address, opened_ms
-        self._settings = settings = guard.settings.guard
-        self._client = ClientStream()
-        pacer = Pacer(to_server, to_client, self._try_move, self._may_interject, guard.counts)
-        self._pacer = None if settings.mode == "report" else pacer
-        self._unconfirmed_moves = 0
+        self.hears_all = True
+        self.id, self.phase = next(guard.session_ids), Phase.OPENED
+        self.has_entered = False  # the server talks to it as to a player, understood or not
+        own = Character(FullBudget(guard.settings.anticheat, opened_ms), address=address)
+        self.judge = Judge(guard.settings.guard, guard.counts, own)
+        self.client = ClientStream(guard.settings.gate.max_frame_bytes)
+        self._server = ServerStream()
+        self.pacer = Pacer(ends, self.judge, self._server, guard.counts)
+        self.address, self.upstream = address, ends.upstream
+        self._guard, self._ends = guard, ends
+        self._is_strict = not guard.settings.guard.only_reports()
+        self._is_fault_reported = self._is_paused = False
         self._actor: int | None = None
-        self._may_ride_until_ms: float = -1  # infinite while the server shows a horse
         self._probes_ms: deque[int] | None = deque()  # None if the client's echoes are not real
+        self._nameless: list[Offence] | None = None  # while offences wait for the server's name
+        self._farewell = b""
+        self._deadline_ms = 0  # for that name, or for a gap in which to say farewell
+        self._wake_ms = 0
         self._on_drained: Callable[[], None] | None = None
         guard.sessions[self] = None
+
+    # Who plays
 
     def _advance(self, cue: Cue, now_ms: int) -> None:
         """Follow the table, and do what entering the new phase takes."""
         if (phase := TRANSITIONS[self.phase].get(cue)) is None:
             return
-        self.phase, guard = phase, self._guard
+        was, self.phase, guard = self.phase, phase, self._guard
+        login, own = self.client.login, self.judge.character
         match phase:
-            case Phase.UNJUDGED:
-                guard.report_unjudged(self._address, now_ms)
-            case Phase.UNCONFIRMED:
+            case Phase.CLAIMED if login:
                 guard.counts.judged_connections += 1
-                self._server = ServerStream(self._login.dialect, with_answers=bool(self._pacer))
-                key = self._login.key, self._address
-                self._character = guard.unconfirmed_characters.open(key, self._opened_ms)
-            case Phase.CONFIRMED:
-                self._character = guard.characters.open(self._login.key, now_ms)
-                for _ in range(min(self._unconfirmed_moves, FRAMES_PER_RELEASE)):
-                    self._character.budget.pace.moved(now_ms, self._settings.step_ms)
-            case Phase.PLAYING:
-                self._character.budget.entered(now_ms)
-            case Phase.KICKED:
-                guard.counts.kicks += 1
+                own.name, own.account = _text(login.name), _text(login.account)
+                self.judge.claimed = guard.characters.get(character_key(login.name))
+            case Phase.UNREAD:
+                guard.counts.unjudged_connections += was is Phase.OPENED
+                own.name = own.account = ""
+                self.judge.claimed = None
+            case Phase.CONFIRMED if login:
+                it = guard.characters.enter(
+                    character_key(login.name), guard.settings.anticheat, now_ms
+                )
+                it.name, it.account, it.address = own.name, own.account, own.address
+                self.judge.confirm(it, now_ms)
+            case Phase.UNPROVED:
+                guard.counts.unproved_players += 1
+                self._nameless, self._deadline_ms = [], now_ms + NAME_WAIT_MS
+                self._is_fault_reported = False  # now it is an offence
                 guard.busy[self] = None
-                self._hang_up_ms = now_ms + ACK_WAIT_MS
-                self._say_farewell(now_ms)
 
-    def close(self) -> None:
-        """What it still holds is dropped."""
-        self.phase = Phase.CLOSED
-        self._guard.sessions.pop(self, None)
-        self._guard.busy.pop(self, None)
+    def _read_login(self, now_ms: int) -> None:
+        """Bans go by whatever the client claims, since a false claim can hurt only the liar."""
+        client, was = self.client, self.phase
+        if client.login or client.fault:
+            self._advance(Cue.PLAIN_LOGIN if client.login else Cue.OTHER_LOGIN, now_ms)
+        self.judge.awaits_logon = client.has_accepted_notice
+        claims = [(_text(it.name), _text(it.account)) for it in client.claims]
+        client.claims.clear()
+        for name, account in claims or [("", "")] * (self.phase is not was):
+            self._check_bans(name, account, now_ms)
+
+    def _check_bans(self, name: str, account: str, now_ms: int) -> None:
+        if dismissal := self._guard.find_ban(name, account, self.address):
+            self.dismiss(dismissal, now_ms)
+
+    def _enter_game(self, dialect: Dialect, now_ms: int) -> None:
+        self.client.enter_game(dialect)
+        if not self.client.login:
+            self._advance(Cue.OTHER_LOGIN, now_ms)
+        self._advance(Cue.LOGON, now_ms)
+        self.judge.enter_game(now_ms)
+        self.review(now_ms)
+
+    def _report_nameless(self, name: str, now_ms: int) -> None:
+        offences, self._nameless, self.judge.character.name = self._nameless or [], None, name
+        for offence in offences:
+            self._guard.report(offence.naming(name), now_ms)
+
+    def review(self, now_ms: int) -> None:
+        """Take up the guard's present settings and exemptions."""
+        settings, judge, it = self._guard.settings, self.judge, self.judge.character
+        judge.settings = settings.guard
+        it.budget.follow(settings.anticheat)
+        is_confirmed = self.phase is _CONFIRMED
+        judge.is_exempt = is_confirmed and self._guard.is_exempt(it.name, it.account, self.address)
+        was_strict = self._is_strict
+        self._is_strict = not (settings.guard.only_reports() or judge.is_exempt)
+        self._is_fault_reported &= was_strict or not self._is_strict
+        self._report_fault(now_ms)
+        self._listen(now_ms)
+
+    def is_a_mystery(self) -> bool:
+        """It seems to be a player, but we find next to no actions in what it sends."""
+        understood, others = self.judge.understood, self.client.other_frames
+        if self.client.fault and not understood:
+            return self.has_entered or others >= MYSTERY_FRAMES // 6
+        return others >= MYSTERY_FRAMES * (understood + 1)
 
     # What the client sends
 
-    def from_client(self, data: bytes, now_ms: int) -> None:
+    def from_client(self, data: bytes, now_ms: int, arrived_ms: int) -> None:
+        """`arrived_ms` is earlier than `now_ms` if the read has waited in the gate's queue."""
         if self.phase in ENDED:
             return
-        if (pacer := self._pacer) is None:
-            self._to_server(data)
-        was_behind = pacer and pacer.holds_a_frame()
-        pieces = self._client.feed(data)
-        if self.phase not in JUDGED:
-            if self._client.login:
-                self._login = self._client.login
-                self._advance(Cue.LOGIN_LINE, now_ms)
-            elif self._client.is_foreign:
-                self._advance(Cue.OTHER_BYTES, now_ms)
-        for piece, kind in pieces:
-            if _STAR in piece:
-                self._take_echoes(piece.count(PROBE))
-            if kind in MOVES and self.phase in JUDGED:
-                kind = self._judge(kind, now_ms)
+        pieces = self.client.feed(data, arrived_ms, self._is_strict)
+        if self.phase not in IN_GAME:
+            self._read_login(now_ms)
+        if self.client.fault:
+            self._report_fault(now_ms)
+        size = 0
+        for piece, action in pieces:
             if self.phase in ENDED:
                 return
-            if pacer and len(pieces) == 1 and pacer.try_pass(piece, kind, now_ms):
-                return
-            if pacer:
-                pacer.put(piece, kind, now_ms)
-        if pacer and not was_behind:  # or else the next tick releases it, a few frames at a time
-            self._release(pacer, now_ms, len(pacer.held))
-        if pacer and pacer.held and self.phase not in ENDED:
-            self._guard.busy[self] = None
-            self._check_backlog(pacer, now_ms)
+            size += len(piece)
+            if _STAR in piece:
+                self._take_echoes(piece.count(PROBE))
+            if action and (broken := self.judge.count(action)):
+                self._accuse(broken, action, now_ms)
+        if pieces and self.phase not in ENDED:
+            self.pacer.put(pieces, size, now_ms)
+            if self.pacer.held:
+                self._release(now_ms)
 
     def _take_echoes(self, count: int) -> None:
         """What follows the echo of a RunGate's probe was sent after that probe, however late it is.
 
-        So the silence before the probe was no lag, and pays for no later move.
+        So the silence before the probe was no lag, and pays for no later action.
         """
         if not self._probes_ms or count > len(self._probes_ms):
             self._probes_ms = None  # this client sends them of its own accord
             return
         for _ in range(count):
-            self._character.budget.entered(self._probes_ms.popleft())
+            self.judge.character.budget.entered(self._probes_ms.popleft())
 
-    def _judge(self, kind: int, now_ms: int) -> int:
-        """Returns the kind as which the move goes to the pacer."""
-        self._guard.counts.moves += 1
-        self._character.arrivals_ms.append(now_ms)
-        if self._character.budget.count_move(now_ms, self._settings.step_ms):
-            self._accuse("speed", _SPEED_OUTCOMES[self._settings.mode], now_ms)
-        if kind != _HORSERUN or now_ms <= self._may_ride_until_ms or self.phase in ENDED:
-            return kind
-        if not (self._pacer and self._settings.refuse_horseless):
-            self._accuse("horse", "reported", now_ms)
-            return kind
-        # Once its start has been passed on, only the end of the connection can stop a frame.
-        is_too_late = self._pacer.is_mid_frame and not self._pacer.holds_a_frame()
-        self._accuse("horse", "kicked" if is_too_late else "refused", now_ms)
-        return REFUSED
-
-    def _accuse(self, reason: Reason, outcome: Outcome, now_ms: int) -> None:
-        character, step_ms, is_kick = self._character, self._settings.step_ms, outcome == "kicked"
-        is_repeat = now_ms < character.covered_until_ms.get((reason, outcome), now_ms)
-        if is_repeat and not is_kick:
+    def _report_fault(self, now_ms: int) -> None:
+        fault = self.client.fault
+        if not fault or self._is_fault_reported or self.judge.is_exempt or self.phase in ENDED:
             return
-        steps, took_ms = character.fastest_stretch(step_ms)
-        speed = round(steps * step_ms / max(took_ms, _SHORTEST_STRETCH_MS), 2)
-        who = self._login.character, self._login.account, self._address
-        is_confirmed = self.phase is not _UNCONFIRMED
-        offence = Offence(reason, *who, is_confirmed, speed, steps, took_ms / 1000, outcome)
-        if not is_repeat:
-            covered_ms = KICK_OFFENCE_MS if is_kick else OFFENCE_MS
-            character.covered_until_ms[reason, outcome] = now_ms + covered_ms
-            self._guard.report(offence, now_ms)
-        if is_kick:
-            self._kick(offence.farewell(self._guard.settings.protocol.language), now_ms)
+        self._is_fault_reported = True
+        if self.phase in IN_GAME:
+            self._accuse(["unreadable"], None, now_ms)
+            return
+        self._guard.report_stranger(self.address, fault, now_ms)
+        if self._is_strict:
+            self._kick(fault.farewell(self._guard.settings.protocol.language), now_ms)
+
+    def _accuse(self, broken: list[Reason], action: Action | None, now_ms: int) -> None:
+        settings, it = self._guard.settings, self.judge.character
+        if action and "horse" in broken and outcome_of("horse", settings.guard) == "refused":
+            action.verdict = "refused"
+        confirmed, fault = (
+            self.phase in IN_GAME and bool(it.name),
+            None if action else self.client.fault,
+        )
+        for reason in without_echoes(broken, settings.guard):
+            offence, is_news = Accuser(it, settings, now_ms).accuse(
+                reason, confirmed=confirmed, fault=fault
+            )
+            if offence and is_news and self._nameless is not None:
+                self._nameless.append(offence)
+            elif offence and is_news:
+                self._guard.report(offence, now_ms)
+            if offence and offence.outcome == "kicked":
+                self._kick(offence.farewell(settings.protocol.language), now_ms)
+                return
+
+    def evidence(self, reason: str, rule: str, now_ms: int) -> Evidence:
+        """For a kick that somebody else has decided on."""
+        return Accuser(self.judge.character, self._guard.settings, now_ms).evidence(reason, rule)
 
     # What the server sends
 
     def from_server(self, data: bytes, now_ms: int) -> None:
-        if self.phase not in JUDGED and self.phase is not Phase.KICKED:
-            return
-        for found in self._server.feed(data):
-            if found[0] != _PLUS:
-                self._take_message(found, now_ms)
-            elif self._pacer:
-                self._pacer.answered()
+        server = self._server
+        for said in server.feed(data):
+            if self.phase in ENDED:
+                return
+            if isinstance(said, Ack):
+                self.pacer.answered()
+                if not said.good:
+                    self.judge.refused_by_server()
+            elif server.dialect:
+                self._take_message(said, server.dialect, now_ms)
+        if not self.has_entered and (server.dialect or server.is_foreign):
+            self.has_entered = True
+            self._ends.entered_game()
+            self._listen(now_ms)
         if _STAR in data and self._probes_ms is not None and len(self._probes_ms) < MAX_PROBES:
             self._probes_ms.append(now_ms)
 
-    def _take_message(self, header: bytes, now_ms: int) -> None:
-        actor, ident, _, _, series = HEADER.unpack(self._login.dialect.decode(header))
-        match ident:
-            case SM.FEATURECHANGED if actor == self._actor:
-                # After a dismount the client rides on until it hears, which lag can delay.
-                heard_ms = now_ms + self._guard.settings.anticheat.stale_ms
-                on_foot_ms = min(self._may_ride_until_ms, heard_ms)
-                self._may_ride_until_ms = math.inf if series & 0xFF else on_foot_ms
-            case SM.MOVEFAIL if self._pacer:
-                self._pacer.answered()
-            case SM.SENDNOTICE:
-                self._advance(Cue.ACCEPTED, now_ms)
-            case SM.NEWMAP | SM.LOGON | SM.CHANGEMAP:
-                self._actor = actor
-                self._advance(Cue.ACCEPTED, now_ms)
-                self._advance(Cue.PLACED, now_ms)
-                if ident == SM.CHANGEMAP:
-                    self._character.budget.changed_map()
+    def _take_message(self, message: Message, dialect: Dialect, now_ms: int) -> None:
+        is_own = message.recog == self._actor
+        match message.ident:
+            case SM.LOGON:
+                self._actor = message.recog
+                if self.phase not in IN_GAME:
+                    self._enter_game(dialect, now_ms)
+            case SM.CHANGEMAP:
+                self.judge.character.budget.changed_map()
+            case SM.USERNAME if is_own and self.phase is Phase.UNPROVED:
+                if not self.judge.character.name:
+                    name = dialect.decode_text(message.body).partition("\\")[0]
+                    self._report_nameless(name, now_ms)
+                    self._check_bans(name, "", now_ms)
+            case _:
+                stale_ms = self._guard.settings.anticheat.stale_ms
+                self.judge.told.take(message, dialect, now_ms, stale_ms, is_own=is_own)
 
-    def _may_interject(self) -> bool:
-        return not self._server.unfinished
+    def _listen(self, now_ms: int) -> None:
+        """Acks matter only if we may have to refuse something, and reading them all is costly."""
+        may_refuse = self._is_strict and (self.pacer.held or self.judge.settings.refuse_horseless)
+        hears_all = bool(may_refuse) or not self.has_entered
+        if hears_all and not self.hears_all:
+            self.pacer.begin_counting_acks(now_ms)
+        self.hears_all = hears_all
 
     # Holding and ending
 
-    def _try_move(self, now_ms: int) -> bool:
-        pace = self._character.budget.pace
-        if now_ms < pace.ready_ms:
-            return False
-        if self.phase is _UNCONFIRMED:  # it keeps to the character's pace too, and is charged later
-            named = self._guard.characters.find(self._login.key)
-            if named and now_ms < named.budget.pace.ready_ms:
-                return False
-            self._unconfirmed_moves += 1
-        pace.moved(now_ms, self._settings.step_ms)
-        return True
-
     def tick(self, now_ms: int) -> None:
-        assert self._pacer
         if self.phase is Phase.KICKED:
             self._say_farewell(now_ms)
             return
-        self._release(self._pacer, now_ms, FRAMES_PER_RELEASE)
-        if not self._pacer.held:
-            self._guard.busy.pop(self, None)
-            if self._on_drained:
-                self._on_drained()
+        if self._nameless is not None and now_ms >= self._deadline_ms:
+            self._report_nameless("", now_ms)
+        self._release(now_ms)
+
+    def _wake(self, now_ms: int) -> None:
+        """After a freeze the tick must come first, so that what is held is not overdue."""
+        if self in self._guard.busy and now_ms - self._guard.ticked_ms <= LATE_MS:
+            self.tick(now_ms)
+
+    def _release(self, now_ms: int) -> None:
+        pacer, guard = self.pacer, self._guard
+        self._listen(now_ms)
+        due_ms = pacer.release(now_ms) if pacer.held else 0
+        self._bound_backlog(now_ms)
+        if self.phase in ENDED:
+            return
+        if pacer.held:
+            guard.busy[self] = None
+            if not now_ms < self._wake_ms <= due_ms:
+                self._wake_ms = due_ms
+                guard.call_at(due_ms, self._wake)
+            return
+        self._listen(now_ms)
+        if self._nameless is None:
+            guard.busy.pop(self, None)
+        if call := self._on_drained:
+            self._on_drained = None
+            call()
+
+    def _bound_backlog(self, now_ms: int) -> None:
+        pacer, settings = self.pacer, self._guard.settings
+        is_full = len(pacer.held) > settings.gate.max_burst_frames
+        is_full |= pacer.held_bytes > settings.gate.max_queued_bytes
+        if is_full and not self._is_paused and (self._is_strict or not self._ends.pause):
+            self._kick(Refusal.FRAME_RATE.message(settings.protocol.language), now_ms)
+        elif is_full != self._is_paused and self._ends.pause:
+            self._is_paused = is_full
+            self._ends.pause(is_full)
 
     def call_when_drained(self, call: Callable[[], None]) -> None:
         """Call it once nothing is held."""
-        if self in self._guard.busy:
+        if self.pacer.held:
             self._on_drained = call
         else:
             call()
 
     def credit_freeze(self, now_ms: int, frozen_ms: int) -> None:
         """The client was not read for this long, through no fault of its own."""
-        if self.phase in JUDGED:
-            self._character.budget.credit_freeze(now_ms, frozen_ms)
-        if self._may_ride_until_ms >= now_ms - frozen_ms:
-            self._may_ride_until_ms += frozen_ms
-        if self._pacer:
-            self._pacer.credit_freeze(frozen_ms)
+        self.judge.credit_freeze(now_ms, frozen_ms)
+        self.pacer.credit_freeze(frozen_ms)
 
-    def _release(self, pacer: Pacer, now_ms: int, most_frames: int) -> None:
-        may_refuse = self._settings.refuse_horseless and self.phase in JUDGED
-        pacer.release(now_ms, most_frames, whole_frames_for_ms=_WHOLE_FRAME_MS * may_refuse)
+    def dismiss(self, dismissal: Dismissal, now_ms: int) -> None:
+        """Tell the player why, and hang up. It may have ended already."""
+        self._kick(dismissal.words(self._guard.settings.protocol.language), now_ms)
 
-    def _check_backlog(self, pacer: Pacer, now_ms: int) -> None:
-        limits, language = self._guard.settings.gate, self._guard.settings.protocol.language
-        if len(pacer.held) > limits.max_burst_frames or pacer.held_bytes > limits.max_queued_bytes:
-            self._kick(Refusal.FRAME_RATE.message(language), now_ms)
-
-    def _kick(self, farewell: str, now_ms: int) -> None:
-        self._farewell = farewell
+    def _kick(self, text: str, now_ms: int) -> None:
+        if self.phase in ENDED:
+            return
+        guard, login = self._guard, self.client.login
+        usual = login.dialect if login else DIALECTS[guard.settings.protocol.dialect]
+        payloads = (
+            self._server.dialect.farewell(text) if self._server.dialect else usual.refusal(text)
+        )
+        self._farewell, self._deadline_ms = b"".join(map(frame, payloads)), now_ms + ACK_WAIT_MS
         self._advance(Cue.KICK, now_ms)
+        guard.counts.kicks += 1
+        guard.busy[self] = None
+        self._say_farewell(now_ms)
 
     def _say_farewell(self, now_ms: int) -> None:
-        if self._may_interject():
-            self._to_client(b"".join(map(frame, self._login.dialect.farewell(self._farewell))))
-        elif now_ms < self._hang_up_ms:
+        """Never inside a frame of the server's."""
+        if not self._server.unfinished:
+            self._ends.to_client(self._farewell)
+        elif now_ms < self._deadline_ms:
             return
         self.close()
-        self._hang_up()
+        self._ends.hang_up()
+
+    def close(self) -> None:
+        """What it still holds is dropped."""
+        self.phase = Phase.CLOSED
+        self._guard.sessions.pop(self, None)
+        self._guard.busy.pop(self, None)
+        self.judge.character.leave()
+        if self._nameless:
+            self._report_nameless("", self._guard.ticked_ms)
+
+
+def _text(raw: bytes) -> str:
+    return raw.decode("gbk", "backslashreplace")  # so that different names stay different

@@ -44,6 +44,7 @@ class GateClient:
     phase: ClientPhase = ClientPhase.ACCEPTED
     proxy_header: bytes = b""  # the part that has arrived
     limit_key: str = ""  # what its address counts as, once it is admitted
+    is_in_game: bool = False  # known only to a guard
     # How the link to M2 identifies the client
     socket: int = 0  # 0 until M2 is told of this client
     slot: int = 0

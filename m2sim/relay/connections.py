@@ -52,6 +52,8 @@ class ClientConnections:
         self.admitted = 0  # now
         self.attempts = 0  # since the start, admitted or not
         self.stopping = False  # while set, new clients are dismissed
+        # While it is True, those in the game do not count towards the limit on their address.
+        self.spares_players: Callable[[], bool] = lambda: False
         self.refusals = RefusalLog(clock)
         self.downlink = Downlink(
             dialect,
@@ -68,6 +70,7 @@ class ClientConnections:
         self._on_admit = on_admit
         self._on_end = on_end
         self._by_address: Counter[str] = Counter()  # by `limit_key`
+        self._in_game_by_address: Counter[str] = Counter()
         self._deadlines: dict[GateClient, int] = {}  # to log in, or to finish closing
         self._kick_frame = frame(dialect.pack(Message(SM.OUTOFCONNECTION)))
 
@@ -134,12 +137,19 @@ class ClientConnections:
     def _limit_reached(self, client: GateClient) -> Refusal | None:
         if self.admitted >= self._settings.max_connections:
             return Refusal.CONNECTIONS
-        is_full = self._by_address[client.limit_key] >= self._settings.max_connections_per_address
+        spared = self._in_game_by_address[client.limit_key] if self.spares_players() else 0
+        counted = self._by_address[client.limit_key] - spared
+        is_full = counted >= self._settings.max_connections_per_address
         return Refusal.PER_ADDRESS if is_full and not client.address.is_loopback else None
 
     def logged_in(self, client: GateClient) -> None:
         client.enter(ClientPhase.PLAYING)
         self._deadlines.pop(client, None)
+
+    def entered_game(self, client: GateClient) -> None:
+        if client.phase in ADMITTED and not client.is_in_game:
+            client.is_in_game = True
+            self._in_game_by_address[client.limit_key] += 1
 
     # How a connection ends
 
@@ -191,8 +201,9 @@ class ClientConnections:
         if was_admitted:
             self.admitted -= 1
             self._by_address[client.limit_key] -= 1
+            self._in_game_by_address[client.limit_key] -= client.is_in_game
             if not self._by_address[client.limit_key]:
-                del self._by_address[client.limit_key]
+                del self._by_address[client.limit_key], self._in_game_by_address[client.limit_key]
             self._on_end(client)
 
     def tick(self, elapsed_ms: int, *, reading: bool = True) -> None:

@@ -94,7 +94,7 @@ class Relay:
         if client.phase is _PLAYING or (data := self.connections.before_login(client, data)):
             self._reads.put(client, data, now_ms)
 
-    def _serve(self, client: GateClient, data: bytes, now_ms: int) -> None:
+    def _serve(self, client: GateClient, data: bytes, now_ms: int, arrived_ms: int) -> None:
         assert self._link  # losing the link ends every client that was admitted
         self._decoder.feed(client, data, self._link, now_ms)
 

@@ -16,15 +16,15 @@ MAX_PROMPT_BYTES = 8192
 SLICE_BYTES = 512  # costs at least a frame, so that bytes without frames have a limit too
 PAUSE_SLICES = 128  # a client with more waiting is not read, so its hang-up goes unnoticed
 
-_Item = bytes | Callable[[], None]  # a slice, or what is to be called between two
+# A slice and when it arrived, or what is to be called between two slices
+_Item = tuple[bytes, int] | Callable[[], None]
+_Serve = Callable[[GateClient, bytes, int, int], None]
 
 
 class ReadQueue:
-    """`serve(client, data, now_ms)` gets each client's bytes in order."""
+    """`serve(client, data, now_ms, arrived_ms)` gets each client's bytes in order."""
 
-    def __init__(
-        self, serve: Callable[[GateClient, bytes, int], None], pause: Pause, frames_per_tick: int
-    ) -> None:
+    def __init__(self, serve: _Serve, pause: Pause, frames_per_tick: int) -> None:
         self._serve = serve
         self._pause = pause
         self._queue = FairQueue(self._take_turn, frames_per_tick // TICK_MS, frames_per_tick)
@@ -36,10 +36,10 @@ class ReadQueue:
             size <= MAX_TURN_FRAMES
             or (size <= MAX_PROMPT_BYTES and data.count(b"!") <= MAX_TURN_FRAMES)
         ):
-            self._serve(client, data, now_ms)
+            self._serve(client, data, now_ms, now_ms)
             return
         items = self._queue.items_of(client)
-        items.extend(data[at : at + SLICE_BYTES] for at in range(0, size, SLICE_BYTES))
+        items.extend((data[at : at + SLICE_BYTES], now_ms) for at in range(0, size, SLICE_BYTES))
         if len(items) > PAUSE_SLICES:
             self._pause(client.peer, True)
         self._queue.take_turns(now_ms)
@@ -72,14 +72,17 @@ class ReadQueue:
         self._queue.take_turns(now_ms)
 
     def _take_turn(self, client: GateClient, items: deque[_Item], frames: int, now_ms: int) -> int:
-        item = items.popleft() if items else b""
-        if isinstance(item, bytes) and item.count(b"!") > frames:
-            items.appendleft(rest := item.split(b"!", frames)[-1])
-            item = item.removesuffix(rest)
+        item = items.popleft() if items else (b"", now_ms)
+        if isinstance(item, tuple) and item[0].count(b"!") > frames:
+            data, arrived_ms = item
+            rest = data.split(b"!", frames)[-1]
+            items.appendleft((rest, arrived_ms))
+            item = data.removesuffix(rest), arrived_ms
         if not items:
             self.drop(client)
         if callable(item):
             item()
             return 0
-        self._serve(client, item, now_ms)
-        return max(item.count(b"!"), 1)
+        data, arrived_ms = item
+        self._serve(client, data, now_ms, arrived_ms)
+        return max(data.count(b"!"), 1)

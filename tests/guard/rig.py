@@ -1,6 +1,7 @@
 """A guard on a hand-set clock, in either of its places, between peers that only remember."""
 
 import re
+from bisect import insort
 
 from m2sim.guard import Guard, GuardedRelay, GuardProxy
 from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
@@ -48,9 +49,16 @@ class Rig:
         self.now = 5000
         self.offences = []
         settings = load_settings(overrides=[f"guard.mode={mode}", *overrides], environ={})
-        self.guard = Guard(settings, self.offences.append)
+        self.timers = []
+        self.guard = Guard(settings, self.offences.append, self.call_at)
         self.dialled = []
         self.gate = GuardProxy(self.guard, self.dialled.append, TimedWire.pause)
+
+    def call_at(self, at_ms, call):
+        insort(self.timers, (at_ms, call), key=lambda timer: timer[0])
+
+    def change(self, *overrides):
+        self.guard.apply(load_settings(None, overrides, {}, self.guard.settings), self.now)
 
     def connect(self, address="127.0.0.1", dialect=CLASSIC):
         return Player(self, address, dialect)
@@ -64,9 +72,17 @@ class Rig:
 
     def wait(self, ms):
         end = self.now + ms
-        for self.now in range(self.now // TICK_MS * TICK_MS + TICK_MS, end + 1, TICK_MS):  # noqa: B020
+        for tick_ms in range(self.now // TICK_MS * TICK_MS + TICK_MS, end + 1, TICK_MS):
+            self._run_timers(tick_ms)
             self.gate.tick(self.now)
-        self.now = end
+        self._run_timers(end)
+
+    def _run_timers(self, until_ms):
+        while self.timers and self.timers[0][0] <= until_ms:
+            at_ms, call = self.timers.pop(0)
+            self.now = max(self.now, at_ms)
+            call(self.now)
+        self.now = until_ms
 
 
 class Player:

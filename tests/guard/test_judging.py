@@ -54,7 +54,7 @@ def test_pace_gives_all_moves_one_budget_and_each_one_answer_in_order(place, kin
     rig = place("pace")
     ann = rig.enter()
     ann.go(60, gap_ms, kinds)
-    ann.wait(MAX_HOLD_MS + 300)
+    ann.wait(MAX_HOLD_MS + 2 * ACK_WAIT_MS)
     assert steps_ahead(ann.times()) <= 5
     passed = {message.recog for _, message in ann.passed()}
     answers = b"".join(GOOD if number in passed else FAIL for number in range(1, 61))
@@ -123,7 +123,7 @@ def test_moves_sent_before_the_servers_answer_draw_on_the_budget_too():
     for number in range(40):
         ann = rig.connect(f"203.0.113.{number}")
         ann.send(login("Ann") + ann.frame())
-        ann.hear(said(SM.SENDNOTICE))
+        ann.hear(said(SM.LOGON, OWN_ID))
         rig.wait(100)
         ann.leave()
         times += ann.times()
@@ -171,9 +171,14 @@ def test_no_spelling_of_a_move_that_a_rungate_takes_escapes(disguise):
     rig = Rig("report")
     ann = rig.connect()
     ann.send(b"junk!" + login())
+    ann.hear(said(SM.LOGON, OWN_ID))
     for _ in range(10):
         ann.send(disguise(ann.frame()))
-    assert (rig.guard.counts.moves, len(rig.offences)) == (10, 1)
+        rig.wait(100)
+    rig.wait(1000)
+    ann.leave()
+    assert rig.guard.counts.moves == 10
+    assert [it.reason for it in rig.offences] == ["unreadable", "speed"]
     assert ann.server.written == ann.sent
 
 
@@ -200,12 +205,12 @@ def test_moves_that_lagged_behind_an_echo_are_still_excused():
 
 
 def hop(player, moves, gap_ms):
-    """By the clock. Each move that reaches the server takes the player through a portal."""
+    """Each move takes the player through a portal, and the next one waits for that."""
     for _ in range(moves):
-        before = player.count_passed()
         player.go(1, gap_ms)
-        for _ in range(player.count_passed() - before):
-            player.hear(said(SM.CHANGEMAP, OWN_ID))
+        while player.count_passed() < player.count and not player.client.closed:
+            player.wait(10)
+        player.hear(said(SM.CHANGEMAP, OWN_ID))
 
 
 @both_places
@@ -226,7 +231,10 @@ def test_a_portal_every_500_ms_is_not_kicked_but_is_paced_as_a_full_step(place):
 
 @both_places
 def test_a_portal_every_300_ms_is_kicked(place):
-    hop(ann := place("kick").enter(), 15, 300)
+    ann = place("kick").enter()
+    for _ in range(15):
+        ann.go(1, 300)
+        ann.hear(said(SM.CHANGEMAP, OWN_ID))
     assert reasons(ann.client.written) == ["speed"]
 
 
@@ -281,7 +289,7 @@ def test_a_slower_or_quicker_step_is_honoured():
 @both_places
 @pytest.mark.parametrize(
     ("mode", "refuse", "outcome"),
-    [("report", True, "reported"), ("kick", False, "reported"), ("pace", True, "refused")],
+    [("report", True, "reported"), ("kick", False, "paced"), ("pace", True, "refused")],
 )
 def test_only_the_players_own_horse_lets_them_ride(place, mode, refuse, outcome):
     rig = place(mode, f"guard.refuse_horseless={str(refuse).lower()}")
@@ -300,12 +308,12 @@ def test_only_the_players_own_horse_lets_them_ride(place, mode, refuse, outcome)
     assert (len(ann.passed()), ann.client.written.count(FAIL)) == (6 - refused, refused)
 
 
-@pytest.mark.parametrize(("pause_ms", "outcome"), [(500, "refused"), (1500, "kicked")])
-def test_a_horse_run_cannot_be_smuggled_through_in_pieces(pause_ms, outcome):
+@pytest.mark.parametrize("pause_ms", [500, 15_000])
+def test_a_horse_run_cannot_be_smuggled_through_in_pieces(pause_ms):
     rig = Rig("pace", "guard.refuse_horseless=true")
     ann = rig.enter()
     ann.send(ann.frame(CM.HORSERUN)[:-1])
     rig.wait(pause_ms)
     ann.send(b"!")
     assert ann.server.written.count(b"!") == 1  # the login line
-    assert [offence.outcome for offence in rig.offences] == [outcome]
+    assert [offence.outcome for offence in rig.offences] == ["refused"]

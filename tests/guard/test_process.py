@@ -136,6 +136,7 @@ async def test_a_side_that_stops_reading_holds_the_other_back(upstream, start_gu
 
     up, down = await asyncio.gather(fill(client), fill(server))
     async with asyncio.timeout(3 * PATIENCE_S):
+        up = up[:30_000]  # a client's bytes pass only slowly
         reads = server.reader.readexactly(len(up)), client.reader.readexactly(len(down))
         assert await asyncio.gather(*reads) == [up, down]
 
@@ -150,7 +151,7 @@ async def test_a_kick_is_logged_counted_recorded_and_listed(
         cheat.writer.write(login(name))
         (await upstream.accept()).writer.write(said(SM.LOGON))
         await cheat.frame()
-        cheat.writer.write(said(CM.HORSERUN) * (name != "Bob") + walk() * 20)
+        cheat.writer.write((b"#1" + said(CM.HORSERUN)[1:]) * (name != "Bob") + walk() * 20)
         assert reasons(await cheat.rest()) == ["speed"]
     await guard.logged("offence, speed: character='Bob' account='Bob' address=127.0.0.9 speed=")
     counts = await metrics(guard)

@@ -128,16 +128,13 @@ def stalled_server_is_no_excuse(monkeypatch):
 
 
 def horses_pass_for_broadcasts(monkeypatch):
-    def broadcast_filter(**_):
-        mount = CLASSIC.header(SM.FEATURECHANGED, 0, 0, 0, 1)[6:]
-        return lambda data: mount in data
-
-    monkeypatch.setattr("m2sim.guard.core.broadcast_filter", broadcast_filter)
+    mount = CLASSIC.header(SM.FEATURECHANGED, 0, 0, 0, 1)[6:]
+    monkeypatch.setattr("m2sim.guard.proxy.is_broadcast", lambda data: mount in data)
 
 
 def turns_counter_5_into(digit):
-    def miscounted(session, data, now_ms):
-        from_client(session, data.replace(b"#5", b"#" + digit), now_ms)
+    def miscounted(session, data, *times_ms):
+        from_client(session, data.replace(b"#5", b"#" + digit), *times_ms)
 
     from_client = GuardSession.from_client
     return lambda monkeypatch: monkeypatch.setattr(GuardSession, "from_client", miscounted)
