@@ -1,5 +1,6 @@
 """The routes that only the guard's page has: its state, its settings, the pace, and exemptions."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,18 +8,20 @@ from typing import Any
 from aiohttp import web
 from pydantic import ConfigDict, Field, ValidationError
 
+from gate import views
 from gate.exemptions import Exemptions
 from gate.front import Front
-from gate.host import GuardHost
 from gate.live_settings import LIVE_KEYS, LiveSettings, Plan
 from m2sim.admin.access import operator_of
 from m2sim.admin.api import blaming
 from m2sim.admin.requests import ApiRequest, ById, Json, Page, RequestError
+from m2sim.guard import Guard, overview
 from m2sim.language import Text
 from m2sim.names import name_key
 from m2sim.settings.loading import FIELDS, value_of, with_values
 from m2sim.storage.bans import MAX_REASON_CHARACTERS
 from m2sim.storage.exemptions import ExemptionKind
+from m2sim.storage.history import iso_date
 
 _KEYS = {key.split(".")[1]: key for key in LIVE_KEYS}  # by the names that the API uses
 _NAMES = {key: name for name, key in _KEYS.items()}
@@ -50,9 +53,10 @@ class _ExemptionRequest(ApiRequest):
 
 class GuardApi:
     def __init__(
-        self, host: GuardHost, fronts: Sequence[Front], live: LiveSettings, exemptions: Exemptions
+        self, guard: Guard, fronts: Sequence[Front], live: LiveSettings, exemptions: Exemptions
     ) -> None:
-        self._host = host
+        self._guard = guard
+        self._since = iso_date(time.time())
         self._fronts = fronts
         self._live = live
         self._exemptions = exemptions
@@ -76,12 +80,12 @@ class GuardApi:
         return web.json_response(self._describe_guard())
 
     async def _change(self, request: web.Request) -> web.Response:
-        await self._live.change(await self._values_in(request), by=operator_of(request))
-        return web.json_response(self._describe_guard() | {"closed": self._host.last_closed})
+        closed = await self._live.change(await self._values_in(request), by=operator_of(request))
+        return web.json_response(self._describe_guard() | {"closed": closed})
 
     async def _reload(self, request: web.Request) -> web.Response:
-        await self._live.reload(by=operator_of(request))
-        return web.json_response(self._describe_guard() | {"closed": self._host.last_closed})
+        closed = await self._live.reload(by=operator_of(request))
+        return web.json_response(self._describe_guard() | {"closed": closed})
 
     async def _preview_change(self, request: web.Request) -> web.Response:
         return self._preview(await self._live.plan_change(await self._values_in(request), by=""))
@@ -92,7 +96,7 @@ class GuardApi:
     def _preview(self, plan: Plan) -> web.Response:
         differences = self._live.differences(plan).items()
         changes = {_NAMES[key]: {"from": now, "to": then} for key, (now, then) in differences}
-        closes = self._host.would_close(plan.settings)
+        closes = overview.would_close(self._guard, plan.settings)
         return web.json_response({"closes": closes, "changes": changes})
 
     async def _values_in(self, request: web.Request) -> dict[str, Any]:
@@ -125,7 +129,7 @@ class GuardApi:
                 }
                 for front in self._fronts
             ],
-            **self._host.describe_now(),
+            **views.describe_now(self._guard),
             "config_file": file and str(file.absolute()),
             "data_folder": str(Path(folder).absolute()) if folder else None,
             "needs_restart": self._live.needing_restart(),
@@ -147,7 +151,7 @@ class GuardApi:
         }
 
     async def _get_pace(self, request: web.Request) -> web.Response:
-        return web.json_response(await self._host.describe_pace())
+        return web.json_response(views.describe_pace(self._guard) | {"since": self._since})
 
     # Exemptions
 

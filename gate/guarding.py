@@ -9,6 +9,7 @@ from pathlib import Path
 
 from prometheus_client import generate_latest
 
+from gate import views
 from gate.api import GuardApi
 from gate.configuration import Configuration
 from gate.exemptions import Exemptions
@@ -46,7 +47,7 @@ async def guarding(
         parts.enter_context(
             logging_in_background(folder and folder / LOG_FILE, settings.log.format)
         )
-        host = GuardHost(store, settings, fronts)
+        host = GuardHost(store, settings)
         record = settings.guard.record_file or (folder and folder / RECORD_FILE)
         if record:
             recording = Background(Record(Path(record)).add, "offences")
@@ -58,18 +59,18 @@ async def guarding(
         await live.start()
         await parts.enter_async_context(host.discipline.running())
         exemptions = Exemptions(store, host.discipline, lambda: host.apply(live.now.settings))
-        host.exempt_by(exemptions.covers)
+        host.guard.is_exempt = lambda name, account, address: exemptions.covers(name, address)
         await exemptions.load()
         parts.callback(asyncio.create_task(live.follow_signals()).cancel)
 
         registry = new_registry(host.guard, fronts)
         additions = admin.Additions(
             lambda: asyncio.to_thread(generate_latest, registry),
-            GuardApi(host, fronts, live, exemptions).routes(),
-            STATIC if STATIC.is_dir() else None,
-            host.describe_player,
-            host.detail_player,
-            host.urgency,
+            GuardApi(host.guard, fronts, live, exemptions).routes(),
+            STATIC,
+            views.describe_player,
+            views.detail_player,
+            views.urgency,
             health=lambda: _health(fronts),
         )
         listener = parts.enter_context(_listen(settings.console))

@@ -42,14 +42,18 @@ class Plan(NamedTuple):
 
 
 class LiveSettings:
-    """`apply` puts new settings into force. Call `start` first."""
+    """Call `start` first.
+
+    `apply` puts new settings into force. `change` and `reload` return its answer: how many
+    connections that closed.
+    """
 
     def __init__(
         self,
         configuration: Configuration,
         store: Store,
         discipline: Discipline,
-        apply: Callable[[Settings], object],
+        apply: Callable[[Settings], int],
         *,
         is_on_link: bool,
     ) -> None:
@@ -88,24 +92,26 @@ class LiveSettings:
         loaded = await asyncio.to_thread(self._configuration.read)
         return self._plan(loaded, _still_holding(self.now.changes, loaded))
 
-    async def change(self, values: Mapping[str, Any], *, by: str) -> None:
+    async def change(self, values: Mapping[str, Any], *, by: str) -> int:
         """If it cannot be stored, it raises StorageError and nothing changes."""
         async with self._changing:
             plan = await self.plan_change(values, by)
             await self._save(plan, or_raise=True)
             self._note_differences(plan, by)
-            self._put_into_force(plan)
+            closed = self._put_into_force(plan)
             self._warn_of_horses()
+        return closed
 
-    async def reload(self, *, by: str) -> None:
+    async def reload(self, *, by: str) -> int:
         """It works on a full disk too."""
         async with self._changing:
             plan = await self.plan_reload()
             await self._save(plan, or_raise=False)
             self._discipline.note(by, "reload", str(self.file or ""))
             self._note_differences(plan, by)
-            self._put_into_force(plan)
+            closed = self._put_into_force(plan)
             self._warn()
+        return closed
 
     async def follow_signals(self) -> None:
         wanted = self._configuration.reload_wanted
@@ -147,9 +153,9 @@ class LiveSettings:
         for key, (now, then) in self.differences(plan).items():
             self._discipline.note(by, "set", f"{key}={then}, was {now}")
 
-    def _put_into_force(self, plan: Plan) -> None:
+    def _put_into_force(self, plan: Plan) -> int:
         self.now, self._discipline.settings = plan, plan.settings
-        self._apply(plan.settings)
+        return self._apply(plan.settings)
 
     def _warn(self) -> None:
         warn_of_unused(self.now.loaded, is_on_link=self._is_on_link)

@@ -2,6 +2,8 @@
 
 from m2sim.language import Language, Text
 
+KICKED = Text("Kicked ({reason}). {rule}", "你已被踢下线（{reason}）。{rule}")
+BY_OPERATOR = Text("An operator asked for it.", "这是管理员的决定。")
 SHUTTING_DOWN = Text("The server is shutting down.", "服务器正在关闭。")
 NAME_OWNED = Text(
     "An account owns this name, so it needs a cert. Log in at the LoginGate.",

@@ -37,14 +37,24 @@ _OWN_BAN = Text("a ban of {value} would lock you out too.", "封禁 {value} 会�
 
 
 class Discipline:
-    """Use it inside `running`. A host may replace `settings` at any time."""
+    """Use it inside `running`. A host may replace `settings` at any time.
 
-    def __init__(self, host: Host, store: Store, settings: Settings) -> None:
+    `may_ban` says whether a kick counts towards an automatic ban.
+    """
+
+    def __init__(
+        self,
+        host: Host,
+        store: Store,
+        settings: Settings,
+        may_ban: Callable[[KickRecord], bool] = lambda kick: True,
+    ) -> None:
         self.host = host
         self.settings = settings
         self.last_kick_id = 0
         self.on_kick: list[Callable[[KickRecord], None]] = []
         self._store = store
+        self._may_ban = may_ban
         self._recorder = HistoryRecorder(store, settings.storage.max_kicks)
         self._auto_bans = AutoBans(exact_key if store.bans.exact_names else name_key)
         self._enforcer = Enforcer(host, store)
@@ -82,12 +92,8 @@ class Discipline:
         for listener in self.on_kick:
             listener(kick)
 
-    def may_ban(self, kick: KickRecord) -> bool:
-        """Whether it counts towards an automatic ban. A host that has doubts overrides this."""
-        return True
-
     def _count(self, kick: KickRecord) -> Ban | None:
-        return self._auto_bans.count(kick, self.settings) if self.may_ban(kick) else None
+        return self._auto_bans.count(kick, self.settings) if self._may_ban(kick) else None
 
     # Acting
 

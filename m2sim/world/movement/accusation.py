@@ -2,6 +2,7 @@
 
 from m2sim.anticheat.evidence import Evidence, PastAction
 from m2sim.anticheat.speed import STOCK_STEP_MS
+from m2sim.dismissal import BY_OPERATOR, KICKED
 from m2sim.language import Language, Text
 from m2sim.settings.model import Settings
 from m2sim.terrain import Cell
@@ -14,7 +15,6 @@ from m2sim.world.movement.validation import MAX_DISTANCE
 
 SKETCH_REACH = (10, 5)  # cells to either side of the player, and above and below
 
-_KICKED = Text("Kicked ({reason}). {rule}", "你已被踢下线（{reason}）。{rule}")
 _WALK, _RUN = Text("walk", "走"), Text("run", "跑")
 _RULES = {
     Verdict.SPEED: Text(
@@ -34,7 +34,7 @@ _RULES = {
         "line. Lag cannot explain it.",
         "从 {origin} {verb}到 {target} 不是一步：走是 1 格，跑是直线 2 格。这不是网络延迟造成的。",
     ),
-    Verdict.OPERATOR: Text("An operator asked for it.", "这是管理员的决定。"),
+    Verdict.OPERATOR: BY_OPERATOR,
 }
 
 
@@ -79,7 +79,7 @@ def accusation(
         recent=recent_actions(player),
         sketch=_sketch(player, target),
     )
-    return Accused(player.id, evidence, _KICKED(language, reason=reason, rule=rule(language)))
+    return Accused(player.id, evidence, KICKED(language, reason=reason, rule=rule(language)))
 
 
 def _figures(player: Player, move: Action, limit_ms: int, step_ms: int) -> dict[str, int]:
