@@ -147,8 +147,8 @@ def _sweep_settings(
         variants = {it: load_settings(None, [f"{key}={it}"], {}, base) for it in values}
     except SettingsError as error:
         raise UserError(str(error).replace("--set", "--sweep", 1)) from None
-    if key == "guard.mode":
-        raise UserError("--sweep: `m2sim lab --guard` tries every guard.mode without it.")
+    if key in ("guard.mode", "guard.attack_mode"):
+        raise UserError(f"--sweep: `m2sim lab --guard` tries every {key} without it.")
     if {key, key.partition(".")[0]} & {*host.ignored_settings}:
         raise UserError(f"--sweep: {key} has no effect in the lab, at this host.")
     return key, variants

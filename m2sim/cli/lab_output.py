@@ -74,7 +74,9 @@ def print_report(report: Report) -> None:
         console.print(table, "")
     _print_caveats(report.outside_promise.items())
     if ahead := report.most_steps_ahead:
-        print(f"When paced, nobody got more than {ahead:.2f} steps ahead of a clock 3% fast.")
+        blows = f" or {report.most_blows_ahead:.2f} blows" if report.most_blows_ahead else ""
+        lead = f"{ahead:.2f} steps{blows}"
+        print(f"When paced, nobody got more than {lead} ahead of a clock 3% fast.")
     if rate := report.kicks_per_hour_at_most:
         print(f"With 95% confidence, the rate is at most {rate:g} honest kicks a player-hour.")
     console.print(

@@ -1,4 +1,4 @@
-"""The cheats that the lab simulates."""
+"""The cheats that the lab simulates at either host, and those that need a map."""
 
 from collections import deque
 from random import Random
@@ -6,8 +6,7 @@ from random import Random
 from m2sim.client.bots.behaviours import Bot, BotFactory, Speeder, StockBot, Teleporter, WallWalker
 from m2sim.client.state import ClientState
 from m2sim.definitions import Place
-from m2sim.lab.honest import Hopper, Wanderer
-from m2sim.protocol import CM
+from m2sim.lab.honest import Hopper
 from m2sim.terrain import Cell
 from m2sim.terrain.directions import ahead, chebyshev
 
@@ -34,25 +33,6 @@ class FastStock(StockBot):
     def play(self, now_ms: float) -> float:
         self.cheat(now_ms)
         return super().play(now_ms) / self.speed
-
-
-class Alternator(FastStock):
-    """Walks and runs in turn, which the original M2 allows every 320 ms."""
-
-    speed = 600 / 350
-
-    def move(self, target: Cell, *, run: bool = False) -> None:
-        run = self.move_count % 2 == 1
-        super().move(ahead(self.state.cell, self._heading, 1 + run), run=run)
-
-
-class Horseless(Wanderer, Cheat):
-    """Sends horse runs on foot, at an honest pace."""
-
-    def play(self, now_ms: float) -> float:
-        self.cheat(now_ms)
-        self.step(CM.HORSERUN, self.state.cell, self._heading)
-        return self.step_ms
 
 
 class FastHopper(Hopper, Cheat):
@@ -170,4 +150,3 @@ MAP_CHEATS: dict[str, BotFactory] = {
     "wall_jump": Jumper,
     "stale_abuse": StaleAbuser,
 }
-ORIGINAL_SERVER_CHEATS: dict[str, BotFactory] = {"alternating": Alternator, "horseless": Horseless}

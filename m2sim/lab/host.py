@@ -9,10 +9,11 @@ from m2sim.client.bots.behaviours import BotFactory
 from m2sim.definitions import WorldDef
 from m2sim.errors import UserError
 from m2sim.lab.behaviour import BehaviourFile, UserBot
-from m2sim.lab.honest import HONEST
+from m2sim.lab.honest import HONEST, HOPPER
 from m2sim.lab.plans import ROUND_MS, ROUNDS_PER_TRIAL, Plan
 from m2sim.lab.referee import Referee
 from m2sim.lab.site import SimulatedClient, Site
+from m2sim.settings.lab import Profile
 from m2sim.settings.model import Settings
 
 MEAN_HEALTHY_MS = 60_000  # between freezes, or overloads
@@ -29,7 +30,7 @@ class Experiment(NamedTuple):
 
     def behaviours(self) -> tuple[dict[str, BotFactory], dict[str, BotFactory]]:
         """The honest ones and the cheats, by name."""
-        honest, cheats = dict(HONEST), dict(self.host.cheats)
+        honest, cheats = dict(self.host.honest), dict(self.host.cheats)
         for file in self.behaviour_files:
             for name, kind in file.load().items():
                 if name in honest or name in cheats:
@@ -42,6 +43,10 @@ class Host:
     """One trial's server side. It tells its `referee` of each move and each accusation."""
 
     modes: ClassVar[Sequence[str]] = ("",)  # trials take them in turn
+    honest: ClassVar[Mapping[str, BotFactory]] = HONEST
+    loners: ClassVar[Sequence[str]] = (HOPPER,)  # honest behaviours that one player has
+    names: ClassVar[Mapping[str, str]] = {}  # by behaviour, where a player's name matters
+    name_letters: ClassVar = 16  # of the behaviour, in other names
     cheats: ClassVar[Mapping[str, BotFactory]]
     cheat_rounds: ClassVar = ROUNDS_PER_TRIAL  # cheats join in so many of a trial's rounds
     cheats_stay_ms: ClassVar = 0  # after they are first accused
@@ -55,6 +60,9 @@ class Host:
         self._plan = plan
         self._random = Random(f"{plan.seed}/{plan.profile.name}/{plan.number}")
         self._end_ms = plan.rounds * ROUND_MS
+
+    def profile_of(self, behaviour: str) -> Profile:
+        return self._plan.profile
 
     def welcome(self, client: SimulatedClient) -> None:
         """A player has dialled for the first time, and their login is still on its way."""

@@ -36,6 +36,7 @@ class Tally:
     catch_times_ms: list[int] = field(default_factory=list)
     steps_gained: float = 0  # the most that any of them got ahead of a true clock
     steps_ahead: float = 0  # and of one that runs 3% fast
+    blows_ahead: float = 0  # likewise: in blows, in spells, or in all animated actions together
 
     def add(self, other: "Tally") -> None:
         self.is_honest = other.is_honest
@@ -44,6 +45,7 @@ class Tally:
         self.catch_times_ms += other.catch_times_ms
         self.steps_gained = max(self.steps_gained, other.steps_gained)
         self.steps_ahead = max(self.steps_ahead, other.steps_ahead)
+        self.blows_ahead = max(self.blows_ahead, other.blows_ahead)
 
 
 @dataclass(slots=True)
@@ -65,25 +67,31 @@ class Referee:
         self.broken: list[str] = []  # invariants
         self.on_accusation: Callable[[Accusation], None] = lambda accusation: None
 
-    def fail(self, text: str) -> None:
+    def fail(self, text: str, at_ms: int | None = None) -> None:
         if len(self.broken) < MAX_REPORTED:
-            self.broken.append(f"at {self._clock.now_ms} ms: {text}")
+            self.broken.append(f"at {at_ms or self._clock.now_ms} ms: {text}")
 
     def count_move(self, name: str, *, accepted: bool) -> None:
-        tally, odometer, now_ms = self.tallies[name], self._odometers[name], self._clock.now_ms
+        if accepted:
+            self.count_steps(name, 1, self._clock.now_ms)
+        else:
+            self.tallies[name].moves += 1
+            self.tallies[name].refused += 1
+
+    def count_steps(self, name: str, steps: float, now_ms: int) -> None:
+        """An accepted move, which counts as so many steps."""
+        tally, odometer = self.tallies[name], self._odometers[name]
         tally.moves += 1
-        if not accepted:
-            tally.refused += 1
-            return
         due_steps, odometer.last_ms = (now_ms - odometer.last_ms) / self._step_ms, now_ms
         gained = odometer.of_true_clock - due_steps
-        odometer.of_true_clock = gained + 1 if gained > 0 else 1
+        odometer.of_true_clock = max(gained, 0) + steps
         if gained > tally.steps_gained:
             tally.steps_gained = gained
-        odometer.of_fast_clock = ahead = max(odometer.of_fast_clock - due_steps * FAST_CLOCK, 0) + 1
+        ahead = max(odometer.of_fast_clock - due_steps * FAST_CLOCK, 0) + steps
+        odometer.of_fast_clock = ahead
         if ahead > tally.steps_ahead:
             if self._is_paced and ahead > MAX_STEPS_AHEAD + 1e-9 >= tally.steps_ahead:
-                self.fail(f"{name} got {ahead:.2f} steps ahead of a fast clock")
+                self.fail(f"{name} got {ahead:.2f} steps ahead of a fast clock", now_ms)
             tally.steps_ahead = ahead
 
     def answer_arrived(self, client: SimulatedClient, *, accepted: bool) -> None:

@@ -50,6 +50,18 @@ class Site:
         return Pipe(self.clock, self.random, profile, on_data, on_end, bytes_per_s)
 
 
+class WireBot(Bot):
+    """A bot that needs more of its connection than `ClientState` offers."""
+
+    waits_for_entry = True
+
+    def log_in(self, name: str, write: Callable[[bytes], None]) -> None:
+        self.state.log_in(name)
+
+    def hear(self, data: bytes, now_ms: float) -> None:
+        """Each read, after `state` has had it. `poll` follows."""
+
+
 class SimulatedClient:
     """One connection. It logs in at once; `bot`, if there is one, plays once it is in."""
 
@@ -79,7 +91,10 @@ class SimulatedClient:
         self._socket = Socket(self.up, self.down)
         site.clients[self._socket] = self
         site.gate.call(self._open)
-        self.state.log_in(name)
+        if isinstance(self.bot, WireBot):
+            self.bot.log_in(name, self.up.write)
+        else:
+            self.state.log_in(name)
 
     def hang_up(self) -> None:
         self.is_connected = False
@@ -95,8 +110,10 @@ class SimulatedClient:
         clock = self._site.clock
         if clock.now_ms >= self._wake_ms:
             self._wake_ms = math.inf
-        if self.bot and self.is_connected and self.state.is_playing:
-            due_ms = self.bot.poll(clock.now_ms * self.clock_rate) / self.clock_rate
+        bot = self.bot
+        may_play = self.state.is_playing or (isinstance(bot, WireBot) and not bot.waits_for_entry)
+        if bot and self.is_connected and may_play:
+            due_ms = bot.poll(clock.now_ms * self.clock_rate) / self.clock_rate
             due_ms = max(math.ceil(due_ms), clock.now_ms + 1)
             if due_ms < self._wake_ms:
                 self._wake_ms = due_ms
@@ -114,10 +131,12 @@ class SimulatedClient:
             self.on_damage(error)
             self.hang_up()
             return
+        if is_listening := isinstance(self.bot, WireBot):
+            self.bot.hear(data, self._site.clock.now_ms * self.clock_rate)
         for event in events:
             self.on_event(event)
         # Most reads hold only broadcasts, and those never make a bot act sooner.
-        if self._wake_ms == math.inf or len(self.state.unanswered) != unanswered:
+        if is_listening or self._wake_ms == math.inf or len(self.state.unanswered) != unanswered:
             self.poll()
 
     def _receive_end(self) -> None:

@@ -33,6 +33,7 @@ class Row(NamedTuple):
     longest_catch_s: float | None
     steps_gained: float
     steps_ahead: float
+    blows_ahead: float
 
 
 class Problem(NamedTuple):
@@ -62,6 +63,7 @@ class Report(NamedTuple):
     kicks_per_hour_at_most: float | None  # with 95% confidence, where there were none
     broken_invariants: int
     most_steps_ahead: float  # of a clock that runs 3% fast, where players are paced
+    most_blows_ahead: float  # or spells, or animated actions of all kinds. Only the guard has it
     outside_promise: dict[str, str]  # why, by profile
     problems: list[Problem]
     rows_by: str  # "profile" or "mode"
@@ -107,6 +109,7 @@ def run_study(
         kicks_per_hour_at_most=_upper_bound(hours) if hours and not kicks else None,
         broken_invariants=sum(len(result.broken) for result in results.values()),
         most_steps_ahead=max((row.steps_ahead for row in paced), default=0),
+        most_blows_ahead=max((row.blows_ahead for row in paced), default=0),
         outside_promise={name: reason for name, reason in reasons.items() if reason},
         problems=problems[:MAX_PROBLEMS],
         rows_by="mode" if is_guard else "profile",
@@ -155,4 +158,5 @@ def _row(group: str, behaviour: str, tally: Tally) -> Row:
         longest_catch_s=round(max(times_ms) / 1000, 1) if times_ms else None,
         steps_gained=round(tally.steps_gained, 1),
         steps_ahead=round(tally.steps_ahead, 2),
+        blows_ahead=round(tally.blows_ahead, 2),
     )

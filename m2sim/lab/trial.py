@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.client.bots.behaviours import BotFactory
-from m2sim.lab.honest import HOPPER
 from m2sim.lab.host import Experiment
 from m2sim.lab.plans import ROUND_MS, Plan
 from m2sim.lab.player import SimulatedPlayer
@@ -66,17 +65,18 @@ class _Trial:
         return TrialResult(dict(tallies), self._false_accusations, host.referee.broken, delay_ms)
 
     def _honest_line_up(self) -> list[str]:
-        """One hopper, since a map change is costly, and the other behaviours in equal shares."""
-        others = [behaviour for behaviour in self._honest if behaviour != HOPPER]
-        return [*islice(cycle(others), max(self._plan.players - 1, len(others))), HOPPER]
+        """One of each loner, and the other behaviours in equal shares."""
+        loners = self._host.loners
+        others = [behaviour for behaviour in self._honest if behaviour not in loners]
+        return [*islice(cycle(others), max(self._plan.players - len(loners), len(others))), *loners]
 
     def _add(self, behaviour: str, factory: BotFactory, step_ms: int) -> SimulatedPlayer:
         # A user's class may have a name that no character could.
-        name = f"{behaviour[:16] if behaviour.isascii() else 'own'}-{len(self._players)}"
+        stem = behaviour[: self._host.name_letters] if behaviour.isascii() else "own"
+        name = self._host.names.get(behaviour, f"{stem}-{len(self._players)}")
+        profile = self._host.profile_of(behaviour)
         self._behaviours[name] = behaviour
-        self._players[name] = SimulatedPlayer(
-            self._host, self._plan.profile, name, factory, step_ms
-        )
+        self._players[name] = SimulatedPlayer(self._host, profile, name, factory, step_ms)
         return self._players[name]
 
     def _on_accused(self, accusation: Accusation) -> None:
