@@ -1,7 +1,8 @@
 """The guard before a stand-in for somebody else's server, as the lab's host."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from ipaddress import IPv4Address
 
 from m2sim.guard import Guard, GuardProxy, Offence, Tunnel
 from m2sim.lab.cheats import SPEED_CHEATS
@@ -23,6 +24,7 @@ from m2sim.settings.lab import Profile
 # A real socket is full at 64 KiB. These limits are so low that a stall reaches them, and so the
 # guard's back-pressure runs.
 TO_SERVER_BYTES, TO_CLIENT_BYTES = 512, 1024
+FIRST_ADDRESS = IPv4Address("198.18.0.1")  # of the range that is set aside for tests
 
 
 class GuardHost(Host):
@@ -43,7 +45,9 @@ class GuardHost(Host):
         settings, profile = experiment.settings, plan.profile
         modes = {"mode": plan.mode, "attack_mode": attack_mode or plan.mode}
         in_mode = settings.guard.model_copy(update=modes)
-        guard = Guard(settings.model_copy(update={"guard": in_mode}), self._on_offence)
+        guard = Guard(
+            settings.model_copy(update={"guard": in_mode}), self._on_offence, self._call_at
+        )
         self._proxy = GuardProxy(guard, self._dial, Socket.pause_peer)
         self.site = site = Site(self._proxy, self._random, CLASSIC)
         self.step_times_ms = (settings.guard.step_ms,)
@@ -53,7 +57,8 @@ class GuardHost(Host):
             is_paced=plan.mode != "report",
             paces_attacks=modes["attack_mode"] != "report",
         )
-        self._players: dict[bytes, str] = {}  # names, by what the server makes of them
+        self._addresses: dict[str, str] = {}  # by the player's name
+        site.address_of = self._address_of
         self._server_pipes: list[Pipe] = []
         self._server_thaws_ms = 0
         server_freeze_ms = max(profile.m2_freeze_ms, profile.m2_overload_ms)
@@ -69,11 +74,19 @@ class GuardHost(Host):
     def finish(self, clients: Sequence[SimulatedClient]) -> None:
         self.referee.add_up()
 
+    def _call_at(self, at_ms: int, call: Callable[[int], None]) -> None:
+        self.site.clock.at(at_ms, self.site.gate.call, call)
+
     def _on_offence(self, offence: Offence) -> None:
-        if name := self._players.get(character_of(offence.character.encode("gbk", "replace"))):
-            self.referee.on_accusation(Accusation(name, offence.sentence(), offence))
-        elif offence.character:
-            self.referee.fail(f"the guard named somebody who does not play: {offence.sentence()}")
+        """It falls on whoever has its address. If the guard is sure of a name, that must agree."""
+        name = next(name for name, its in self._addresses.items() if its == offence.address)
+        own, named = (character_of(it.encode("gbk", "replace")) for it in (name, offence.character))
+        if offence.confirmed and named != own:
+            self.referee.fail(f"another name got the blame for {name}: {offence.sentence()}")
+        self.referee.on_accusation(Accusation(name, offence.sentence(), offence))
+
+    def _address_of(self, name: str) -> str:
+        return self._addresses.setdefault(name, str(FIRST_ADDRESS + len(self._addresses)))
 
     def _freeze_server(self, duration_ms: int) -> None:
         self._server_thaws_ms = self.site.clock.now_ms + duration_ms
@@ -93,7 +106,6 @@ class GuardHost(Host):
         site, proxy, gate = self.site, self._proxy, self.site.gate
         client, link = site.clients[tunnel.client.peer], link_of(self._plan.profile)
         name, is_honest = client.name, bool(client.bot and client.bot.is_honest)
-        self._players[character_of(name.encode("gbk"))] = name
         is_victim = name == self.names[VICTIM]
         must_not_wait = is_victim and self._is_victim_unhindered
         tap = Tap(self.referee, site.clock, name, is_honest=is_honest, must_not_wait=must_not_wait)

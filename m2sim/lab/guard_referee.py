@@ -119,6 +119,8 @@ class Tap:
         kind = message.ident
         if kind in MOVES:
             line.steps = HORSELESS_STEPS if kind == CM.HORSERUN and not m2.has_had_horse else 1
+        elif kind in BLOWS_MS or kind == CM.SPELL:
+            self._referee.tallies[self._name].moves += 1  # since refusals count for these too
         if self._is_honest:  # their fitness changes, and they learn of it late
             return
         if kind in BLOWS_MS:

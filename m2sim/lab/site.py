@@ -39,6 +39,7 @@ class Site:
         self.clock = Clock()
         self.gate = Process(self.clock, TICK_MS, core.tick)
         self.clients: dict[Peer, SimulatedClient] = {}  # by the gate's socket, while that is open
+        self.address_of: Callable[[str], str] = lambda name: "127.0.0.1"
 
     def pipe(
         self,
@@ -152,7 +153,8 @@ class SimulatedClient:
         self._site.gate.call(self._close)
 
     def _open(self, now_ms: int) -> None:
-        self._at_gate = self._site.core.client_opened(self._socket, "127.0.0.1", now_ms)
+        site = self._site
+        self._at_gate = site.core.client_opened(self._socket, site.address_of(self.name), now_ms)
 
     def _read(self, data: bytes, now_ms: int) -> None:
         if self.on_gate_read:
