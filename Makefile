@@ -44,7 +44,7 @@ docs: .venv/.dev
 
 # The guard with a Python of its own, as dist/m2gate-VERSION-windows.zip.
 windows:
-	$(PYTHON) windows/build.py
+	$(PYTHON) windows/build.py dist
 
 # Set-up talks on stderr, so that the first line of `make run` on stdout is the ready line.
 $(BIN)/python:

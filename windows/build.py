@@ -1,4 +1,4 @@
-"""Builds the guard for Windows users who have no Python: python windows/build.py
+"""Builds the guard for Windows users who have no Python: python windows/build.py FOLDER
 
 It runs on any system that has micromamba. The zip holds conda-forge's Python for Windows, the
 wheels that the guard needs, and the files beside this one.
@@ -73,7 +73,7 @@ def run(*command: object) -> None:
     subprocess.run(list(map(str, command)), check=True)
 
 
-def main() -> None:
+def main(folder: Path) -> None:
     if not shutil.which("micromamba"):
         sys.exit("error: install micromamba, which fetches Python for Windows.")
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -84,9 +84,9 @@ def main() -> None:
         needs = requirements(project["dependencies"])
         add_packages(home / "Lib" / "site-packages", needs, scratch / "wheel")
         add_our_files(home.parent)
-        archive = ROOT / "dist" / f"m2gate-{project['version']}-windows"
+        archive = folder.resolve() / f"m2gate-{project['version']}-windows"
         print(shutil.make_archive(str(archive), "zip", scratch, "m2gate"))
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))
