@@ -16,7 +16,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 PYTHON = "3.11"
 LEFT_OUT = "numba", "numpy", "pillow"  # only the simulator needs them
-PINS = ["pydantic==2.7.*"]  # later ones need a DLL that Wine 8 lacks, where the zip is tested
+PINS = ["pydantic==2.7.1"]  # later ones need a DLL that Wine 8 lacks, where the zip is tested
 NEEDED_DLLS = "ffi*", "libbz2", "libcrypto*", "libexpat", "liblzma", "libssl*", "sqlite3"
 UNUSED = "site-packages", "test", "idlelib", "tkinter", "ensurepip", "lib2to3", "*test*.pyd"
 MANUAL = "guard*", "settings.md", "discipline.md", "storage.md"

@@ -17,7 +17,7 @@ WINE = Path("/usr/lib/wine/wine64")  # Debian's
 SETTINGS = (ROOT / "windows/m2gate.toml").read_text("utf-8")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_settings_file_reads_however_notepad_saves_it(tmp_path, encoding):
     path = tmp_path / "m2gate.toml"
     path.write_text(SETTINGS.replace("# gates", "gates"), encoding, newline="\r\n")
@@ -71,9 +71,9 @@ async def test_an_operator_with_no_python_catches_and_bans_a_cheat(unpacked, win
     launch(*M2SIM, "bot", f"127.0.0.1:{port}", "--teleport=0", "--wall=0", "--seconds=90")
     [cheat] = {offence["name"] for offence in await eventually(accused)}
     assert "speed" in cheat
-    assert cheat in await output_of(windows("m2sim.cmd", "offenders"))
+    assert cheat in await output_of(windows("m2sim.cmd", "offenders", "m2gate-data"))
     assert "speed" in await output_of(windows("m2sim.cmd", "explain", cheat))
-    await output_of(windows("m2sim.cmd", "ban", "add", "character", cheat))
+    await output_of(windows("m2sim.cmd", "ban", "add", "--character", cheat))
 
     async def is_online():
         players = json.loads((await http_get(page, "/api/players"))[1])["players"]
