@@ -65,9 +65,11 @@ class SpeedCheck:
         """An honest action leads by its own time on arrival, so a long one gets more room."""
         return self.rules.max_lead_ms + max(cost_ms - STOCK_STEP_MS, 0)
 
-    def refund(self, cost_ms: int) -> None:
-        """An action that was counted has been cut short."""
-        self._earliest_ms -= cost_ms * COST_PERCENT // 100
+    def forgive(self, now_ms: int, most_ms: int) -> int:
+        """Take up to this much off the lead, which gives no credit. Returns how much that was."""
+        forgiven_ms = min(self.lead_left_ms(now_ms), most_ms)
+        self._earliest_ms -= forgiven_ms
+        return forgiven_ms
 
     def lead_left_ms(self, now_ms: int) -> int:
         return max(self._earliest_ms - now_ms, 0)

@@ -60,7 +60,7 @@ def report_json(report: Report, flags: Sequence[str]) -> dict[str, Any]:
 
 def evidence_json(accusation: Accusation) -> dict[str, Any]:
     evidence = accusation.evidence
-    return evidence.to_json() if isinstance(evidence, Evidence) else evidence._asdict()
+    return evidence.to_json() if isinstance(evidence, Evidence) else evidence.fields()
 
 
 def print_report(report: Report) -> None:

@@ -13,7 +13,7 @@ session.py        one connection: who plays on it, and how it ends; phases.py an
 client_stream.py  cuts a client's bytes into frames, and says whether they are plain
 server_stream.py  finds the few of the server's frames that matter
 judge.py          puts each action on its clocks; actions.py has their times, told.py the server's
-characters.py     each character's budget, which outlives a connection
+characters.py     each character's budget, which outlives a connection; names.py says whose it is
 accusing.py       when an offence is reported, with its figures and evidence; offences.py words it
 pacer.py          holds actions back, and refuses those that cannot wait
 outlet.py         spaces out what is written to the server

@@ -38,6 +38,7 @@ KINDS: dict[int, Kind] = {
     CM.BIGHIT: Kind("blow", BLOWS, 560),
     CM.SPELL: SPELL,
 }
+LONGEST_ANIMATION_MS = max(kind.least_ms for kind in KINDS.values())
 
 
 @dataclass(slots=True, eq=False)

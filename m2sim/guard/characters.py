@@ -1,6 +1,5 @@
 """What the guard keeps of each character, for longer than a connection."""
 
-import re
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field
 
@@ -12,14 +11,6 @@ from m2sim.settings.rules import AnticheatSettings
 MAX_CHARACTERS = 20_000  # beyond it, the one whose login is oldest is forgotten
 KEPT_ACTIONS = 64
 KEPT_ACTIONS_OFFLINE = 8
-
-# The second byte of a Chinese character can be that of a Latin letter, and has no case.
-_CHARACTER = re.compile(rb"[\x81-\xfe].|([A-Z])", re.DOTALL)
-
-
-def character_key(name: bytes) -> bytes:
-    """The same for all spellings of one name on the wire. Look-alikes are different people."""
-    return _CHARACTER.sub(lambda it: (it[1] or b"").lower() or it[0], name)
 
 
 @dataclass(slots=True)

@@ -14,25 +14,28 @@ mode too, without holding anything, so that an operator can see whom they would 
 from collections import deque
 
 from m2sim.anticheat.speed import STOCK_STEP_MS
-from m2sim.guard.actions import ANIMATED, BLOWS, HORSE_RUN, MOVES, Action
+from m2sim.guard.actions import ANIMATED, BLOWS, HORSE_RUN, LONGEST_ANIMATION_MS, MOVES, Action
 from m2sim.guard.characters import Character
 from m2sim.guard.counts import GAP_BIN_MS, LONGEST_GAP_MS, GuardCounts
 from m2sim.guard.offences import Reason
-from m2sim.guard.told import Told
+from m2sim.guard.told import ENTRY_MS, Told
 from m2sim.relay.clock import TICK_MS
 from m2sim.settings.guard import GuardSettings
 
 REMEMBERED_ACTIONS = 16  # that were passed on, for a refund or for a late charge
+MOST_CUT_MS = 32 * LONGEST_ANIMATION_MS
 REASONS: tuple[Reason, ...] = "speed", "blows", "spells", "actions"  # by clock
 
 
 class Judge:
     __slots__ = (
         "_counts",
+        "_cut_ms",
+        "_cut_until_ms",
         "_early",
         "_latest_ms",
         "_passed",
-        "awaits_logon",
+        "awaits_character",
         "character",
         "claimed",
         "is_exempt",
@@ -47,22 +50,23 @@ class Judge:
         self.claimed: Character | None = None  # the one that an unconfirmed login names
         self.told = Told()
         self.is_exempt = False
-        self.awaits_logon = False
+        self.awaits_character = False
         self.understood = 0  # actions
         self._counts = counts
+        self._cut_ms = self._cut_until_ms = 0  # see `cut_short`
         self._latest_ms: list[int | None] = [None, None]  # of a move, and of a blow
         self._passed: deque[Action] = deque(maxlen=REMEMBERED_ACTIONS)
         self._early: Action | None = None  # the latest that was tallied
 
     def confirm(self, character: Character, now_ms: int) -> None:
         """From now on it draws on this budget, which also pays for what has passed already."""
-        self.character, self.claimed = character, None
+        self.character, self.claimed, self.awaits_character = character, None, False
+        character.budget.entered(now_ms)
         for action in self._passed:
             if action.kind.clock is not None:
                 character.budget.clocks[action.kind.clock].pace.moved(now_ms, action.cost_ms)
 
     def enter_game(self, now_ms: int) -> None:
-        self.awaits_logon = False
         self.character.budget.entered(now_ms)
         self.told.entered_ms = now_ms
 
@@ -87,20 +91,23 @@ class Judge:
             self._counts.attacks += 1
             if clock == BLOWS:
                 self._count_gap(self._counts.blow_gaps, BLOWS, now_ms)
-            action.cost_ms = (self.told.blow_ms if clock == BLOWS else self.told.spell_ms).at(
-                now_ms
-            )
+            action.cost_ms = self._attack_ms(clock, now_ms)
             if budget.clocks[clock].speed.count(now_ms, action.cost_ms):
                 broken.append(REASONS[clock])
         if clock is not None:
             speed = budget.clocks[clock].speed
             action.lead_ms = speed.lead_ms or -speed.credit_ms
         if least_ms:
+            if self._cut_ms and now_ms <= self._cut_until_ms:
+                self._cut_ms -= budget.actions.speed.forgive(now_ms, self._cut_ms)
             if budget.count_action(now_ms, least_ms):
                 broken.append(REASONS[ANIMATED])
             speed, action.animated_ms = budget.actions.speed, least_ms
             action.animated_lead_ms = speed.lead_ms or -speed.credit_ms
         return [] if self.is_exempt else broken
+
+    def _attack_ms(self, clock: int, now_ms: int) -> int:
+        return (self.told.blow_ms if clock == BLOWS else self.told.spell_ms).at(now_ms)
 
     def _count_gap(self, histogram: list[int], clock: int, now_ms: int) -> None:
         latest_ms, self._latest_ms[clock] = self._latest_ms[clock], now_ms
@@ -114,11 +121,13 @@ class Judge:
 
     def hold_until(self, action: Action, now_ms: int) -> int:
         """When to ask again, or 0 if it passes now, in which case it has been charged."""
-        if self.awaits_logon and self.paces(action):
+        if self.awaits_character and self.paces(action):
             # The server would keep it and run it on entry, and we do not yet know whom to charge.
             return now_ms + TICK_MS
         budget, clock, cost_ms = self.character.budget, action.kind.clock, action.cost_ms
         own_ms = animated_ms = 0
+        if clock and action.arrived_ms <= self.told.entered_ms + ENTRY_MS:
+            cost_ms = max(cost_ms, self._attack_ms(clock, now_ms))  # it was priced by a guess
         if clock is not None:
             unit_ms = self.settings.step_ms if clock == MOVES else cost_ms
             own_ms = budget.clocks[clock].pace.due_ms(cost_ms, unit_ms)
@@ -154,13 +163,23 @@ class Judge:
                     enforced_ms = max(enforced_ms, due_ms)
         return enforced_ms
 
-    def refused_by_server(self) -> None:
-        """That ends the client's animation. With the button held, it tries again 50 ms later."""
+    def refused_by_server(self, now_ms: int) -> None:
+        """With the button held, the client tries again 50 ms later."""
+        self.cut_short(now_ms)
         if self._passed:
-            cost_ms = self._passed.pop().animated_ms
-            self.character.budget.actions.speed.refund(cost_ms)
-            self.character.budget.actions.pace.refund(cost_ms)
+            self.character.budget.actions.pace.refund(self._passed.pop().animated_ms)
+
+    def cut_short(self, now_ms: int) -> None:
+        """A refusal ends whichever animation runs when the client hears of it.
+
+        Lag hides from us which one that is. So the longest one's time is set aside, and pays for
+        any lead until the client has surely heard.
+        """
+        cut_ms = self._cut_ms if now_ms <= self._cut_until_ms else 0
+        self._cut_ms = min(cut_ms + LONGEST_ANIMATION_MS, MOST_CUT_MS)
+        self._cut_until_ms = now_ms + self.character.budget.speed.rules.stale_ms
 
     def credit_freeze(self, now_ms: int, frozen_ms: int) -> None:
         self.character.budget.credit_freeze(now_ms, frozen_ms)
         self.told.credit_freeze(now_ms, frozen_ms)
+        self._cut_until_ms += frozen_ms

@@ -105,6 +105,7 @@ class Pacer:
             if not self._may_refuse(now_ms):
                 return now_ms + GAP_MS
             passed = self._refuse(data, action)
+            self._judge.cut_short(now_ms)
         elif action and (due_ms := self._judge.hold_until(action, now_ms)):
             return due_ms
         else:

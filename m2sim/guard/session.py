@@ -16,10 +16,11 @@ from m2sim.anticheat.evidence import Evidence
 from m2sim.dismissal import Dismissal
 from m2sim.guard.accusing import Accuser, outcome_of, without_echoes
 from m2sim.guard.actions import Action
-from m2sim.guard.characters import Character, character_key
+from m2sim.guard.characters import Character
 from m2sim.guard.client_stream import PROBE, ClientStream
 from m2sim.guard.ends import Ends
 from m2sim.guard.judge import Judge
+from m2sim.guard.names import STOCK_NAME_BYTES, character_key, name_as_read, shown_name, text_of
 from m2sim.guard.offences import Offence, Reason
 from m2sim.guard.pacer import ACK_WAIT_MS, Pacer
 from m2sim.guard.phases import ENDED, IN_GAME, TRANSITIONS, Cue, Phase
@@ -77,31 +78,50 @@ class GuardSession:
         match phase:
             case Phase.CLAIMED if login:
                 guard.counts.judged_connections += 1
-                own.name, own.account = _text(login.name), _text(login.account)
+                own.name, own.account = text_of(login.name), text_of(login.account)
                 self.judge.claimed = guard.characters.get(character_key(login.name))
             case Phase.UNREAD:
                 guard.counts.unjudged_connections += was is Phase.OPENED
                 own.name = own.account = ""
                 self.judge.claimed = None
-            case Phase.CONFIRMED if login:
-                it = guard.characters.enter(
-                    character_key(login.name), guard.settings.anticheat, now_ms
-                )
-                it.name, it.account, it.address = own.name, own.account, own.address
-                self.judge.confirm(it, now_ms)
+            case Phase.CONFIRMED if login and len(login.name) <= STOCK_NAME_BYTES:
+                self._confirm(login.name, now_ms)
+            case Phase.CONFIRMED:
+                self._await_name(now_ms)
             case Phase.UNPROVED:
                 guard.counts.unproved_players += 1
-                self._nameless, self._deadline_ms = [], now_ms + NAME_WAIT_MS
                 self._is_fault_reported = False  # now it is an offence
-                guard.busy[self] = None
+                self._await_name(now_ms)
+
+    def _confirm(self, name: bytes, now_ms: int) -> None:
+        guard, own = self._guard, self.judge.character
+        it = guard.characters.enter(character_key(name), guard.settings.anticheat, now_ms)
+        it.name, it.account, it.address = text_of(name), own.account, own.address
+        self.judge.confirm(it, now_ms)
+
+    def _await_name(self, now_ms: int) -> None:
+        self._nameless, self._deadline_ms = [], now_ms + NAME_WAIT_MS
+        self._guard.busy[self] = None
+
+    def _take_name(self, shown: bytes, now_ms: int) -> None:
+        """The server has shown the player's name, or we wait no longer for it."""
+        offences, self._nameless = self._nameless or [], None
+        if self.phase is _CONFIRMED and self.client.login:
+            self._confirm(name_as_read(self.client.login.name, shown), now_ms)
+        elif shown:
+            self.judge.character.name = text_of(shown)
+        for offence in offences:
+            self._guard.report(offence.naming(self.judge.character.name), now_ms)
+        self._check_bans(self.judge.character.name, "", now_ms)
+        self.review(now_ms)
 
     def _read_login(self, now_ms: int) -> None:
         """Bans go by whatever the client claims, since a false claim can hurt only the liar."""
         client, was = self.client, self.phase
         if client.login or client.fault:
             self._advance(Cue.PLAIN_LOGIN if client.login else Cue.OTHER_LOGIN, now_ms)
-        self.judge.awaits_logon = client.has_accepted_notice
-        claims = [(_text(it.name), _text(it.account)) for it in client.claims]
+        self.judge.awaits_character = client.has_accepted_notice
+        claims = [(text_of(it.name), text_of(it.account)) for it in client.claims]
         client.claims.clear()
         for name, account in claims or [("", "")] * (self.phase is not was):
             self._check_bans(name, account, now_ms)
@@ -115,13 +135,9 @@ class GuardSession:
         if not self.client.login:
             self._advance(Cue.OTHER_LOGIN, now_ms)
         self._advance(Cue.LOGON, now_ms)
+        self.judge.awaits_character = self.phase is _CONFIRMED and self._nameless is not None
         self.judge.enter_game(now_ms)
         self.review(now_ms)
-
-    def _report_nameless(self, name: str, now_ms: int) -> None:
-        offences, self._nameless, self.judge.character.name = self._nameless or [], None, name
-        for offence in offences:
-            self._guard.report(offence.naming(name), now_ms)
 
     def review(self, now_ms: int) -> None:
         """Take up the guard's present settings and exemptions."""
@@ -225,7 +241,7 @@ class GuardSession:
             if isinstance(said, Ack):
                 self.pacer.answered()
                 if not said.good:
-                    self.judge.refused_by_server()
+                    self.judge.refused_by_server(now_ms)
             elif server.dialect:
                 self._take_message(said, server.dialect, now_ms)
         if not self.has_entered and (server.dialect or server.is_foreign):
@@ -244,11 +260,9 @@ class GuardSession:
                     self._enter_game(dialect, now_ms)
             case SM.CHANGEMAP:
                 self.judge.character.budget.changed_map()
-            case SM.USERNAME if is_own and self.phase is Phase.UNPROVED:
-                if not self.judge.character.name:
-                    name = dialect.decode_text(message.body).partition("\\")[0]
-                    self._report_nameless(name, now_ms)
-                    self._check_bans(name, "", now_ms)
+            case SM.USERNAME if is_own:
+                if self._nameless is not None or not self.judge.character.name:
+                    self._take_name(shown_name(dialect.decode(message.body)), now_ms)
             case _:
                 stale_ms = self._guard.settings.anticheat.stale_ms
                 self.judge.told.take(message, dialect, now_ms, stale_ms, is_own=is_own)
@@ -268,7 +282,7 @@ class GuardSession:
             self._say_farewell(now_ms)
             return
         if self._nameless is not None and now_ms >= self._deadline_ms:
-            self._report_nameless("", now_ms)
+            self._take_name(b"", now_ms)
         self._release(now_ms)
 
     def _wake(self, now_ms: int) -> None:
@@ -352,8 +366,4 @@ class GuardSession:
         self._guard.busy.pop(self, None)
         self.judge.character.leave()
         if self._nameless:
-            self._report_nameless("", self._guard.ticked_ms)
-
-
-def _text(raw: bytes) -> str:
-    return raw.decode("gbk", "backslashreplace")  # so that different names stay different
+            self._take_name(b"", self._guard.ticked_ms)

@@ -126,17 +126,18 @@ class SimulatedClient:
         unanswered = len(self.state.unanswered)
         try:
             events = self.state.receive(data)
+            if isinstance(self.bot, WireBot):
+                self.bot.hear(data, self._site.clock.now_ms * self.clock_rate)
         except ProtocolError as error:
             if not self.on_damage:
                 raise
             self.on_damage(error)
             self.hang_up()
             return
-        if is_listening := isinstance(self.bot, WireBot):
-            self.bot.hear(data, self._site.clock.now_ms * self.clock_rate)
         for event in events:
             self.on_event(event)
         # Most reads hold only broadcasts, and those never make a bot act sooner.
+        is_listening = isinstance(self.bot, WireBot)
         if is_listening or self._wake_ms == math.inf or len(self.state.unanswered) != unanswered:
             self.poll()
 

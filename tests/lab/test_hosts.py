@@ -116,7 +116,7 @@ def test_a_stalled_client_fills_up_and_catches_up_at_the_guard(lab, monkeypatch,
     only_cheats()
     reports, client_full = [], GuardProxy.client_full
     monkeypatch.setattr(GuardProxy, "client_full", noting)
-    assert lab("--guard", "--profile=lagging_link")[0] == 0
+    assert lab("--guard", "--profile=lagging_link", "--players=8")[0] == 0
     assert set(reports) == {True, False}
 
 
