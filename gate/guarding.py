@@ -25,6 +25,7 @@ from m2sim.runtime import process
 from m2sim.runtime.background import Background
 from m2sim.runtime.logs import logging_in_background
 from m2sim.settings.console import ConsoleSettings
+from m2sim.settings.folders import RECORD_FILE
 from m2sim.settings.model import Settings
 from m2sim.storage.file import log_folder
 from m2sim.storage.store import open_store
@@ -32,7 +33,6 @@ from m2sim.storage.store import open_store
 log = logging.getLogger(__name__)
 
 LOG_FILE = "m2gate.log"
-RECORD_FILE = "offences.jsonl"
 STATIC = Path(__file__).with_name("static")
 
 

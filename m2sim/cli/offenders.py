@@ -23,6 +23,7 @@ from m2sim.names import exact_key
 from m2sim.protocol import ProtocolError
 from m2sim.protocol.recording import read_recording
 from m2sim.runtime.printing import one_line
+from m2sim.settings.folders import GUARD_DATA, RECORD_FILE
 from m2sim.settings.model import Settings
 
 app = options.new_app()
@@ -55,9 +56,12 @@ class Offender(NamedTuple):
 @app.command()
 def offenders(
     files: Annotated[
-        list[Path],
-        typer.Argument(help="The guard's records or JSON logs, or recordings of traffic."),
-    ],
+        list[Path] | None,
+        typer.Argument(
+            help="The guard's data folders, records or JSON logs, or recordings of traffic.",
+            show_default=f"./{GUARD_DATA}",
+        ),
+    ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 20,
     config: options.ConfigOption = None,
     overrides: options.SetOption = None,
@@ -65,6 +69,8 @@ def offenders(
 ) -> None:
     """List the characters with the most offences. A recording is judged under your settings."""
     settings = options.settings_from(config, overrides)
+    files = files or [Path(settings.guard.record_file or settings.storage.folder or GUARD_DATA)]
+    files = [file / RECORD_FILE if file.is_dir() else file for file in files]
     entries = sorted(
         chain.from_iterable(_read(file, settings) for file in _with_rotated(files)),
         key=lambda entry: entry.order,

@@ -74,9 +74,7 @@ class Accuser:
             stretch = fastest_stretch(self._timed(REASONS.index(reason)), credit_ms)
             if stretch.gain_ms > credit_ms and stretch.speed > cover.worse_speed:
                 cover.worse_speed = stretch.speed * WORSE_AGAIN
-                return self._offence(reason, outcome, confirmed, fault)._replace(
-                    may_ban=False
-                ), True
+                return self._offence(reason, outcome, confirmed, fault), True
         return None, False
 
     def _timed(self, clock: int) -> list[Timed]:
@@ -107,10 +105,7 @@ class Accuser:
                 "span_ms": stretch.took_ms,
                 "allowed_ms": stretch.allowed_ms,
             }
-        # Engines differ in horses and blows, so those count only once the operator enforces them.
-        is_sure = reason == "speed" or outcome in ("refused", "kicked")
-        is_sure |= reason in REASONS and outcome == "paced"
-        offence = offence._replace(fault=word, may_ban=is_sure and offence.is_proved())
+        offence = offence._replace(fault=word)
         evidence = self.evidence(reason, offence.rule("en"), outcome == "kicked", clock, figures)
         return offence._replace(evidence=evidence)
 

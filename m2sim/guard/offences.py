@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from m2sim.anticheat.evidence import Evidence
 from m2sim.language import Language, Text
 
-RECORD_VERSION = 2  # 1 has only the reasons speed and horse, and no `may_ban` or `fault`
+RECORD_VERSION = 2  # 1 has only the reasons speed and horse, and no `version` or `fault`
 
 Reason = Literal["speed", "horse", "blows", "spells", "actions", "unreadable"]
 Outcome = Literal["reported", "paced", "refused", "kicked"]  # what the guard did about it
@@ -67,7 +67,6 @@ class Offence(NamedTuple):
     steps: int
     seconds: float
     outcome: Outcome
-    may_ban: bool = False  # whether it may count towards a ban
     fault: str = ""  # why it is unreadable: a `Fault`'s name, in lower case
     evidence: Evidence | None = None
 

@@ -7,6 +7,7 @@ from m2sim.settings.model import Settings
 
 M2_DATA = Path("m2sim-data")
 GUARD_DATA = Path("m2gate-data")
+RECORD_FILE = "offences.jsonl"  # in the guard's folder
 
 
 def with_data_folder(

@@ -38,3 +38,19 @@ def test_a_failed_write_is_logged_once_and_its_torn_line_spoils_no_other(path, c
     path.write_text('{"time": "20')
     record.add(OFFENCE)
     assert json.loads(path.read_text().splitlines()[1])["character"] == "Bob"
+
+
+def test_names_are_readable_but_cannot_steer_a_terminal(path):
+    reporting.Record(path).add(OFFENCE._replace(character="快腿\x1b\x9b"))
+    assert '"快腿\\u001b\\u009b"' in path.read_text("utf-8")
+
+
+def test_unproved_offences_cannot_wash_out_the_real_ones(path, monkeypatch):
+    monkeypatch.setattr(reporting, "MAX_RECORD_BYTES", 4000)
+    record = reporting.Record(path)
+    record.add(OFFENCE)
+    for _ in range(100):
+        record.add(OFFENCE._replace(character="Forged", confirmed=False))
+        record.add(OFFENCE._replace(character="Odd", reason="unreadable"))
+    assert list(path.parent.iterdir()) == [path]
+    assert json.loads(path.read_text().splitlines()[0])["character"] == "Bob"

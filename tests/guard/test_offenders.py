@@ -1,6 +1,7 @@
 """`m2sim offenders` on records, logs and recordings."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -68,3 +69,45 @@ def test_a_file_that_is_neither_gets_one_line(tmp_path, capsys, content, named):
         (tmp_path / "file").write_bytes(content)
     code, _, errors = offenders(capsys, tmp_path / "file")
     assert (code, errors.count("\n"), named in errors) == (2, 1, True)
+
+
+RECORDED_CHEATS = {
+    "alternate-hit-kinds": ("Hitkin86a", "blows"),
+    "alternate-hit-longhit": ("Hitlon87a", "blows"),
+    "alternate-walk-run": ("Alt83a", "speed"),
+    "bypass-broken-header": ("Stale92a", "unreadable"),
+    "bypass-decoy-dialect": ("Dialpi90ar", "speed"),
+    "bypass-padded-login": ("Padpil91a", "speed"),
+    "clock-1.25x": ("R12581a", "speed"),
+    "decoy-name": ("Name93a", "speed"),
+    "horse-on-foot": ("Horse84a", "horse"),
+}
+
+
+def test_each_recorded_cheat_is_named_and_nobody_else(shared, capsys):
+    for path in (shared / "data/captures").glob("*.jsonl"):
+        rows = offenders(capsys, path)[1]
+        if cheat := RECORDED_CHEATS.get(path.stem.removeprefix("script_delphi-m2_")):
+            assert [(it["character"], cheat[1] in it["reasons"]) for it in rows] == [
+                (cheat[0], True)
+            ]
+        else:
+            assert rows == [], path.name
+
+
+@pytest.mark.parametrize(("version", "reason"), [(1, "horse"), (2, "blows")])
+def test_a_record_of_each_version_reads_whole(capsys, version, reason):
+    code, rows, errors = offenders(capsys, Path(__file__).with_name(f"version-{version}.jsonl"))
+    assert [(it["character"], it["reasons"], it["addresses"]) for it in rows] == [
+        ("快腿", {"speed": 1, reason: 1}, ["203.0.113.9"])
+    ]
+    assert (code, errors) == (0, "")
+
+
+def test_a_data_folder_stands_for_its_record_and_the_older_part(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (folder := Path("m2gate-data")).mkdir()
+    for name in "offences.jsonl", "offences.jsonl.1":
+        (folder / name).write_text(json.dumps(OFFENCE))
+    for arguments in [folder], []:
+        assert [it["offences"] for it in offenders(capsys, *arguments)[1]] == [2]
