@@ -1,7 +1,9 @@
 """The guard's zip for Windows: its settings file, and the zip itself under Wine."""
 
+import asyncio
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from m2sim.protocol import CLASSIC, CM, Message, frame
 from m2sim.settings.loading import load_settings
 from tests.deploy.image import ROOT
+from tests.gate.wire import login
 from tests.processes.programs import M2SIM, eventually, http_get
 
 WINE = Path("/usr/lib/wine/wine64")  # Debian's
@@ -69,9 +73,9 @@ async def test_an_operator_with_no_python_catches_and_bans_a_cheat(unpacked, win
         return json.loads((await http_get(page, "/api/kicks"))[1])["kicks"]
 
     launch(*M2SIM, "bot", f"127.0.0.1:{port}", "--teleport=0", "--wall=0", "--seconds=90")
-    [cheat] = {offence["name"] for offence in await eventually(accused)}
+    [cheat] = {offence["character"] for offence in await eventually(accused)}
     assert "speed" in cheat
-    assert cheat in await output_of(windows("m2sim.cmd", "offenders", "m2gate-data"))
+    assert cheat in await output_of(windows("m2sim.cmd", "offenders"))
     assert "speed" in await output_of(windows("m2sim.cmd", "explain", cheat))
     await output_of(windows("m2sim.cmd", "ban", "add", "--character", cheat))
 
@@ -84,3 +88,14 @@ async def test_an_operator_with_no_python_catches_and_bans_a_cheat(unpacked, win
         return len(online) == 5 and cheat not in online
 
     await eventually(is_out)
+
+    _, stranger = await asyncio.open_connection("127.0.0.1", port, local_addr=("127.0.0.9", 0))
+    stranger.write(login("Stranger") + frame(CLASSIC.pack(Message(CM.LOGINNOTICEOK)), 2))
+
+    async def seen_by_server():
+        answer = await http_get(server.addresses["console"], "/api/players?q=Stranger")
+        return json.loads(answer[1])["players"]
+
+    [seen] = await eventually(seen_by_server)
+    assert re.fullmatch(r"127\.[1-9]\d*\.\d+\.\d+", seen["address"])
+    stranger.close()

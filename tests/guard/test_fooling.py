@@ -247,14 +247,14 @@ def test_what_was_held_leaves_one_frame_to_a_write_and_10_ms_apart():
     assert min(later[0] - first[0] for first, later in pairwise(released)) >= 10
 
 
-def test_time_in_the_gates_read_queue_is_not_held_against_a_player():
-    rig = LinkRig("report", "gate.max_burst_frames=100000", "gate.max_frames_per_s=100000")
+def test_a_flood_in_the_gates_read_queue_neither_delays_nor_accuses_anyone_else():
+    rig = LinkRig("report")
     ann, flooders = rig.enter("Ann"), [rig.enter(f"Eve{n}") for n in range(20)]
-    for _ in range(40):
+    for _ in range(20):
         for eve in flooders:
-            eve.send(b"*" * 20_000)
-        ann.send(b"*" * 9000 + ann.frame())  # too large to be served at once
-        rig.wait(600)
+            eve.send(b"!" * 60_000)
+        ann.go(1, 600)
+    assert ann.times() == [5000 + 600 * number for number in range(20)]
     assert "Ann" not in {it.character for it in rig.offences}
 
 

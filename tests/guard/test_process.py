@@ -167,6 +167,14 @@ async def test_a_kick_is_logged_counted_recorded_and_listed(
     assert rows[0][3] == "1"  # for the horse, which puts it first
 
 
+async def test_a_game_gate_on_this_machine_sees_an_address_for_each_clients(upstream, start_guard):
+    guard, seen = await start_guard(upstream.port), []
+    for source in "127.0.0.1", "127.0.0.8", "127.0.0.9", "127.0.0.8":
+        await guard.connect(source=source)
+        seen.append((await upstream.accept()).writer.get_extra_info("peername")[0])
+    assert (seen[0], seen[3], len(set(seen))) == ("127.0.0.1", seen[1], 3)
+
+
 async def test_our_client_plays_through_the_guard(m2sim_server, start_guard):
     server = m2sim_server("P...")
     guard = await start_guard(server.port, "mode=kick")
