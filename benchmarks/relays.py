@@ -5,11 +5,13 @@ python -m benchmarks.relays gate|guard [PLAYERS [SECONDS [ROUNDS]]]
 
 Each client walks every 600 ms. A stand-in server acks each move, and for each sends 8 broadcasts,
 every one in a packet of its own. A machine's speed drifts, so the contenders take short turns, are
-compared within each round, and each figure is the rounds' median.
+compared within each round, and each figure is the rounds' median. The guard has a data folder, and
+is asked all that its open page asks for.
 """
 
 import asyncio
 import contextlib
+import http.client
 import os
 import shutil
 import socket
@@ -17,6 +19,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +37,10 @@ STEP_S, TICK_S, WARM_UP_S = 0.6, 0.01, 0.6
 BROADCASTS_PER_MOVE = 8
 MAX_GATE_RATIO, MAX_GUARD_RATIO, MAX_ADDED_MS = 1.0, 1.25, 1.0
 
-ENTRY = CLASSIC.pack(Message(SM.NEWMAP, 1, 30_000, 30_000))
+MAX_GUARD_MB = 100
+PAGE_EVERY_S, PAGE_ASKS = 1.5, ("status", "guard", "players?limit=100", "players/1")
+
+ENTRY = CLASSIC.pack(Message(SM.NEWMAP, 1, 30_000, 30_000)), CLASSIC.pack(Message(SM.LOGON, 1))
 ACK = CLASSIC.ack(True, 123456)
 BROADCAST = CLASSIC.pack(Message(SM.WALK, 2, 100, 100, 2, CLASSIC.encode(bytes(8))))
 
@@ -92,7 +99,7 @@ class Direct(asyncio.Protocol):
             self.server.owed += BROADCASTS_PER_MOVE
         else:
             self.has_entered = True
-            self.transport.write(frame(ENTRY))
+            self.transport.write(b"".join(map(frame, ENTRY)))
             self.server.players.append((self.transport, frame(BROADCAST)))
 
 
@@ -110,7 +117,7 @@ class Linked(Direct):
                 self.server.owed += BROADCASTS_PER_MOVE
             elif ident == GM.DATA:
                 self.entered.add(client)
-                answers.append(link.pack_text(client, slot, ENTRY))
+                answers += [link.pack_text(client, slot, it) for it in ENTRY]
                 packet = link.pack_text(client, slot, BROADCAST)
                 self.server.players.append((self.transport, packet))
         self.transport.write(b"".join(answers))
@@ -121,6 +128,7 @@ class Run(NamedTuple):
     messages_per_move: float
     p50_ms: float
     p99_ms: float
+    memory_mb: float
 
 
 @contextlib.contextmanager
@@ -147,15 +155,42 @@ def contender(name, server, players):
     elif name == "HAProxy":
         with haproxy(direct, players) as found:
             yield found
+    elif name.startswith("guard"):
+        arguments = "--port=0", f"--guard={direct}", f"--set=guard.mode={name.split()[1]}"
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            running([*arguments, f"--data={folder}"], "gate") as child,
+            page_open(process.format_address(*child.addresses["console"])),
+        ):
+            yield child.addresses["gate"], child.process.pid
     else:
         module, *arguments = {
             "bare proxy": ["m2sim.bench.bare", "proxy", 2 * players + 200, direct.split(":")[1]],
             "gate": ["gate", "--port=0", f"--m2={m2}"],
-            "guard, report": ["gate", "--port=0", f"--guard={direct}"],
-            "guard, pace": ["gate", "--port=0", f"--guard={direct}", "--set=guard.mode=pace"],
         }[name]
         with running(arguments, module) as child:
             yield child.addresses["gate"], child.process.pid
+
+
+@contextlib.contextmanager
+def page_open(address):
+    def keep_asking():
+        with contextlib.closing(http.client.HTTPConnection(address)) as connection:
+            while not closed.wait(PAGE_EVERY_S):
+                for route in PAGE_ASKS:
+                    connection.request("GET", f"/api/{route}")
+                    answer = connection.getresponse()
+                    body = answer.read()
+                    assert answer.status == 200, body
+
+    closed = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(keep_asking)
+        try:
+            yield
+        finally:
+            closed.set()
+        asking.result()
 
 
 @contextlib.contextmanager
@@ -185,7 +220,9 @@ def take_turn(generator, pid, seconds):
     moves = len(samples.answer_times_s)
     centiles = statistics.quantiles(samples.answer_times_s, n=100)
     messages = moves + samples.messages
-    return Run(used_s * 1e6 / messages, messages / moves, centiles[49] * 1e3, centiles[98] * 1e3)
+    times_ms = centiles[49] * 1e3, centiles[98] * 1e3
+    memory_mb = psutil.Process(pid).memory_info().rss / 1e6 if pid else 0
+    return Run(used_s * 1e6 / messages, messages / moves, *times_ms, memory_mb)
 
 
 def cpu_s(pid):
@@ -201,10 +238,10 @@ def compare(names, players=1000, seconds=1, rounds=30):
         for _ in range(rounds):
             for name, load in loads.items():
                 runs[name].append(take_turn(*load, seconds))
-    print(f"{'':14} CPU us/message  messages/move  p50 ms  p99 ms")
+    print(f"{'':14} CPU us/message  messages/move  p50 ms  p99 ms     MB")
     for name, own in runs.items():
-        cpu, messages, p50, p99 = map(statistics.median, zip(*own, strict=True))
-        print(f"{name:14} {cpu:14.2f} {messages:14.2f} {p50:7.2f} {p99:7.2f}")
+        cpu, messages, p50, p99, mb = map(statistics.median, zip(*own, strict=True))
+        print(f"{name:14} {cpu:14.2f} {messages:14.2f} {p50:7.2f} {p99:7.2f} {mb:6.0f}")
     return runs
 
 
@@ -228,6 +265,7 @@ def guard(*sizes):
         added_ms = statistics.median(own.p50_ms - direct.p50_ms for own, direct in pairs)
         print(f"{name}: {ratio:.2f} times the bare proxy's CPU, and {added_ms:.2f} ms added.")
         holds &= ratio <= MAX_GUARD_RATIO and added_ms <= MAX_ADDED_MS
+        holds &= runs[name][-1].memory_mb < MAX_GUARD_MB
     return holds
 
 

@@ -48,7 +48,7 @@ def test_links_lead_somewhere_and_the_settings_named_exist(page):
 def test_the_readmes_lead_to_every_page():
     pages = {f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md")}
     for readme in ROOT.glob("README*.md"):
-        assert pages - set(re.findall(r"docs/\w+\.md", readme.read_text())) == set()
+        assert pages - set(re.findall(r"docs/[\w.-]+\.md", readme.read_text())) == set()
 
 
 def test_the_changelog_starts_with_this_version():

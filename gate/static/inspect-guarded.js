@@ -137,7 +137,7 @@ function tooFast(actions, { count, span_ms, allowed_ms, max_credit_ms, lead_ms, 
     span_ms,
     allowed_ms,
     max_credit_ms,
-    lead_ms,
+    Math.ceil(lead_ms / 100) * 100, // or it could read the same as the limit
     limit_ms,
   ].map(seconds);
   const speed = span_ms ? times(allowed_ms / span_ms) : "";

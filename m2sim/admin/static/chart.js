@@ -1,7 +1,7 @@
 // A small plot in SVG. Its colours are the style sheet's.
 
 const [WIDTH, HEIGHT] = [400, 190];
-const PLOT = { left: 42, right: WIDTH - 12, top: 8, bottom: HEIGHT - 22 };
+const PLOT = { left: 42, right: WIDTH - 18, top: 8, bottom: HEIGHT - 22 };
 
 function svg(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");

@@ -21,7 +21,7 @@ export function connectLists(session) {
     changesOn: "kick", // searching the history is work for the database
     hasTerms: true,
     empty: t("Nothing has been recorded.", "还没有违规记录。"),
-    footer: () => keeping(session.server, t("Kicks", "违规记录")),
+    footer: () => keeping(session.server, t("Offences", "违规记录")),
   });
   const bans = new List(session, "bans", "bans", {
     row: (ban) => banRow(session, ban),
