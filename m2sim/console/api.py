@@ -15,7 +15,7 @@ from m2sim.console.details import describe_actor, summarise
 from m2sim.console.feed import Feed
 from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.live import MAX_VIEWERS
-from m2sim.console.terrain import describe_map
+from m2sim.console.terrain import describe_map, find_map
 from m2sim.definitions import MapDef, step_times_ms
 from m2sim.errors import UserError
 from m2sim.server.discipline import M2Discipline
@@ -180,6 +180,4 @@ class WorldApi:
         raise RequestError(404, f"there is no player {who!r}", field)
 
     def _map(self, name: str) -> MapDef:
-        if spec := self._world.definition.find_map(name):
-            return spec
-        raise RequestError(404, f"there is no map {name!r}", "map")
+        return find_map(self._world.definition, name)

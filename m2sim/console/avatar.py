@@ -1,7 +1,6 @@
 """The player of one browser: a real client, which knows only what the gate tells it."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -14,8 +13,6 @@ from m2sim.console.requests import Goal, Misbehaviour
 from m2sim.world.commands import Refused
 
 MAX_ROUTE_CELLS = 2000  # drawn at once; the rest comes into view on the way
-
-_WHISPER = re.compile(r"[^:]+=> ")  # all other speech reaches the page through the feed
 
 
 class Avatar:
@@ -30,7 +27,6 @@ class Avatar:
         self._wire = Wire(client_config.dialect, client_config.client_maps)
         self._client = Client(self._wire, client_config.step_ms)
         self._order: Goal | Misbehaviour | None = None
-        self._said_count = 0
         self._obeying: asyncio.Task[None] | None = None
         self._living = asyncio.create_task(self._live(client_config))
 
@@ -38,18 +34,21 @@ class Avatar:
     def is_gone(self) -> bool:
         return self._living.done()
 
+    @property
+    def id(self) -> int:
+        """0 until it has entered."""
+        return self._client.id if self._wire.state.is_playing else 0
+
     def describe(self) -> Json:
-        """Its `id` is 0 until it has entered."""
         client, order = self._client, self._order
         return {
-            "id": client.id if self._wire.state.is_playing else 0,
+            "id": self.id,
             "name": self._name,
             "map": client.map,
             "cell": client.cell,
             "goal": order.model_dump() if isinstance(order, Goal) else None,
             "misbehaviour": order if isinstance(order, str) else None,
             "route": client.route[:MAX_ROUTE_CELLS],
-            "said": self._said_count,
         }
 
     async def go(self, goal: Goal) -> None:
@@ -64,9 +63,7 @@ class Avatar:
         await self._obey(how, partial(ways[how], self._client, self._wire.state))
 
     async def say(self, text: str) -> None:
-        if self._wire.state.is_playing:
-            await self._client.say(text)
-            self._said_count += 1
+        await self._client.say(text)
 
     async def leave(self) -> None:
         await _cancel(self._obeying)
@@ -76,9 +73,7 @@ class Avatar:
         try:
             await self._wire.enter(client_config.host, client_config.port, self._name)
             async for event in self._client.events():
-                if isinstance(event, events.Heard) and (
-                    event.from_server or _WHISPER.match(event.text)
-                ):
+                if isinstance(event, events.Heard) and event.from_server:  # the feed has the rest
                     self._notify(event.text)
             if self._wire.closed and self._wire.state.dismissal is None:
                 self._notify(self._wire.closed)

@@ -31,26 +31,26 @@ class Feed:
             if type(event) is Answered and event.verdict not in _NOT_ROLLBACKS:
                 move = {"verb": event.verb, "cell": event.cell, "target": event.target}
                 entry = _entry("rollback", now_ms, event) | move | {"reason": event.verdict}
-                self._add(self._rollbacks, entry)
+                self._rollbacks.append(self.numbered(entry))
             elif type(event) is Spoke:
                 line = {"text": event.text, "is_shout": event.is_shout}
-                self._add(self._chat, _entry("chat", now_ms, event) | line)
+                self._chat.append(self.numbered(_entry("chat", now_ms, event) | line))
 
     def note_kick(self, kick: KickRecord) -> None:
-        self._add(self._kicks, summarise_kick(kick))
+        self._kicks.append(self.numbered(summarise_kick(kick)))
 
-    def since(self, serial: int) -> list[Json]:
-        """The entries after that one, oldest first."""
+    def since(self, serial: int, whispers: deque[Json]) -> list[Json]:
+        """The entries after that one, oldest first, with one browser's whispers among them."""
         fresh = (
             entry
-            for entries in (self._kicks, self._rollbacks, self._chat)
+            for entries in (self._kicks, self._rollbacks, self._chat, whispers)
             for entry in takewhile(lambda entry: entry["serial"] > serial, reversed(entries))
         )
         return sorted(fresh, key=itemgetter("serial"))
 
-    def _add(self, entries: deque[Json], entry: Json) -> None:
+    def numbered(self, entry: Json) -> Json:
         self.last_serial += 1
-        entries.append(entry | {"serial": self.last_serial})
+        return entry | {"serial": self.last_serial}
 
 
 def _entry(type: str, at_ms: int, event: Answered | Spoke) -> Json:

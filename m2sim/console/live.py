@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from aiohttp import WSMsgType, web
 
 from m2sim.admin.requests import MAX_REQUEST_BYTES, Json, RequestError, require_gbk
+from m2sim.console.chat import PrivateChat
 from m2sim.console.details import describe_actor
 from m2sim.console.feed import Feed
 from m2sim.console.frames import MapFrame, take_frame
@@ -103,6 +104,7 @@ class _Viewer:
         self._last_serial = 0
         self._notices: deque[str] = deque(maxlen=MAX_NOTICES)
         self._avatar: Avatar | None = None
+        self._chat = PrivateChat(m2, feed, lambda: self._avatar.id if self._avatar else 0)
 
     async def handle(self, message: ViewerMessage) -> Json | None:
         if message.leave or (self._avatar and self._avatar.is_gone):
@@ -113,9 +115,8 @@ class _Viewer:
             await self._avatar.go(message.go)
         if self._avatar and message.misbehave:
             await self._avatar.misbehave(message.misbehave)
-        if self._avatar and message.say:
-            require_gbk(message.say, "the line", "say")
-            await self._avatar.say(message.say)
+        if message.say:
+            await self._say(message.say)
         if not message.watch:
             return None
         if message.watch not in self._m2.world.definition.maps:
@@ -125,8 +126,21 @@ class _Viewer:
 
     async def leave(self) -> None:
         if self._avatar:
+            self._chat.stop_listening()
             await self._avatar.leave()
             self._avatar = None
+
+    async def _say(self, line: str) -> None:
+        try:
+            require_gbk(line, "the line", "say")
+        except RequestError:
+            self._chat.refused.append(line)
+            raise
+        if self._avatar and self._avatar.id:
+            self._chat.unanswered.append(line)
+            await self._avatar.say(line)
+        else:
+            self._chat.refused.append(line)
 
     def _join(self, name: str) -> None:
         from m2sim.console.avatar import Avatar  # the client is imported only when it is needed
@@ -140,6 +154,7 @@ class _Viewer:
         if self._m2.world.query.player_named(name):  # the login would throw that player out
             raise Refused(f"someone called {name} is playing already")
         self._avatar = Avatar(client_config, name, self._notices.append)
+        self._chat.listen()
 
     def _frame(self, map_id: str, selected_id: int, tracked_id: int) -> Json:
         query, now_ms = self._m2.world.query, self._m2.now_ms()
@@ -155,12 +170,14 @@ class _Viewer:
             "track": tracked_id,
             "tracked": tracked and describe_actor(self._m2, tracked),
             "you": self._avatar and self._avatar.describe(),
-            "feed": self._feed.since(self._last_serial),
+            "feed": self._feed.since(self._last_serial, self._chat.whispers),
+            "refused_lines": list(self._chat.refused),
             "notices": list(self._notices),
             **self._changes(map_id),
         }
         self._last_serial = self._feed.last_serial
         self._notices.clear()
+        self._chat.refused.clear()
         return frame
 
     def _changes(self, map_id: str) -> Json:

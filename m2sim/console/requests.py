@@ -6,6 +6,8 @@ from pydantic import Field
 
 from m2sim.admin.requests import ApiRequest
 from m2sim.names import MAX_NAME_CHARACTERS
+from m2sim.paths.metric import Estimate
+from m2sim.paths.searches import Search
 from m2sim.world.chat_syntax import MAX_SPEECH_CHARACTERS
 
 MAX_BOTS = 100
@@ -53,6 +55,24 @@ class BotsRequest(ApiRequest):
     kind: Literal["honest", "speed", "teleport", "wall"]
     count: int = Field(1, ge=1, le=MAX_BOTS)
     seconds: int = Field(120, ge=1, le=600)
+
+
+class SearchRequest(ApiRequest):
+    """For this search alone, `flipped` cells (`y * width + x`) turn from wall to floor or back."""
+
+    map: MapId
+    start: tuple[Coordinate, Coordinate] | None = None
+    goal: tuple[Coordinate, Coordinate] | None = None
+    search: Literal[Search.ASTAR, Search.DIJKSTRA, Search.BFS, Search.LAYERED] = Search.ASTAR
+    estimate: Estimate | None = None
+    directions: Literal[4, 8] = 8
+    corner_cutting: bool | None = None
+    open_doors: bool = False
+    flipped: list[Annotated[int, Field(ge=0)]] = Field([])
+
+
+class TracePage(ApiRequest):
+    offset: int = Field(0, ge=0, lt=2**31)
 
 
 class Goal(ApiRequest):

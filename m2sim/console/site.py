@@ -15,6 +15,7 @@ from m2sim.console.bots import Bots
 from m2sim.console.feed import Feed
 from m2sim.console.gate_endpoint import GateEndpoint
 from m2sim.console.live import Live
+from m2sim.console.searches import SearchApi
 from m2sim.discipline import Player
 from m2sim.server.discipline import M2Discipline
 from m2sim.server.m2 import M2
@@ -31,6 +32,7 @@ async def serving(
     live = Live(m2, feed, endpoint)
     bots = Bots(m2.world, endpoint, m2.game.sessions.directory.is_owned)
     api = WorldApi(m2, discipline, feed, endpoint, bots)
+    searches = SearchApi(m2)
 
     def whereabouts(player: Player) -> Json:
         actor = m2.world.query.player(player.id)  # None if they left during the search
@@ -38,7 +40,7 @@ async def serving(
 
     additions = admin.Additions(
         render_metrics=m2.render_metrics,
-        routes=[web.get(LIVE_PATH, live.serve), *api.routes()],
+        routes=[web.get(LIVE_PATH, live.serve), *api.routes(), *searches.routes()],
         static=Path(__file__).with_name("static"),
         describe_player=whereabouts,
         health=health.report,
@@ -49,6 +51,7 @@ async def serving(
         async with admin.serving(discipline, listener, additions):
             yield
     finally:
+        searches.stop()
         await bots.stop()
 
 

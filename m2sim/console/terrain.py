@@ -4,12 +4,31 @@ import base64
 
 import numpy as np
 
-from m2sim.admin.requests import Json
+from m2sim.admin.requests import Json, RequestError
 from m2sim.definitions import MapDef, WorldDef
 from m2sim.settings.rules import MovementSettings
+from m2sim.terrain import Grid
 from m2sim.terrain.castle import Stance, fortify
 
 FLOOR, WALL, SLOW = range(3)
+
+
+def find_map(world: WorldDef, name: str) -> MapDef:
+    if spec := world.find_map(name):
+        return spec
+    raise RequestError(404, f"there is no map {name!r}", "map")
+
+
+def starting_grid(world: WorldDef, spec: MapDef) -> Grid:
+    """The map as it will be when it is opened, with its castle. Raises UserError."""
+    grid = world.load_grid(spec.id)
+    for part in world.fortifications:
+        if part.place.map == spec.id:
+            stance = Stance.OPEN if part.is_open else Stance.CLOSED
+            fortify(
+                grid, part.place.cell, stance if part.hp else Stance.BROKEN, is_gate=part.is_gate
+            )
+    return grid
 
 
 def describe_map(world: WorldDef, spec: MapDef, rules: MovementSettings) -> Json:

@@ -16,7 +16,7 @@ def character_key(name: bytes) -> bytes:
 
 def shown_name(username: bytes) -> bytes:
     """SM_USERNAME without the guild. A title may still be in it."""
-    return _FIRST_LINE.findall(username)[0]
+    return bytes(_FIRST_LINE.findall(username)[0])
 
 
 def name_as_read(claimed: bytes, shown: bytes) -> bytes:

@@ -123,12 +123,14 @@ class Queries:
             return instance.ai.latest_search(monster)
         return None
 
-    def terrain(self, map_id: str) -> Grid | None:
-        """A copy of an open map's ground as it is now, in which closed doors are walls."""
+    def terrain(self, map_id: str, *, open_doors: bool) -> tuple[Grid, bool] | None:
+        """A copy of an open map as it is now, with closed doors as walls; and its corner rule."""
         instance = self._maps.opened.get(map_id)
         if instance is None:
             return None
-        return Grid(instance.occupancy.grid.solid, slow=instance.occupancy.grid.slow)
+        grid = instance.occupancy.grid
+        copy = Grid(grid.blocked if open_doors else grid.solid, slow=grid.slow)
+        return copy, instance.occupancy.corner_cutting
 
     # Maps. Asking never opens one.
 

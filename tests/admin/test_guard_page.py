@@ -8,11 +8,10 @@ from playwright.sync_api import expect
 from m2sim.protocol import CM
 from m2sim.runtime.child import running
 from tests.admin.crowd import CHEAT_GAP_S, HONEST_GAP_S, GameGate, Player
-from tests.console.browser import NARROW, WIDE
+from tests.console.browser import SIZES
 
 pytestmark = pytest.mark.slow
 
-PHONE = {"viewport": NARROW, "has_touch": True, "is_mobile": True}
 OWN_ENCODING = b"#1\x80\x81 nobody can read this!"
 
 
@@ -39,7 +38,7 @@ def check_panel(console):
         assert console.english() == []
 
 
-@pytest.mark.parametrize("size", [{"viewport": WIDE}, PHONE], ids=["desk", "phone"])
+@pytest.mark.parametrize("size", SIZES.values(), ids=SIZES)
 @pytest.mark.parametrize("locale", ["en-GB", "zh-CN"])
 def test_from_the_evidence_to_a_ban_that_outlasts_a_restart(new_console, start, locale, size):
     def t(english, chinese):

@@ -16,6 +16,10 @@ FLAGS = [
     "--disable-sync",
 ]
 WIDE, NARROW = {"width": 1400, "height": 860}, {"width": 390, "height": 800}
+SIZES = {
+    "desk": {"viewport": WIDE},
+    "phone": {"viewport": NARROW, "has_touch": True, "is_mobile": True},
+}
 
 
 def find_chromium():
@@ -123,8 +127,8 @@ class Console:
         expect(self["map-picker"]).to_have_attribute("value", id)
 
     def evaluate(self, expression):
-        """JavaScript in which `session` and `stage` are the page's own."""
-        modules = "const { session, stage } = await import('/static/main.js')"
+        """JavaScript in which `session`, `stage` and `search` are the page's own."""
+        modules = "const { session, stage, search } = await import('/static/main.js')"
         return self.page.evaluate(f"async () => {{ {modules}; return {expression}; }}")
 
     def wait_until(self, condition):

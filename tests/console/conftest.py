@@ -47,6 +47,12 @@ def server(yard):
         assert "Traceback" not in child.log
 
 
+@pytest.fixture(scope="module")
+def default_server():
+    with running(["serve", "--port=0", "--set=movement.step_ms=40"]) as child:
+        yield child
+
+
 @pytest.fixture(scope="session")
 def yard_world(tmp_path_factory):
     return load_world(write_world(YARD, tmp_path_factory.mktemp("yard"))).definition

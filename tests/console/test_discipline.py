@@ -41,7 +41,8 @@ async def test_a_ban_ends_the_session_and_holds_until_it_is_lifted(server, conso
     assert (await console.get("/api/bans")).json == {"total": 1, "bans": [ban]}
     assert (await console.get("/api/bans?q=nobody")).json["bans"] == []
 
-    assert (await console.request("DELETE", f"/api/bans/{ban['id']}")).json == ban
+    lifted = await console.request("DELETE", f"/api/bans/{ban['id']}")
+    assert lifted.json == ban | {"others": []}
     assert (await console.request("DELETE", f"/api/bans/{ban['id']}")).status == 404
     await (await enter(server, "Rogue", "gang")).close()
 

@@ -72,6 +72,7 @@ def test_the_keyboard_alone_joins_walks_and_moves_a_player(console):
     for key in ["ArrowLeft", "ArrowLeft", "ArrowUp", "Enter", "p"]:
         keyboard.press(key)
     expect(console["subject"].locator("h3")).to_have_text("Typist7,3 on test")
+    console.wait_until("!session.you.goal")  # or it would walk back there
     console.page.get_by_role("button", name="Move…").press("Enter")
     expect(console["banner"]).to_contain_text("Pick the cell for Typist")
     for key in ["Shift+ArrowRight", "Enter"]:
@@ -114,12 +115,6 @@ def test_a_monster_shows_its_window_and_path_until_it_swings(new_console, serve,
         console.press("Monster chase")
     expect(console["census"]).to_contain_text("2 monsters")
     assert 6 <= chebyshev(spawn.value.json()["cell"], console.evaluate("session.you.cell")) <= 9
-
-
-@pytest.fixture(scope="module")
-def default_server():
-    with running(["serve", "--port=0", "--set=movement.step_ms=40"]) as child:
-        yield child
 
 
 def test_the_view_pans_zooms_and_follows_a_player_through_a_portal(new_console, default_server):

@@ -4,7 +4,10 @@ import { t } from "./language.js";
 
 export const SILENCE_MS = 8000;
 
-export async function api(method, path, body, patienceMs = SILENCE_MS) {
+export const api = async (...request) => (await call(...request)).json();
+export const apiBytes = async (path) => (await call("GET", path)).arrayBuffer();
+
+async function call(method, path, body, patienceMs = SILENCE_MS) {
   const options = {
     method,
     headers: { "X-Operator": encodeURIComponent(localStorage.operator ?? "") },
@@ -15,9 +18,8 @@ export async function api(method, path, body, patienceMs = SILENCE_MS) {
     throw new Error(t("The server does not answer.", "服务器没有响应。"));
   });
   if (response.status === 401) location.reload(); // which leads to the sign-in page
-  const answer = await response.json();
-  if (!response.ok) throw new Error(explanation(answer), { cause: response.status });
-  return answer;
+  if (response.ok) return response;
+  throw new Error(explanation(await response.json()), { cause: response.status });
 }
 
 /** The server's error as a sentence. The rare ones come only in English. */

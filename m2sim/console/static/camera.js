@@ -49,6 +49,20 @@ export class Camera {
     this.#moveTo(point);
   }
 
+  /** Shows all of these cells, and a margin of so many more. */
+  frame(cells, margin) {
+    const spans = [0, 1].map((axis) =>
+      [Math.min, Math.max].map((end) =>
+        cells.reduce((it, cell) => end(it, cell[axis]), cells[0][axis]),
+      ),
+    );
+    const scales = spans.map(
+      ([low, high], axis) => this.size[axis] / (high - low + 1 + 2 * margin),
+    );
+    this.scale = Math.min(...scales, MAX_SCALE);
+    this.#moveTo(spans.map(([low, high]) => (low + high) / 2));
+  }
+
   pan(pixels) {
     this.#moveTo(this.centre.map((value, axis) => value - pixels[axis] / this.scale));
   }

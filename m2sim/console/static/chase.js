@@ -13,6 +13,10 @@ export class Chase {
 
   constructor(session) {
     this.#session = session;
+    session.on("connect", () => {
+      const { run, id } = JSON.parse(sessionStorage.chaser ?? "{}");
+      if (run === session.world.run) session.trackedId = id;
+    });
     session.on("frame", () => this.#tellIfOver(session.frame));
   }
 
@@ -29,11 +33,12 @@ export class Chase {
     const [x, y] = ambush(await session.terrainOf(map), prey.cell);
     const { trackedId, frame } = session;
     const isGone = !trackedId || (frame.track === trackedId && !frame.tracked);
-    if (!isGone) await api("DELETE", `monsters/${trackedId}`);
+    if (!isGone) await api("DELETE", `monsters/${trackedId}`).catch(unlessGone);
     const kind =
       session.world.monster_kinds.find(({ chases }) => chases)?.name ?? t("Monster", "怪物");
     const monster = await api("POST", "spawn", { kind, map, x, y, target: prey.id });
     [session.trackedId, this.#prey] = [monster.id, prey];
+    sessionStorage.chaser = JSON.stringify({ run: session.world.run, id: monster.id });
     await session.watch(monster);
   }
 
@@ -52,6 +57,10 @@ export class Chase {
       ),
     );
   }
+}
+
+function unlessGone(error) {
+  if (error.cause !== 404) throw error;
 }
 
 /** The selected one, or else the one nearest to the middle of the view. */

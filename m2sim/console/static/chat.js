@@ -8,43 +8,58 @@ const MAX_OVERHEARD = 2;
 
 export function connectChat(session) {
   const [log, words] = [byId("chat"), byId("words")];
-  let pending = null; // the line that was sent, and how many had been said before it
+  // It outlasts a reload, since the server sends whispers only once.
+  const kept = JSON.parse(sessionStorage.chat ?? '{"lines": []}');
 
   const add = (line) => {
     const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 8;
-    log.append(line);
+    kept.lines = [...kept.lines, line].slice(-MAX_LINES);
+    sessionStorage.chat = JSON.stringify(kept);
+    log.append(render("li", line));
     if (log.children.length > MAX_LINES) log.firstChild.remove();
     if (isAtEnd) log.scrollTop = log.scrollHeight;
   };
-  byId("left").addEventListener("show", () => (log.scrollTop = log.scrollHeight));
+  const scrollToEnd = () => (log.scrollTop = log.scrollHeight);
+  log.append(...kept.lines.map((line) => render("li", line)));
+  scrollToEnd();
+  byId("left").addEventListener("show", scrollToEnd);
 
+  // Two lines must never run together, or a whisper would be said aloud. So the box is emptied at
+  // once, and a refused line comes back selected, for the next key to replace.
   onSubmit("say", () => {
-    if (pending?.text === words.value) return;
-    pending = { text: words.value, said: session.you.said };
-    session.send({ say: words.value });
+    if (words.value) session.send({ say: words.value });
+    words.value = "";
   });
-  session.on("connect", () => log.replaceChildren()); // the server sends its latest lines again
-  session.on("refusal", () => (pending = null));
-  session.on("notice", ({ detail }) => add(h("li.notice", detail)));
+  const giveBack = (text) => {
+    if (words.value) return add({ notice: t(`Not sent: ${text}`, `未发出：${text}`) });
+    words.value = text;
+    words.setSelectionRange(0, text.length);
+  };
 
+  session.on("connect", () => {
+    const { run } = session.world;
+    if (kept.run !== run) Object.assign(kept, { run, serial: 0 });
+  });
+  session.on("notice", ({ detail }) => add({ notice: detail }));
   session.on("frame", () => {
     const { frame, you } = session;
-    // The line stays in its box until the client has taken it, so that a refused one can be mended.
-    if (pending && you?.said !== pending.said) {
-      if (you && words.value === pending.text) words.value = "";
-      pending = null;
-    }
-    for (const { player, player_id, text, is_shout } of frame.feed.filter(isChat)) {
-      const speaker = `b.${player_id === you?.id ? "you" : "player"}`;
-      const line = (tag) =>
-        h(tag, h(speaker, player), is_shout ? t(" shouts: ", " 喊话：") : t(": ", "："), text);
-      add(line("li"));
-      if (!isInView(log)) showBriefly(byId("overheard"), line("p"), MAX_OVERHEARD);
+    frame.refused_lines.forEach(giveBack);
+    for (const entry of frame.feed) {
+      if (entry.type !== "chat" || entry.serial <= kept.serial) continue;
+      const line = { ...entry, isOwn: entry.player_id === you?.id };
+      kept.serial = entry.serial;
+      add(line);
+      if (!isInView(log)) showBriefly(byId("overheard"), render("p", line), MAX_OVERHEARD);
     }
   });
 }
 
-const isChat = (entry) => entry.type === "chat";
+function render(tag, { notice, player, text, to, is_shout, isOwn }) {
+  if (notice) return h(`${tag}.notice`, notice);
+  const speaker = h(`b.${isOwn ? "you" : "player"}`, player);
+  if (!to) return h(tag, speaker, is_shout ? t(" shouts: ", " 喊话：") : t(": ", "："), text);
+  return h(`${tag}.whisper`, speaker, t(` whispers to ${to}: `, ` 对 ${to} 私聊：`), text);
+}
 
 function isInView(log) {
   const [box, panel] = [log, byId("left")].map((element) => element.getBoundingClientRect());

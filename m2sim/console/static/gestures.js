@@ -44,7 +44,7 @@ export function watchGestures(element, { pan, zoom, tap, doubleTap, hover }) {
       ms - lastTap.ms < DOUBLE_TAP_MS &&
       distance(pixel, lastTap.pixel) < DOUBLE_TAP_PIXELS;
     lastTap = isSecond ? null : { pixel, ms };
-    if (isSecond) doubleTap();
+    if (isSecond) doubleTap(pixel);
     else tap(pixel);
   }
 

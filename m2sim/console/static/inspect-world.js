@@ -30,6 +30,9 @@ function describeActor(session, actor) {
   if (actor.group === "monsters") {
     view.actions.push(
       button(t("Remove", "清除"), "second", () => api("DELETE", `monsters/${actor.id}`)),
+      button(t("Its latest search", "查看它的寻路"), "right", () =>
+        session.dispatchEvent(new CustomEvent("search", { detail: session.selection.details })),
+      ),
     );
     const findings = aboutMonster(actor, session.selection.lostTarget);
     return {

@@ -11,6 +11,7 @@ import { MapSession } from "./map-session.js";
 import { connectPage } from "./page.js";
 import { connectPlay } from "./play.js";
 import { connectRejoin } from "./rejoin.js";
+import { SearchView } from "./search.js";
 import { api } from "./server.js";
 import { Stage } from "./stage.js";
 import { count } from "./words.js";
@@ -19,6 +20,7 @@ const SHOWN_FINDINGS = 3;
 
 export const session = new MapSession();
 export const stage = new Stage(byId("map"), session);
+export const search = new SearchView(session);
 
 byId("messages").append(byId("toasts")); // over the map, where they hide no control
 byId("reload").onclick = reporting(async () => {

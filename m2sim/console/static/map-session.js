@@ -1,5 +1,6 @@
 // What M2's page knows besides: the map and its frames. It adds the events "frame", "notice" (a
-// text for the user) and "refusal" (of something sent), and a { cell } may be selected too.
+// text for the user), "refusal" (of something sent) and "search" (a monster's is asked for), and a
+// { cell } may be selected too.
 
 import { Actors } from "./actors.js";
 import { Camera } from "./camera.js";

@@ -23,16 +23,16 @@ export const MODES = {
     label: t("A* chase", "A* 追击"),
     tint: "astar",
     text: t(
-      "It follows the path that A* found inside a 20×20 window, centred between the two.",
-      "它沿着 A* 找到的路径追击。寻路窗口为 20×20，以双方的中点为中心。",
+      "It follows the path that A* found inside a window, centred between the two.",
+      "它沿着 A* 在窗口内找到的路径追击。窗口以双方的中点为中心。",
     ),
   },
   straight: {
     label: t("straight chase", "直线追击"),
     tint: "straight",
     text: t(
-      "It steps straight at its target, which is over 10 cells away or has no path in the window.",
-      "目标在 10 格以外，或窗口内无路可走，所以它径直朝目标走。",
+      "It steps straight at its target, which is over half a window away or has no path in the window.",
+      "目标在半个窗口以外，或窗口内无路可走，所以它径直朝目标走。",
     ),
   },
   swinging: {

@@ -9,13 +9,19 @@ const PATIENCE_MS = 12_000; // the server takes up to 10 s to notice that a conn
 
 export function connectRejoin(session) {
   let isNewConnection = false;
-  session.on("connect", () => (isNewConnection = true));
+  let last = null; // your player in the last frame of this connection
+  const forget = () => sessionStorage.removeItem("playing");
+  session.on("connect", () => ([isNewConnection, last] = [true, null]));
+  byId("leave").addEventListener("click", forget);
   session.on("frame", () => {
-    const name = sessionStorage.playing;
+    const [name, { you }] = [sessionStorage.playing, session.frame];
     if (isNewConnection && name) rejoin(session, name);
-    isNewConnection = false;
-    sessionStorage.playing = session.you?.name ?? "";
+    // The name is kept while its player is on the way back, as the page may be reloaded again.
+    if (you && !last) sessionStorage.playing = you.name;
+    if (last && !you) forget();
+    [isNewConnection, last] = [false, you];
   });
+  session.on("refusal", () => session.frame?.you || forget());
 }
 
 async function rejoin(session, name) {
@@ -28,7 +34,7 @@ async function rejoin(session, name) {
       `${name} 因页面刷新或断线而退出${next}`,
     ),
   );
-  if (cannot_play) return;
+  if (cannot_play) return sessionStorage.removeItem("playing");
   const untilMs = performance.now() + PATIENCE_MS;
   while ((await isOnline(name)) && performance.now() < untilMs) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));

@@ -43,6 +43,17 @@ export class Terrain {
     return this.contains([x, y]) ? GROUNDS[this.#ground[y * this.width + x]] : "wall";
   }
 
+  /** The cells where `solid`, a bit for each cell, is not as the map's own walls are. */
+  differences(solid) {
+    const found = { blocked: [], freed: [] };
+    this.#ground.forEach((code, i) => {
+      const isSolid = Boolean((solid[i >> 3] >> (i & 7)) & 1);
+      if (isSolid !== (code === WALL))
+        found[isSolid ? "blocked" : "freed"].push([i % this.width, Math.floor(i / this.width)]);
+    });
+    return found;
+  }
+
   isOpen(door) {
     return this.openDoors.has(at(door[0]));
   }
