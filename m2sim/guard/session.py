@@ -59,7 +59,7 @@ class GuardSession:
         self._is_strict = not guard.settings.guard.only_reports()
         self._is_fault_reported = self._is_paused = False
         self._actor: int | None = None
-        self._probes_ms: deque[int] | None = deque()  # None if the client's echoes are not real
+        self._probes_ms: deque[int] | None = deque()  # None if its echoes cannot be paired
         self._nameless: list[Offence] | None = None  # while offences wait for the server's name
         self._farewell = b""
         self._deadline_ms = 0  # for that name, or for a gap in which to say farewell
@@ -248,8 +248,11 @@ class GuardSession:
             self.has_entered = True
             self._ends.entered_game()
             self._listen(now_ms)
-        if _STAR in data and self._probes_ms is not None and len(self._probes_ms) < MAX_PROBES:
-            self._probes_ms.append(now_ms)
+        if _STAR in data and self._probes_ms is not None:
+            # Each may be echoed. To miss one would pair its echo with a later probe.
+            self._probes_ms.extend([now_ms] * data.count(PROBE))
+            if len(self._probes_ms) > MAX_PROBES:
+                self._probes_ms = None
 
     def _take_message(self, message: Message, dialect: Dialect, now_ms: int) -> None:
         is_own = message.recog == self._actor

@@ -193,6 +193,16 @@ def test_a_sprint_after_idling_is_not_lag_if_a_probe_was_echoed(probes, echo, of
     assert len(rig.offences) == offences
 
 
+def test_two_probes_in_one_read_of_ours_may_get_two_echoes():
+    rig = Rig("kick")
+    ann = rig.enter()
+    ann.hear(b"*" + GOOD + b"*")
+    rig.wait(9000)
+    ann.hear(b"*")
+    ann.send(b"**" + b"".join(ann.frame() for _ in range(14)))
+    assert not rig.offences
+
+
 def test_moves_that_lagged_behind_an_echo_are_still_excused():
     rig = Rig("kick")
     ann = rig.enter()
