@@ -1,7 +1,11 @@
-"""Times the page on a 500x500 map with 1,000 moving actors: python -m benchmarks.console_frames"""
+"""Times the page with 1,000 moving actors, and with a search of a million cells.
+
+python -m benchmarks.console_frames
+"""
 
 import statistics
 import tempfile
+import time
 from pathlib import Path
 from random import Random
 
@@ -31,6 +35,19 @@ MEASURE = f"""new Promise((done) => {{
         done([gaps, draws, [...session.actors].length]);
     }});
 }})"""
+WATCH_HOLDS = """() => {
+    window.longest = { frame: 0, answer: 0 };
+    let last = performance.now();
+    requestAnimationFrame(function count(now) {
+        [longest.frame, last] = [Math.max(longest.frame, now - last), now];
+        requestAnimationFrame(count);
+    });
+    new PerformanceObserver((list) => {
+        for (const it of list.getEntries().filter(({ name }) => name.endsWith("/api/status")))
+            longest.answer = Math.max(longest.answer, it.responseStart - it.requestStart);
+    }).observe({ type: "resource" });
+    setInterval(() => fetch("/api/status"), 20);
+}"""
 
 
 def drawing():
@@ -52,15 +69,15 @@ def cpu_percent(console, server):
     return process.cpu_percent()
 
 
-def main():
+def crowd():
     with (
         tempfile.TemporaryDirectory() as folder,
         running(["serve", "--port=0", "--world", write_world(drawing(), Path(folder))]) as server,
         chromium() as browser,
     ):
         console = Console(browser.new_page(viewport=WIDE)).open(server)
-        crowd = {"kind": "honest", "count": PLAYERS}
-        console.page.request.post(console.page.url.partition("#")[0] + "api/bots", data=crowd)
+        bots = {"kind": "honest", "count": PLAYERS}
+        console.page.request.post(console.page.url.partition("#")[0] + "api/bots", data=bots)
         console["census"].get_by_text(f"{PLAYERS} players").wait_for()
         for view, move in {"whole map": "fit()", "close up": "closeIn([225, 225])"}.items():
             console.evaluate(f"session.camera.{move}")
@@ -77,5 +94,35 @@ def main():
         )
 
 
+def large_search():
+    rows = "P" + "." * 999, *["." * 1000] * 999
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(["serve", "--port=0", "--world", write_world("\n".join(rows), Path(folder))]) as m2,
+        chromium() as browser,
+    ):
+        console = Console(browser.new_page(viewport=WIDE)).open(m2)
+        console["open-search"].click()
+        console["search"].get_by_text("No route is cheaper").wait_for(timeout=120_000)
+        console["search-start"].fill("0,0")
+        console["search-goal"].fill("999,999")
+        console["search-goal"].blur()
+        console["search"].get_by_text("999 steps").wait_for()
+        console.page.evaluate(WATCH_HOLDS)
+        started_s = time.perf_counter()
+        console["search"].locator("[name=kind]").first.select_option("dijkstra")
+        console["search"].get_by_text("closed 1,000,000").wait_for()
+        took_s = time.perf_counter() - started_s
+        for step in 0, 900_000, 5:
+            console["search-step"].fill(str(step))
+            console["search"].get_by_text(f"closed {step:,}.").wait_for()
+        page_ms, m2_ms = console.page.evaluate("[longest.frame, longest.answer]")
+        print(
+            f"Dijkstra over 1000x1000 cells shows after {took_s:.1f} s. Scrubbing included, the"
+            f" longest frame is {page_ms:.0f} ms, and M2's longest answer {m2_ms:.0f} ms"
+        )
+
+
 if __name__ == "__main__":
-    main()
+    crowd()
+    large_search()
