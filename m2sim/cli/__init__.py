@@ -14,6 +14,7 @@ COMMANDS = {
     "m2": "Run M2 alone, for gates started with m2gate.",
     "demo": "Watch an honest run, a rollback, each kick and both kinds of chase.",
     "bot": "Send honest walkers and cheats to a server.",
+    "conform": "Test whether a server of your own keeps the movement rules.",
     "check": "Find broken portals, dead spawns and missing maps in a world folder.",
     "map": "Inspect, render, convert, compare and precompute maps.",
     "route": "Find a route on a map, and compare the searches.",
