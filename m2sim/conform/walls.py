@@ -85,8 +85,8 @@ async def doors(stage: Stage) -> None:
     # In real maps nearly every door lies on a wall, and only shuts the portal beside it.
     doorways = {cell for cell in cells if not grid.blocked[cell[::-1]]}
     doorways -= stage.target.maps.portals[mover.map].keys()
-    wanted = doorways or cells
-    direction = await stage.go("door", lambda cell, way: ahead(cell, way) in wanted)
+    wanted, ways = (doorways, STRAIGHT) if doorways else (cells, range(8))
+    direction = await stage.go("door", lambda cell, way: ahead(cell, way) in wanted, ways)
     door = ahead(mover.cell, direction)
     if not await mover.sees(lambda: not _is_open(stage, door), DOOR_CLOSES_S):
         raise Disturbed(f"the door at {at(door)} stays open")

@@ -38,10 +38,10 @@ class Horseless(Wanderer, Cheat):
 
 
 class FastBlows(Cheat):
-    """Strikes as often as the fastest honest player could, which this one is not."""
+    """Strikes as often as the original M2 lets it."""
 
     kinds: tuple[CM, ...] = (CM.HIT,)
-    gap_ms = 600
+    gap_ms = 420
     _count = 0
 
     def play(self, now_ms: float) -> float:
@@ -58,7 +58,7 @@ class MixedBlows(FastBlows):
 
 
 class FastSpells(FastBlows):
-    kinds, gap_ms = (CM.SPELL,), 420
+    kinds = (CM.SPELL,)
 
 
 class SpellsAsSkills(Cheat):

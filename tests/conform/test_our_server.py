@@ -38,4 +38,5 @@ def test_our_server_conforms_by_itself_behind_the_guard_and_through_its_login_po
 
 def test_our_server_conforms_on_a_real_pack(serve, pack):
     world = f"--world={pack('mirserver-1.76')}"
-    assert not_passed([serve(world).addresses["gate"], world]) == [{"corners": "skipped"}]
+    skipped = dict.fromkeys(["corners", "doors"], "skipped")  # its first map has no use for either
+    assert not_passed([serve(world).addresses["gate"], world]) == [skipped]
