@@ -40,19 +40,27 @@ class Encoder:
         self._visibility = VisibilityEncoder(dialect)
 
     def send_answers(self, answers: Sequence[Answered], now_ms: int) -> None:
-        dialect, sessions = self._dialect, self._sessions
-        frames: list[tuple[Session, bytes]] = []
-        for player, _, _, _, verdict, _, (x, y), facing, _, _ in answers:
-            session, rolled_back = sessions[player], verdict not in _WITHOUT_ROLLBACK
-            if dialect.acks_refusals or not rolled_back:
-                # The stock client quits if ticks jump back. Counting from about the session's
-                # start keeps them from wrapping while it lasts.
-                tick_ms = now_ms - session.opened_ms // TICK_EPOCH_MS * TICK_EPOCH_MS
-                frames.append((session, dialect.ack(verdict is _ACCEPTED, tick_ms)))
-            if rolled_back:
-                move_fail = dialect.header(_MOVEFAIL, player, x, y, facing) + session.look
-                frames.append((session, move_fail))
-        self._output.answer_all(frames)
+        header, acks_refusals = self._dialect.header, self._dialect.acks_refusals
+        payloads: list[bytes] = []
+        sessions: list[Session] = []  # whom each payload is for
+        epoch, acks = -1, (b"", b"")
+        for answer in answers:
+            session, verdict = self._sessions[answer.player], answer.verdict
+            if session.tick_epoch != epoch:
+                epoch = session.tick_epoch
+                tick_ms = now_ms - epoch * TICK_EPOCH_MS
+                acks = self._dialect.ack(False, tick_ms), self._dialect.ack(True, tick_ms)
+            is_rolled_back = verdict not in _WITHOUT_ROLLBACK
+            if acks_refusals or not is_rolled_back:
+                payloads.append(acks[verdict is _ACCEPTED])
+                sessions.append(session)
+            if is_rolled_back:
+                x, y = answer.cell
+                payloads.append(
+                    header(_MOVEFAIL, answer.player, x, y, answer.facing) + session.look
+                )
+                sessions.append(session)
+        self._output.answer_all(sessions, payloads)
 
     def send(self, event: Event) -> None:
         """Any event but an answer."""
@@ -126,6 +134,9 @@ class Encoder:
             # The classic client assumes that it runs through nobody; OpenMir2's is always told.
             session.run_through = frozenset() if dialect is CLASSIC else None
             session.look = self._look(look)
+            # The stock client quits if ticks jump back. Counting from about the session's start
+            # keeps them from wrapping while it lasts.
+            session.tick_epoch = session.opened_ms // TICK_EPOCH_MS
             long_look = dialect.encode(records.body_wl(feature_of(look)))
             ability = dialect.encode(records.Ability().pack(old=session.old_ability))
             self._send(

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from m2sim.protocol.link import GM, MAX_TEXT_BYTES, pack, pack_frames
+from m2sim.runtime.jit import Ints
 from m2sim.server.links import GateLink
 from m2sim.server.send_buffers import BUFFER_BYTES, SendBuffers
 from m2sim.server.session import Session
@@ -26,7 +27,7 @@ class Output:
         self._buffers = SendBuffers(on_full=lambda id: self.answer(sessions[id]))
         self.post = self._buffers.post
         self._urgent: dict[Session, list[bytes]] = {}  # payloads to go ahead of the send buffer
-        self._answered: dict[GateLink, list[int]] = defaultdict(list)  # ids to flush at once
+        self._answered: dict[GateLink, list[Ints]] = defaultdict(list)  # ids to flush at once
         self._unsent: dict[GateLink, list[bytes]] = {}  # packets
 
     def open(self, session: Session) -> None:
@@ -59,14 +60,13 @@ class Output:
             else:
                 log.error("not sending a message of %d bytes: no packet holds it", len(payload))
 
-    def answer_all(self, frames: Sequence[tuple[Session, bytes]]) -> None:
-        """Like `answer` for each, but quicker for many. Each payload must fit a send buffer."""
-        viewers = [0] * (2 * len(frames))
-        viewers[::2] = [session.player_id for session, _ in frames]
-        text = bytearray(b"!#".join([payload for _, payload in frames]) + b"!#")
-        self.post(np.frombuffer(text, np.uint8), np.array(viewers, np.int32))
-        for session, _ in frames:
-            self._answered[session.link].append(session.player_id)
+    def answer_all(self, sessions: Sequence[Session], payloads: Sequence[bytes]) -> None:
+        """Like `answer` for each pair, but quicker. Each payload must fit a send buffer."""
+        viewers = np.zeros(2 * len(sessions), np.int32)
+        viewers[::2] = [session.player_id for session in sessions]
+        self.post(np.frombuffer(bytearray(b"!#".join(payloads) + b"!#"), np.uint8), viewers)
+        for link in {session.link for session in sessions}:
+            self._answered[link].append(viewers)
 
     def control(self, link: GateLink, packet: bytes) -> None:
         self._unsent.setdefault(link, []).append(packet)
@@ -96,5 +96,5 @@ class Output:
             self.control(session.link, pack_frames(session.socket, session.slot, payloads))
         self._urgent.clear()
         for link, player_ids in self._answered.items():
-            self.control(link, self._buffers.pack_now(link.number, player_ids))
+            self.control(link, self._buffers.pack_now(link.number, np.concatenate(player_ids)))
         self._answered.clear()

@@ -72,8 +72,9 @@ class SendBuffers:
         """Empty into link packets a gate's buffers whose oldest payload has waited `wait_ms`."""
         return self._pack(self._numbers[: self._buffer_count], gate, self.now_ms - wait_ms)
 
-    def pack_now(self, gate: int, player_ids: list[int]) -> bytes:
-        return self._pack(np.array(player_ids, np.int32), gate, self.now_ms)
+    def pack_now(self, gate: int, player_ids: Ints) -> bytes:
+        """The same for these players' buffers, however fresh. Other gates' are passed over."""
+        return self._pack(player_ids, gate, self.now_ms)
 
     def _pack(self, player_ids: Ints, gate: int, due_ms: int) -> bytes:
         beside = self._fills, self._since_ms, self._gates, self._addresses
@@ -136,9 +137,9 @@ def _pack(
             packet[index] = addresses[buffer, index]
         for index in range(4):
             packet[_ADDRESS_BYTES + index] = -length >> 8 * index & 0xFF
-        text = packet[_ADDRESS_BYTES + 4 :]
+        source, text = buffers[buffer], packet[_ADDRESS_BYTES + 4 :]
         for index in range(length - 1):
-            text[index] = buffers[buffer, index]
+            text[index] = source[index]
         text[length - 1] = fills[buffer] = 0
         used += _ADDRESS_BYTES + 4 + length
     return used

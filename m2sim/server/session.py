@@ -51,6 +51,7 @@ class Session:
     old_ability: bool = False
     job: int = 0
     is_gm: bool = False  # as of the last line that it said
+    tick_epoch: int = 0  # what the ticks in its acks count from
     look: bytes = b""  # the player's own, encoded
     run_through: frozenset[str] | None = None  # whom the client was told it may run through
 

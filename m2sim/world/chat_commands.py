@@ -30,7 +30,7 @@ REFUSED = Text(
     "Your {verb} to {x},{y} was refused: {reason}. {why}",
     "你的{verb}（{x},{y}）被拒绝：{reason}。{why}",
 )
-VERBS = {
+VERBS: dict[str, Text] = {
     Verb.WALK: Text("walk", "行走"),
     Verb.RUN: Text("run", "跑步"),
     Verb.TURN: Text("turn", "转身"),
@@ -39,7 +39,7 @@ VERBS = {
     Verb.RIDE: Text("ride", "骑马"),
 }
 ANY_VERB = Text("action", "动作")
-REASONS = {
+REASONS: dict[str, Text] = {
     Verdict.BLOCKED: Text(
         "A wall, a corner, a closed door or the map's edge was in the way, or a portal had no room "
         "behind it.",
@@ -114,10 +114,8 @@ class ChatCommands:
 
     def _last_refusal(self, player: Player) -> str:
         language = self._language
-        for action in reversed(player.recent):
-            if action.verdict and (why := REASONS.get(action.verdict)):
-                (x, y), verb = action.target, VERBS.get(action.verb, ANY_VERB)(language)
-                return REFUSED(
-                    language, verb=verb, x=x, y=y, reason=action.verdict, why=why(language)
-                )
+        for _, verb, x, y, verdict, _, _ in reversed(player.history.recent()):
+            if why := REASONS.get(verdict):
+                move = VERBS.get(verb, ANY_VERB)(language)
+                return REFUSED(language, verb=move, x=x, y=y, reason=verdict, why=why(language))
         return NOTHING_REFUSED(language)

@@ -8,6 +8,7 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from m2sim.anticheat.evidence import Evidence
@@ -64,8 +65,11 @@ class Look(NamedTuple):
     light: int = 0  # how far it lights up a dark map
 
 
-class Answered(NamedTuple):
-    """The one answer to an action. `cell` is where the player truly stands after it."""
+class Answered(Struct, frozen=True, gc=False):
+    """The one answer to an action. `cell` is where the player truly stands after it.
+
+    Nearly every event is one of these, and a Struct is far quicker to make than a named tuple.
+    """
 
     player: int
     name: str

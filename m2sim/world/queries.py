@@ -19,7 +19,6 @@ from m2sim.world.maps.occupancy import Actor
 from m2sim.world.monsters.ai import Monster, Pursuit
 from m2sim.world.monsters.latest import WindowSearch
 from m2sim.world.monsters.modes import Mode
-from m2sim.world.movement.accusation import recent_actions
 from m2sim.world.movement.players import Player, Players
 
 __all__ = ["ActorInfo", "MapInfo", "Mode", "Queries", "WindowSearch"]
@@ -109,7 +108,7 @@ class Queries:
     def speed(self, player_id: int, now_ms: int) -> SpeedInfo:
         player = self._players.require(player_id)
         check = player.limits.budget.speed
-        return SpeedInfo(check.lead_left_ms(now_ms), check.credit_ms, recent_actions(player))
+        return SpeedInfo(check.lead_left_ms(now_ms), check.credit_ms, player.history.recent())
 
     def pursuit(self, monster_id: int) -> Pursuit | None:
         instance = self._maps.owner_of(monster_id)

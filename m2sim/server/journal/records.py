@@ -40,9 +40,7 @@ _COMMANDS: dict[str, type[Command]] = {
 }
 _TAGS = {command: tag for tag, command in _COMMANDS.items()}
 _READERS = {tag: TypeAdapter(command).validate_python for tag, command in _COMMANDS.items()}
-# Quicker than json, which matters because the writer's thread holds the GIL while it encodes.
-_encode_lines = msgspec.json.Encoder().encode_lines
-_encode_json = json.JSONEncoder(separators=(",", ":")).encode
+_encode_quickly = msgspec.json.Encoder().encode
 
 
 class RecordedOutcome(NamedTuple):
@@ -88,8 +86,8 @@ def outcomes_of(events: Sequence[Event]) -> list[tuple[int, str, str, int, int]]
     outcomes: list[tuple[int, str, str, int, int]] = []
     for event in events:
         if type(event) is Answered:
-            player, _, _, _, verdict, map_id, (x, y), _, _, _ = event
-            outcomes.append((player, verdict, map_id, x, y))
+            x, y = event.cell
+            outcomes.append((event.player, event.verdict, event.map, x, y))
         elif type(event) is Entered:
             outcomes.append((event.player, ENTERED, event.map, *event.cell))
         elif type(event) is Accused and (kick := event.evidence).kicked:
@@ -105,11 +103,12 @@ def stop_record(now_ms: int, cause: str) -> Record:
     return (now_ms, "stop", cause)
 
 
-def encode(records: list[Record]) -> bytes:
+def encode(record: Record) -> bytes:
+    """Its line, without the newline."""
     try:
-        return _encode_lines(records)
+        return _encode_quickly(record)
     except UnicodeEncodeError:  # a file's name need not be valid Unicode
-        return "".join(f"{_encode_json(record)}\n" for record in records).encode()
+        return json.dumps(record, separators=(",", ":")).encode()
 
 
 # Reading

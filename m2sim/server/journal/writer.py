@@ -1,7 +1,8 @@
 """Recording a run: every input to the world, and the verdicts that a replay must reproduce.
 
-The server only appends to a queue, and a thread does the rest. Whatever goes wrong there, such as a
-full disk, ends the journal and not the server. `records` says what is in the file.
+The server encodes each record while its values are still in the CPU's cache, and queues the line.
+A thread compresses and writes, which needs no GIL. Whatever goes wrong there, such as a full disk,
+ends the journal and not the server. `records` says what is in the file.
 """
 
 import contextlib
@@ -18,7 +19,7 @@ from m2sim.errors import UserError
 from m2sim.runtime.files import make_private, make_private_folder, private
 from m2sim.server.journal import records
 from m2sim.server.journal.header import header_of
-from m2sim.server.journal.records import Record
+from m2sim.server.journal.records import Record, encode
 from m2sim.server.journal.space import JournalSpace
 from m2sim.world.commands import Command
 from m2sim.world.events import Event
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 
 WRITE_EVERY_S = 0.1
 MAX_QUEUED_RECORDS = 500_000
-RECORDS_PER_WRITE = 500  # so that the thread never holds the GIL for long
+RECORDS_PER_WRITE = 500
 INPUT_SHARE = 0.9  # of the disk bound; the rest is kept for the evidence of later kicks
 LAST_RESERVE_SHARE = 1 / 16  # with less of the reserve left, even this journal is deleted
 _GZIP = 31
@@ -40,7 +41,7 @@ class Journal:
         self._max_bytes = max_bytes
         self._file = open(path, "xb", buffering=0, opener=private)  # noqa: SIM115
         self._packer = zlib.compressobj(1, wbits=_GZIP)
-        self._queue: deque[Record] = deque([header])
+        self._queue: deque[bytes] = deque([encode(header)])
         self._written_bytes = 0
         self._space = JournalSpace(path.parent, max_bytes, spared=path)
         self._disk_is_short = False
@@ -59,9 +60,9 @@ class Journal:
         elif self._takes_inputs and len(self._queue) > MAX_QUEUED_RECORDS:
             self._stop_inputs(now_ms, "the disk could not keep up")
         if self._takes_inputs:
-            self._queue.extend(records.records_of(now_ms, command, events))
+            self._queue.extend(map(encode, records.records_of(now_ms, command, events)))
         if len(self._queue) <= 2 * MAX_QUEUED_RECORDS:
-            self._queue.extend(records.evidence_of(now_ms, events))
+            self._queue.extend(map(encode, records.evidence_of(now_ms, events)))
 
     def close(self) -> None:
         self._closing.set()
@@ -70,7 +71,7 @@ class Journal:
     def _stop_inputs(self, now_ms: int, cause: str) -> None:
         log.warning("%s records only kicks from here on: %s", self._path, cause)
         self._takes_inputs = False
-        self._queue.append(records.stop_record(now_ms, cause))
+        self._queue.append(encode(records.stop_record(now_ms, cause)))
 
     def _write_until_closed(self) -> None:
         try:
@@ -98,7 +99,7 @@ class Journal:
 
     def _drain(self) -> None:
         while count := min(len(self._queue), RECORDS_PER_WRITE):
-            lines = records.encode([self._queue.popleft() for _ in range(count)])
+            lines = b"".join(self._queue.popleft() + b"\n" for _ in range(count))
             # A sync flush makes everything so far readable, even if the next write never comes.
             self._write(self._packer.compress(lines) + self._packer.flush(zlib.Z_SYNC_FLUSH))
 

@@ -31,6 +31,7 @@ _GROUP_BITS = {"players": 1, "monsters": 2, "npcs": 4, "guards": 8, "castle": 16
 class Actor:
     """Someone on one map. Their position is in the map's arrays, where kernels can move them."""
 
+    __slots__ = ("group", "hp", "id", "look", "max_hp", "name", "occupancy", "row")
     occupancy: "Occupancy"
     row: int
 

@@ -1,6 +1,6 @@
 """Writes down the evidence for a kick: the rule in words, the last actions and the surroundings."""
 
-from m2sim.anticheat.evidence import Evidence, PastAction
+from m2sim.anticheat.evidence import Evidence
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.dismissal import BY_OPERATOR, KICKED
 from m2sim.language import Language, Text
@@ -38,20 +38,6 @@ _RULES = {
 }
 
 
-def recent_actions(player: Player) -> list[PastAction]:
-    return [
-        PastAction(
-            action.arrived_ms,
-            action.verb.value,
-            *action.target,
-            action.verdict.value if action.verdict else "waiting",
-            action.lead_ms,
-            action.credit_ms,
-        )
-        for action in player.recent
-    ]
-
-
 def accusation(
     player: Player, move: Action | None, settings: Settings, step_ms: int, now_ms: int
 ) -> Accused:
@@ -76,7 +62,7 @@ def accusation(
         target=target,
         rule=rule("en"),
         figures=figures,
-        recent=recent_actions(player),
+        recent=player.history.recent(),
         sketch=_sketch(player, target),
     )
     return Accused(player.id, evidence, KICKED(language, reason=reason, rule=rule(language)))

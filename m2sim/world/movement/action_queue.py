@@ -1,7 +1,6 @@
 """A player's unanswered actions, in order of arrival."""
 
-from collections import deque
-from dataclasses import dataclass
+from msgspec import Struct
 
 from m2sim.terrain import Cell
 from m2sim.world.commands import MOVES, Verb
@@ -11,12 +10,12 @@ MAX_WAITING_MOVES = 4
 MAX_WAITING_ACTIONS = 32
 
 
-@dataclass(slots=True)
-class Action:
+class Action(Struct, gc=False):
     verb: Verb
     target: Cell
     direction: int
     arrived_ms: int
+    number: int = 0  # in the player's history
     lead_ms: int = 0
     credit_ms: int = 0
     from_predicted_cell: bool = False  # a legal step from where the client may think it is
@@ -24,7 +23,7 @@ class Action:
     answers: int = 1  # above 1 where it also stands for later actions that found the queue full
 
 
-class ActionQueue(deque[Action]):
+class ActionQueue(list[Action]):
     """Holds at most `MAX_WAITING_ACTIONS` + 1 entries, yet loses no answer.
 
     An action that finds the queue full is owed only a refusal, so those are kept as a count.
@@ -44,7 +43,7 @@ class ActionQueue(deque[Action]):
     def take(self, *, may_move: bool) -> Action | None:
         """The next action, unless it is a move that has to wait for its time."""
         if self and (may_move or not _is_unjudged_move(self[0])):
-            return self.popleft()
+            return self.pop(0)
         return None
 
 

@@ -1,7 +1,7 @@
 """The players in the world, and the one place where they enter it, change maps and leave it."""
 
 import traceback
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from m2sim.anticheat.budget import Budget
@@ -15,12 +15,12 @@ from m2sim.world.commands import Join, Refused
 from m2sim.world.events import Crashed, Emit, Left, Look, Replaced, Verdict
 from m2sim.world.map_instance import MapInstance, PlayerSnapshot
 from m2sim.world.maps.occupancy import Actor
-from m2sim.world.movement.action_queue import Action, ActionQueue
+from m2sim.world.movement.action_queue import ActionQueue
+from m2sim.world.movement.history import History
 from m2sim.world.movement.predicted import PredictedPositions
 from m2sim.world.placement import Landing, Placement
 from m2sim.world.speech_limits import SpeechLimits
 
-RECENT_ACTIONS = 16
 LIMITS_MEMORY_MS = 60_000  # after this long away, a character's lead has long since drained
 
 
@@ -50,7 +50,7 @@ class Player:
     limits: RateLimits
     predicted: PredictedPositions
     waiting: ActionQueue = field(default_factory=ActionQueue)
-    recent: deque[Action] = field(default_factory=lambda: deque(maxlen=RECENT_ACTIONS))
+    history: History = field(default_factory=History)
     wake_up_is_set: bool = False
     is_stepping: bool = False  # has a step in a batch that is yet to be taken
     is_present: bool = True
@@ -92,9 +92,9 @@ class Players:
         instance, cell = self.placement.for_login(saved)
         snapshot = PlayerSnapshot(join.player, join.name, Look(sex=join.sex, hair=join.hair), DOWN)
         actor = instance.add_player(snapshot, cell, now_ms, at_login=True)
-        limits, predicted = self._limits_of(key, now_ms), PredictedPositions(self._rules.stale_ms)
+        limits = self._limits_of(key, now_ms)
+        predicted = PredictedPositions(cell, self._rules.stale_ms)
         limits.budget.entered(now_ms)
-        predicted.told(cell)
         player = Player(join.player, join.name, key, instance, actor, cell, limits, predicted)
         self.by_id[player.id] = self._by_name[key] = player
 
@@ -114,6 +114,7 @@ class Players:
         player.predicted.corrected(landing.cell, now_ms)
         for action in player.waiting:
             action.verdict = action.verdict or Verdict.STALE
+            player.history.note(action)
 
     def remove(self, player: Player, now_ms: int) -> None:
         if player.is_present:

@@ -13,23 +13,33 @@ long afterwards. The next accepted move would not do, since one in flight can fi
 Time alone would not do, since a stalled client shows no sign of having caught up.
 """
 
-from collections import deque
 from itertools import chain
+from struct import Struct
 
 from m2sim.terrain import Cell
 from m2sim.terrain.directions import stride
 
 REMEMBERED_MOVES = 64
 
+# Cells are kept packed, for the reasons that `history` gives.
+_ASKED = Struct("<qq")  # x and y
+_TOLD = Struct("<qqq")  # the count of moves at the time, x and y
+_CELL_BYTES, _RING_BYTES = _ASKED.size, REMEMBERED_MOVES * _ASKED.size
+
 
 class PredictedPositions:
-    __slots__ = ("_allowance_ms", "_asked", "_move_count", "_opened_ms", "_piled_until_ms", "_told")
+    __slots__ = (
+        "_allowance_ms", "_asked", "_asked_at", "_move_count", "_opened_ms", "_piled_until_ms",
+        "_told", "_told_at_move", "_told_earlier",
+    )  # fmt: skip
 
-    def __init__(self, allowance_ms: int) -> None:
+    def __init__(self, start: Cell, allowance_ms: int) -> None:
         self._allowance_ms = allowance_ms
         self._opened_ms: int | None = None
-        self._asked: deque[Cell] = deque(maxlen=REMEMBERED_MOVES)
-        self._told: deque[tuple[int, Cell]] = deque(maxlen=REMEMBERED_MOVES)  # (move, cell)
+        self._asked = bytearray()  # grows to a ring
+        self._asked_at = -_CELL_BYTES  # where the latest is
+        self._told, self._told_at_move = start, 0
+        self._told_earlier = bytearray()
         self._move_count = 0
         self._piled_until_ms = 0
 
@@ -39,28 +49,25 @@ class PredictedPositions:
 
     def could_step_to(self, target: Cell, *, run: bool) -> bool:
         # Nearly every move continues from the last one, or from the last correction.
-        if self._asked and stride(self._asked[-1], target, run=run):
+        if self._asked and stride(_ASKED.unpack_from(self._asked, self._asked_at), target, run=run):
             return True
-        at, cell = self._told[-1]
-        if self._move_count - at < REMEMBERED_MOVES and stride(cell, target, run=run):
-            return True
-        told = (cell for at, cell in self._told if self._move_count - at < REMEMBERED_MOVES)
-        return any(stride(cell, target, run=run) for cell in chain(reversed(self._asked), told))
+        every = chain([(self._told_at_move, *self._told)], _TOLD.iter_unpack(self._told_earlier))
+        told = ((x, y) for at, x, y in every if self._move_count - at < REMEMBERED_MOVES)
+        cells = chain(told, _ASKED.iter_unpack(self._asked))
+        return any(stride(cell, target, run=run) for cell in cells)
 
     def asked(self, cell: Cell, now_ms: int) -> None:
-        self._asked.append(cell)
+        at = self._asked_at = (self._asked_at + _CELL_BYTES) % _RING_BYTES
+        self._asked[at : at + _CELL_BYTES] = _ASKED.pack(*cell)
         # Moves that piled up in a freeze are not counted, or they would push out a correction
         # that the same freeze kept from the client.
         self._move_count += now_ms >= self._piled_until_ms
 
-    def told(self, cell: Cell) -> None:
-        if self._told and self._told[-1][1] == cell:
-            self._told.pop()  # or a pile of refusals would push out the cells told before it
-        self._told.append((self._move_count, cell))
-
     def corrected(self, cell: Cell, now_ms: int) -> None:
-        self.told(cell)
-        self._opened_ms = now_ms
+        if cell != self._told:  # or a pile of refusals would push out the cells told before it
+            self._told_earlier += _TOLD.pack(self._told_at_move, *self._told)
+            del self._told_earlier[: -(REMEMBERED_MOVES - 1) * _TOLD.size]
+        self._told, self._told_at_move, self._opened_ms = cell, self._move_count, now_ms
 
     def accepted(self, arrived_ms: int) -> None:
         if self._opened_ms is not None and arrived_ms - self._opened_ms >= self._allowance_ms:

@@ -24,13 +24,13 @@ from m2sim.world.movement.accusation import accusation
 from m2sim.world.movement.action_queue import Action
 from m2sim.world.movement.players import Player, Players
 from m2sim.world.movement.step_batch import StepBatch
-from m2sim.world.movement.validation import ACCEPTED, PASSAGE_VERDICTS, validate_shape
+from m2sim.world.movement.validation import ACCEPTED, PASSAGE_VERDICTS, Shape, validate_shape
 from m2sim.world.timers import Timers
 
 REPORT_MS = 1000  # between reports of a player who is not kicked, after the first few
 
 # Every move meets these, and looking up an enum's member is slow.
-_ACCEPTED, _SPEED, _RUN = Verdict.ACCEPTED, Verdict.SPEED, Verb.RUN
+_ACCEPTED, _RUN = Verdict.ACCEPTED, Verb.RUN
 _Handler = Callable[[Player, Any, int], None]
 
 
@@ -64,6 +64,8 @@ class ActionProcessor:
     def accuse(self, player: Player, move: Action | None, now_ms: int) -> None:
         """Without a move, it is an operator who asks for the kick."""
         rules = self._settings.anticheat
+        if move:
+            player.history.note(move)
         # Evidence takes time to gather, and an offender who is not kicked can offend without end.
         if move and not rules.kick and not player.limits.reports.try_take(now_ms, REPORT_MS):
             return
@@ -76,27 +78,35 @@ class ActionProcessor:
     # On arrival
 
     def _receive(self, player: Player, action: Action, now_ms: int) -> None:
-        player.recent.append(action)
-        action.verdict = self._check_rate(player, action, now_ms)
-        if action.verdict is _SPEED:
-            self._after_steps(self.accuse, player, action, now_ms)
-        if player.waiting or now_ms < player.limits.budget.pace.ready_ms:
+        budget, history, shape = player.limits.budget, player.history, None
+        action.number = history.count
+        history.count += 1
+        must_wait = player.waiting or now_ms < budget.pace.ready_ms
+        if action.verb in MOVES:
+            predicted, target = player.predicted, action.target
+            shape = None if must_wait else validate_shape(player, action)
+            if type(shape) is not tuple:  # a step from the true cell needs no excuse
+                action.from_predicted_cell = predicted.could_step_to(
+                    target, run=action.verb is _RUN
+                )
+            predicted.asked(target, now_ms)
+            is_fast = budget.count_move(now_ms, self._step_ms[action.verb])
+            action.lead_ms, action.credit_ms = budget.speed.lead_ms, budget.speed.credit_ms
+            if is_fast:
+                action.verdict, shape = Verdict.SPEED, None
+                self._after_steps(self.accuse, player, action, now_ms)
+        else:
+            action.verdict = self._check_rate(player, action, now_ms)
+        if must_wait:
             player.waiting.offer(action)
+            history.note(action)
             self._drain(player, None, now_ms)
         else:
-            self._carry_out(player, action, now_ms)
+            self._carry_out(player, action, shape, now_ms)
 
     def _check_rate(self, player: Player, action: Action, now_ms: int) -> Verdict | None:
-        """The verdict, if the time of arrival settles it."""
+        """The verdict on anything but a move, if the time of arrival settles it."""
         limits, predicted = player.limits, player.predicted
-        if action.verb in MOVES:
-            run = action.verb is _RUN
-            action.from_predicted_cell = predicted.could_step_to(action.target, run=run)
-            predicted.asked(action.target, now_ms)
-            is_fast = limits.budget.count_move(now_ms, self._step_ms[action.verb])
-            speed = limits.budget.speed
-            action.lead_ms, action.credit_ms = speed.lead_ms, speed.credit_ms
-            return _SPEED if is_fast else None
         if action.verb in (Verb.TURN, Verb.SIT):
             in_time = limits.turns.try_take(now_ms, self._settings.movement.turn_ms)
         elif action.verb is Verb.HIT:
@@ -119,7 +129,9 @@ class ActionProcessor:
             if player.is_stepping:
                 self._after_steps(self._drain, player, arriving, now_ms)
             elif action := player.waiting.take(may_move=now_ms >= pace.ready_ms):
-                self._carry_out(player, action, now_ms)
+                is_open = action.verb in MOVES and not action.verdict
+                shape = validate_shape(player, action) if is_open else None
+                self._carry_out(player, action, shape, now_ms)
                 continue
             elif arriving:
                 self._receive(player, arriving, now_ms)
@@ -135,12 +147,11 @@ class ActionProcessor:
         except Exception:
             self._players.remove_after_crash(player, now_ms)
 
-    def _carry_out(self, player: Player, action: Action, now_ms: int) -> None:
-        step = not action.verdict and action.verb in MOVES and validate_shape(player, action)
-        if isinstance(step, tuple) and action.target not in player.map.occupancy.portals:
+    def _carry_out(self, player: Player, action: Action, shape: Shape | None, now_ms: int) -> None:
+        if type(shape) is tuple and action.target not in player.map.occupancy.portals:
             if (batch := self._batches.get(player.map)) is None:
                 batch = self._batches[player.map] = StepBatch(player.map)
-            batch.add(player, action, step)
+            batch.add(player, action, shape)
         else:
             self._after_steps(self._act, player, action, now_ms)
 
@@ -156,7 +167,7 @@ class ActionProcessor:
 
     def _take(self, batch: StepBatch, now_ms: int) -> None:
         try:
-            for (player, move), verdict, facing, slow in chain.from_iterable(batch.take()):
+            for player, move, verdict, facing, slow in chain.from_iterable(batch.take()):
                 if verdict == ACCEPTED:
                     player.cell, pace = move.target, player.limits.budget.pace
                     pace.moved(now_ms, self._step_ms[move.verb], slowed=slow > 0)
@@ -168,7 +179,7 @@ class ActionProcessor:
                     self._answer(player, move, PASSAGE_VERDICTS[verdict], facing)
                 player.is_stepping = False
         except Exception:
-            for player, _ in batch.moves:
+            for player in batch.players:
                 if player.is_stepping:
                     self._players.remove_after_crash(player, now_ms)
 
@@ -222,6 +233,9 @@ class ActionProcessor:
 
     def _answer(self, player: Player, action: Action, verdict: Verdict, facing: int) -> None:
         action.verdict = verdict
-        asked = player.id, player.name, action.verb, action.target
-        answer = verdict, player.map.id, player.cell, facing, action.arrived_ms, action.lead_ms
-        self._emit(tuple.__new__(Answered, asked + answer))  # twice as fast as Answered(...)
+        player.history.note(action)
+        answer = Answered(
+            player.id, player.name, action.verb, action.target, verdict, player.map.id, player.cell,
+            facing, action.arrived_ms, action.lead_ms,
+        )  # fmt: skip
+        self._emit(answer)

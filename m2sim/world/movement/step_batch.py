@@ -23,7 +23,7 @@ from m2sim.world.movement.validation import ACCEPTED, validate_passage
 _WALK, _RUN = UpdateKind.WALK.value, UpdateKind.RUN.value
 
 # The player and the move; then the verdict's index, the player's facing, and 1 on slow ground.
-TakenStep = tuple[tuple[Player, Action], int, int, int]
+TakenStep = tuple[Player, Action, int, int, int]
 
 
 class StepBatch:
@@ -31,11 +31,13 @@ class StepBatch:
         self._occupancy = instance.occupancy
         self._run_through = group_bits(instance.run_through)
         self._numbers: list[int] = []  # for each step: the actor's row, a direction and a length
-        self.moves: list[tuple[Player, Action]] = []
+        self._moves: list[Action] = []
+        self.players: list[Player] = []
 
     def add(self, player: Player, move: Action, step: tuple[int, int]) -> None:
         player.is_stepping = True
-        self.moves.append((player, move))
+        self.players.append(player)
+        self._moves.append(move)
         self._numbers.append(player.actor.row)
         self._numbers += step
 
@@ -49,7 +51,8 @@ class StepBatch:
 
     def take(self) -> Iterator[Iterator[TakenStep]]:
         """Answer each part before asking for the next: its visibility updates go out in between."""
-        it, moves, numbers = self._occupancy, self.moves, np.array(self._numbers, np.int32)
+        it, players, moves = self._occupancy, self.players, self._moves
+        numbers = np.array(self._numbers, np.int32)
         terrain = it.grid.exits(it.corner_cutting), it.grid.slow
         while moves:
             count, update_count, viewer_count = _take_steps(
@@ -57,10 +60,10 @@ class StepBatch:
             )
             updates = it.collect_updates(update_count, viewer_count)
             results = iter(numbers[: 3 * count].tolist())
-            yield zip(moves, results, results, results, strict=False)
+            yield zip(players, moves, results, results, results, strict=False)
             if updates:
                 it.emit(updates)
-            moves, numbers = moves[count:], numbers[3 * count :]
+            players, moves, numbers = players[count:], moves[count:], numbers[3 * count :]
 
 
 @jit

@@ -19,10 +19,12 @@ MAX_DISTANCE = 3  # an illegal move that goes further is `distance`, and any oth
 PASSAGE_VERDICTS = (Verdict.ACCEPTED, Verdict.BLOCKED, Verdict.OCCUPIED)
 ACCEPTED, BLOCKED, OCCUPIED = range(3)
 
+Shape = Verdict | tuple[int, int]
+
 _RUN = Verb.RUN
 
 
-def validate_shape(player: Player, move: Action) -> Verdict | tuple[int, int]:
+def validate_shape(player: Player, move: Action) -> Shape:
     """The direction and length of a legal step, or the verdict on anything else."""
     origin, run = player.cell, move.verb is _RUN
     if step := stride(origin, move.target, run=run):
