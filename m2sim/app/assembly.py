@@ -57,7 +57,7 @@ async def serve(
         if notice := pace_notice(settings.movement, loaded.definition.rules):
             log.warning("%s", notice)
         m2.world.prepare()
-        parts.callback(asyncio.create_task(collect_in_steps()).cancel)
+        parts.callback(asyncio.create_task(collect_in_steps(partial(_load, world))).cancel)
 
         reload = partial(discipline.reload, by="SIGHUP")
         stop = process.stop_on_signals(lambda: discipline.do_soon(reload))
@@ -71,6 +71,11 @@ async def serve(
         )
         print("ready", *(f"{name}={address}" for name, address in addresses.items()), flush=True)
         await _wait(stop, gates)
+
+
+def _load(world: World) -> int:
+    stats = world.query.stats()
+    return world.query.player_count + stats.maps_loaded + sum(stats.monsters.values())
 
 
 def _address(listener: socket.socket) -> str:

@@ -104,13 +104,14 @@ class GameServer:
         self._intake.take_turns(now_ms)
         if not self.world.is_idle:
             self.dispatcher.run(Tick())
+        rate = self.tick_rate
         for gate in list(self.links):
             if broken := gate.broken_limit(self._limits, now_ms):
                 self._drop(gate, *broken)
-            gate.ping_if_due(now_ms)
+            gate.ping_if_due(now_ms, wants_load=rate.is_crowded)
         self.sessions.tick(now_ms)
-        rate = self.tick_rate
-        rate.on_tick(now_ms, self.world.query.player_count)
+        loads = (gate.load for gate in self.links if gate.load is not None)
+        rate.on_tick(now_ms, self.world.query.player_count, max(loads, default=None))
         # Send each broadcast that would be late if it waited for the next tick.
         self._output.flush_broadcasts(self.links, rate.broadcast_ms - rate.tick_ms)
 
@@ -162,7 +163,7 @@ class GameServer:
             case GM.RECEIVE_OK:
                 gate.echo()
             case GM.TEST:
-                gate.stats = GateStats.from_bytes(packet.payload)
+                gate.take_stats(GateStats.from_bytes(packet.payload), self.dispatcher.now_ms)
             case GM.DATA | GM.CLOSE:
                 pass  # it was on its way when we closed the session
             case _:

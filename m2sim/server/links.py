@@ -39,7 +39,9 @@ class GateLink:
     reader: LinkReader = field(default_factory=LinkReader)
     stats: GateStats | None = None  # its last answer to `ask_for_stats`
     was_asked_for_stats: bool = False
+    load: float | None = None  # the share of a core that it used between its last two answers
     is_up: bool = True
+    _stats_ms: int = 0
     _magic_due: bytes = _MAGIC_BYTES  # the part that has yet to arrive
     _pinged_ms: int | None = None
     _open_pings_ms: deque[int] = field(default_factory=deque)  # when each was sent
@@ -55,6 +57,13 @@ class GateLink:
         self.was_asked_for_stats = True
         self.write(link.pack(GM.TEST, payload=STATS_REQUEST))
 
+    def take_stats(self, stats: GateStats | None, now_ms: int) -> None:
+        earlier, self.stats = self.stats, stats
+        if stats and earlier and now_ms > self._stats_ms:
+            used_ms = (stats.cpu_seconds - earlier.cpu_seconds) * 1000
+            self.load = min(max(used_ms / (now_ms - self._stats_ms), 0), 1)
+        self._stats_ms = now_ms
+
     def starts_with_magic(self, data: bytes) -> bool:
         """Call it with each read. A web page can send link packets, but only after HTTP text."""
         if not (due := self._magic_due):
@@ -62,7 +71,7 @@ class GateLink:
         self._magic_due = due[len(data) :]
         return due.startswith(data[: len(due)])
 
-    def ping_if_due(self, now_ms: int) -> None:
+    def ping_if_due(self, now_ms: int, *, wants_load: bool) -> None:
         open_pings = self._open_pings_ms
         if self._pinged_ms is None:
             self._pinged_ms = now_ms
@@ -73,8 +82,9 @@ class GateLink:
             self._pinged_ms, count = now_ms, len(open_pings) + 1
             open_pings += [now_ms] * count
             self.write(link.pack(GM.RECEIVE_OK) * count)
-            if not self.was_asked_for_stats:
-                self.ask_for_stats()  # to learn whether it has any: the stock gate has none
+            # The first time is to learn whether it has any: the stock gate has none.
+            if not self.was_asked_for_stats or (wants_load and self.stats):
+                self.ask_for_stats()
 
     def echo(self) -> None:
         if self._open_pings_ms:

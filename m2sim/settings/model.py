@@ -36,7 +36,7 @@ class M2Settings(Section):
         50,
         ge=0,
         le=1000,
-        description="How long a broadcast may wait to share a packet. Overload can triple it.",
+        description="How long a broadcast may wait to share a packet. A busy gate can triple it.",
     )
     max_link_backlog_bytes: int = Field(
         64 << 20, ge=1 << 16, description="A gate that leaves this much unread is dropped."

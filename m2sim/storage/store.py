@@ -21,7 +21,9 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-PLAYERS_PER_TURN = 200  # of the event loop: about a millisecond
+PLAYERS_PER_TURN = 100  # of the event loop: about a millisecond
+PLAYERS_PER_SAVE = 2000
+MOST_PLAYERS = 40_000  # whose pauses fit in one interval
 
 
 class Whereabouts(Protocol):
@@ -85,8 +87,11 @@ class Store:
             due_s = time.monotonic() + interval_s
             for count, player in enumerate(players(), 1):
                 self.characters.move(player.name, player.place)
+                # A crowd is noted and saved bit by bit, or each save would delay its moves.
+                if count % PLAYERS_PER_SAVE == 0:
+                    self._save_wanted.set()
                 if count % PLAYERS_PER_TURN == 0:
-                    await asyncio.sleep(0)
+                    await asyncio.sleep(interval_s * PLAYERS_PER_TURN / MOST_PLAYERS)
             self._save_wanted.set()
             await asyncio.sleep(due_s - time.monotonic())
 
