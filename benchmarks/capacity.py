@@ -1,15 +1,26 @@
-"""The capacity targets, on real processes over loopback. About 11 minutes in all.
+"""The capacity targets, on real processes over loopback. About an hour in all.
 
-python -m benchmarks.capacity [link] [crowd] [ceiling] [scaling] [screen] [siege]
+python -m benchmarks.capacity [FOLDER] [link] [walkers] [ceiling] [holds] [crowd] [scaling] ...
+
+FOLDER is another checkout of m2sim, such as the last release. In `link`, `walkers` and `ceiling`
+its server takes turns with this one's, under the same load generator.
 """
 
+import os
+import statistics
 import sys
+from pathlib import Path
+from unittest import mock
 
 from m2sim.bench.field import Field, Plots, side_for
 from m2sim.bench.measure import cpu_ratio, measure_at_link, measure_bare_proxy, measure_server
 
 P99_MS = 30
-BROADCAST_MS = 150  # the longest that a send buffer waits under overload, by default
+BROADCAST_P99_MS = HOLD_MS = 100
+TURNS, SECONDS = 3, 20
+VISITS_PER_S = 10
+
+checkouts = {"this": Path(__file__).parents[1]}
 
 
 def run(players, monsters, seconds, side=None, siege=False):
@@ -31,32 +42,81 @@ def run(players, monsters, seconds, side=None, siege=False):
     return result
 
 
-def holds(result):
+def is_prompt(result):
     return result.timing.p99_ms <= P99_MS and not result.timing.dropped
 
 
+def climb(ladder, measure, figures):
+    """The most players that each checkout holds, and each row's medians. It stops at a miss."""
+    most, rows, climbing = dict.fromkeys(checkouts, 0), {}, list(checkouts)
+    print(f"  {'':6}{'players':>8}", *(f"{name:>17}" for name in ("p50_ms", "p99_ms", *figures)))
+    for players in ladder:
+        results = {name: [] for name in climbing}
+        for name in climbing * TURNS:
+            with mock.patch.dict(os.environ, PYTHONPATH=str(checkouts[name].resolve())):
+                result = measure(players)
+            results[name].append(result._asdict() | result.timing._asdict())
+        for name, turns in results.items():
+            row = rows[name, players] = {
+                key: statistics.median(turn[key] for turn in turns)
+                for key in ("p50_ms", "p99_ms", *figures)
+            }
+            dropped, p99s = sum(it["dropped"] for it in turns), [it["p99_ms"] for it in turns]
+            cells = (f"{value:17,.2f}" for value in row.values())
+            print(f"  {name:6}{players:8,}", *cells, f" p99s {p99s}, {dropped} dropped", flush=True)
+            if row["p99_ms"] <= P99_MS and not dropped:
+                most[name] = players
+            else:
+                climbing.remove(name)
+    return most, rows
+
+
+def gains(most, players, ratio):
+    print("  most players:", most)
+    return most["this"] >= (most["other"] * ratio if most.get("other") else players)
+
+
+def at_link(ladder, monsters_each):
+    return climb(
+        ladder,
+        lambda players: measure_at_link(Plots(players, monsters_each * players), SECONDS),
+        ("broadcast_p50_ms", "broadcast_p99_ms", "m2_cores", "m2_us_per_move", "m2_mb"),
+    )
+
+
 def link():
-    """M2 alone, journal on: 10,000 players and 50,000 monsters within 30 ms, broadcasts in time."""
-    for players, monsters in (
-        (1000, 5000),
-        (4000, 20_000),
-        (7000, 0),
-        (8000, 40_000),
-        (10_000, 50_000),
-    ):
-        result = measure_at_link(Plots(players, monsters), 20)
-        timing = result.timing
-        print(
-            f"  {players:,} players, {monsters:,} monsters, {result.chasing:,} chasing: answers "
-            f"p50 {timing.p50_ms} p99 {timing.p99_ms} max {timing.max_ms} ms, "
-            f"{timing.dropped} dropped, {result.refused_share:.0%} refused\n"
-            f"    broadcasts p50 {result.broadcast_p50_ms} p99 {result.broadcast_p99_ms} ms; M2 "
-            f"{result.m2_cores} cores, {result.m2_us_per_move} us per move, {result.m2_mb} MB; "
-            f"{result.messages_per_s:,} messages/s; journal {result.journal_kb_per_s} KB/s",
-            flush=True,
-        )
-    # A step's broadcast waits in a send buffer after the step has been answered.
-    return holds(result) and result.broadcast_p99_ms <= P99_MS + BROADCAST_MS
+    """M2 alone, five chasing monsters to a player: twice as many within 30 ms; prompt broadcasts."""
+    most, rows = at_link((10_000, 12_500, 15_000, 20_000), 5)
+    return gains(most, 20_000, 2) and rows["this", 10_000]["broadcast_p99_ms"] < BROADCAST_P99_MS
+
+
+def walkers():
+    """M2 alone, every step accepted: a third more players within 30 ms."""
+    return gains(at_link((7500, 10_000, 12_500, 15_000, 20_000), 0)[0], 20_000, 4 / 3)
+
+
+def ceiling():
+    """Through the gate, with 5 monsters to 3 players: a quarter more players within 30 ms."""
+
+    def measure(players):
+        monsters = players * 5 // 3
+        return measure_server(Field(players, monsters, side_for(players, monsters, 20)), SECONDS)
+
+    figures = "news_wait_ms", "packets_per_s", "gate_cores", "m2_cores"
+    return gains(climb((3000, 4000, 5000, 6000), measure, figures)[0], 5000, 1.25)
+
+
+def holds():
+    """No hold of 100 ms in 10 minutes, with 10,000 players who come and go, and 50,000 monsters.
+
+    A move arrives every 0.06 ms, so the longest answer is longer than the longest hold.
+    """
+    longest_ms = []
+    for _ in range(int(os.environ.get("TURNS", TURNS))):
+        result = measure_at_link(Plots(10_000, 50_000), 600, visits_per_s=VISITS_PER_S)
+        longest_ms.append(result.timing.max_ms)
+        print(f"  {result.timing}, {result.m2_mb} MB", flush=True)
+    return statistics.median(longest_ms) < HOLD_MS
 
 
 def crowd():
@@ -65,18 +125,7 @@ def crowd():
     bare = measure_bare_proxy(result, 15)
     ratio = cpu_ratio(result, bare)
     print(f"  bare proxy: {bare.cores} cores at {bare.packets_per_s:,} packets/s; ratio {ratio}")
-    return holds(result) and not bare.timing.dropped and ratio <= 1.25
-
-
-def ceiling():
-    """The most players, with 5 monsters to every 3, that stay within 30 ms."""
-    most = 0
-    for players in range(2500, 10_001, 500):
-        if not holds(run(players, players * 5 // 3, 20)):
-            break
-        most = players
-    print(f"  ceiling: {most:,} players")
-    return most > 0
+    return is_prompt(result) and not bare.timing.dropped and ratio <= 1.25
 
 
 def scaling():
@@ -96,13 +145,18 @@ def screen():
 
 def siege():
     """200 monsters after a walled-in player leave 300 others within 30 ms."""
-    return holds(run(300, 0, 30, siege=True))
+    return is_prompt(run(300, 0, 30, siege=True))
 
 
 def main():
-    scenarios = {it.__name__: it for it in (link, crowd, ceiling, scaling, screen, siege)}
-    missed = []
-    for name in sys.argv[1:] or scenarios:
+    every = link, walkers, ceiling, holds, crowd, scaling, screen, siege
+    scenarios = {it.__name__: it for it in every}
+    names, missed = sys.argv[1:], []
+    if names and Path(names[0], "m2sim").is_dir():
+        checkouts["other"] = Path(names.pop(0))
+    if not set(names) <= scenarios.keys():
+        sys.exit(__doc__)
+    for name in names or scenarios:
         print(f"{name}: {scenarios[name].__doc__}", flush=True)
         if not scenarios[name]():
             missed.append(name)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from m2sim.bench.generator import LOGINS_PER_S, Samples
+from m2sim.bench.generator import Samples
 from m2sim.errors import UserError
 from m2sim.protocol import CLASSIC, CM, SM, Message, frame, link
 from m2sim.protocol.link import GM, HEARTBEAT_MS, MAX_SLOTS
@@ -21,6 +21,7 @@ from m2sim.protocol.records import LoginLine, cell_recog
 from m2sim.runtime.jit import Bytes, Flags, Ints, jit
 from m2sim.terrain import Cell
 
+LOGINS_PER_S = 2000
 WATCHERS = 50
 READ_BYTES = 1 << 20
 POLL_S = 0.001
@@ -34,6 +35,7 @@ class _Pacer:
     home: Cell
     moves: tuple[bytes, bytes]  # away from home, and back
     is_away: bool = False
+    has_left: bool = False
     sent_s: float = 0  # of the move that is unanswered, if one is
     stepped_s: float = 0  # when the last accepted move was sent
 
@@ -50,7 +52,9 @@ class LinkGenerator:
         self._pacers: dict[int, _Pacer] = {}  # by socket id
         self._by_actor: dict[int, _Pacer] = {}
         self._due: deque[tuple[float, _Pacer]] = deque()
-        self._beat_s = 0.0
+        self._beat_s = self._visit_s = 0.0
+        self._last_number = 0
+        self.visits_per_s = 0.0
         _scan(self._buffer[:0], self._is_read, self._found)  # compiles now, and not under load
         self.samples = Samples()
         self.dropped = 0
@@ -65,13 +69,8 @@ class LinkGenerator:
     def log_in(self, count: int) -> None:
         """All enter first, and then start to step, evenly spread over one step's time."""
         self._watch_every = max(count // WATCHERS, 1)
-        for number in range(1, count + 1):
-            line = LoginLine("bench", f"p{number}", 2, CLASSIC.login_version, CLASSIC.login_code)
-            login = frame(CLASSIC.encode_text(line.format()), 1) + b"\0"
-            self._is_read[number] = True
-            self._socket.sendall(
-                link.pack_open(number, 0, "") + link.pack(_DATA, number, 0, 0, login)
-            )
+        for _ in range(count):
+            self._socket.sendall(self._login())
             self.run(1 / LOGINS_PER_S)
         deadline_s = time.perf_counter() + 60
         while len(self._pacers) + self.dropped < count and time.perf_counter() < deadline_s:
@@ -80,6 +79,19 @@ class LinkGenerator:
         start_s, gap_s = time.perf_counter(), self._step_s / count
         pacers = sorted(self._pacers.values(), key=lambda pacer: hash(pacer.home))
         self._due.extend((start_s + n * gap_s, pacer) for n, pacer in enumerate(pacers))
+
+    def _login(self) -> bytes:
+        number = self._last_number = self._last_number + 1
+        line = LoginLine("bench", f"p{number}", 2, CLASSIC.login_version, CLASSIC.login_code)
+        login = frame(CLASSIC.encode_text(line.format()), 1) + b"\0"
+        self._is_read[number] = True
+        return link.pack_open(number, 0, "") + link.pack(_DATA, number, 0, 0, login)
+
+    def _logout(self) -> bytes:
+        """Of whoever has played longest."""
+        number = next(iter(self._pacers))
+        self._pacers.pop(number).has_left = True
+        return link.pack(GM.CLOSE, number)
 
     def run(self, seconds: float) -> None:
         end_s = time.perf_counter() + seconds
@@ -100,8 +112,13 @@ class LinkGenerator:
         if now_s >= self._beat_s:
             self._beat_s = now_s + HEARTBEAT_MS / 1000
             packets.append(link.pack(GM.CHECKCLIENT))
+        if self.visits_per_s and now_s >= self._visit_s:
+            self._visit_s = now_s + 1 / self.visits_per_s
+            packets += self._logout(), self._login()
         while due and due[0][0] <= now_s:
             due_s, pacer = due.popleft()
+            if pacer.has_left:
+                continue
             due.append((due_s + self._step_s, pacer))
             # It waits for its answer, as the stock client does, and skips the steps that it missed.
             if not pacer.sent_s and due_s > now_s - self._step_s:
@@ -153,6 +170,8 @@ class LinkGenerator:
             moves = link.pack_message(number, 0, away), link.pack_message(number, 0, back)
             self._pacers[number] = self._by_actor[new_map.recog] = _Pacer((x, y), moves)
             self._is_read[number] = number % self._watch_every == 0
+            if self._due:  # the others are stepping already
+                self._due.append((self._due[-1][0], self._pacers[number]))
 
 
 @jit

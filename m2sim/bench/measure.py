@@ -124,8 +124,10 @@ def measure_server(
     )
 
 
-def measure_at_link(plots: Plots, seconds: float, overrides: Sequence[str] = ()) -> LinkRun:
-    """M2 alone, with its journal and database on."""
+def measure_at_link(
+    plots: Plots, seconds: float, overrides: Sequence[str] = (), visits_per_s: float = 0
+) -> LinkRun:
+    """M2 alone, with its journal and database on. A visit is one player leaving for another."""
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         settings = [f"m2.max_players={plots.players}", *overrides]
@@ -135,6 +137,7 @@ def measure_at_link(plots: Plots, seconds: float, overrides: Sequence[str] = ())
         generator = LinkGenerator(server.addresses["m2"], LINK_STEP_S)
         stack.callback(generator.close)
         generator.log_in(plots.players)
+        generator.visits_per_s = visits_per_s
         generator.run(WARM_UP_S)
         m2, before, journal_bytes = (
             psutil.Process(server.process.pid),
