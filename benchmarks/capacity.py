@@ -85,7 +85,7 @@ def at_link(ladder, monsters_each):
 
 
 def link():
-    """M2 alone, five chasing monsters to a player: twice as many within 30 ms; prompt broadcasts."""
+    """M2 alone, five chasing monsters to a player: twice as many within 30 ms; prompt news."""
     most, rows = at_link((10_000, 12_500, 15_000, 20_000), 5)
     return gains(most, 20_000, 2) and rows["this", 10_000]["broadcast_p99_ms"] < BROADCAST_P99_MS
 
