@@ -79,6 +79,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _read_settings(options: argparse.Namespace) -> Loaded:
+    if len(options.guard) < 2:
+        del options.port[:-1]  # as with any other option, the last one counts
     port = options.port[0] if options.port else None
     overrides = ["console.port=0"] * (port == 0) + options.set + _flags(options)
     if options.child:
@@ -106,8 +108,6 @@ def _flags(options: argparse.Namespace) -> list[str]:
         more = zip(ports[1:], map(json.dumps, upstreams[1:]), strict=True)
         tables = ", ".join(f"{{ port = {port}, upstream = {text} }}" for port, text in more)
         flags["guard.gates"] = f"[{tables}]"
-    elif len(ports) > 1:
-        raise UserError("several --port need as many --guard.")
     flags |= dict(zip(["guard.upstream"], upstreams, strict=False))
     flags |= dict(zip(["gate.port"], ports, strict=False))
     return [f"{key}={flag}" for key, flag in flags.items() if flag is not None]

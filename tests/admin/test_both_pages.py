@@ -90,6 +90,7 @@ def test_an_address_is_refused_as_a_characters_name_in_chinese_too(new_console, 
     expect(console["ban-error"]).to_contain_text(re.compile("203.0.113.9.*地址"))
     assert console.english() == []
     assert console.call("GET", "bans")["total"] == 0
+    console.page.close()  # the preview is refused too, and may come last
     console.forgive("400")
 
 

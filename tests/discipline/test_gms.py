@@ -91,7 +91,7 @@ def test_a_gm_bans_lists_and_lifts(server, boss):
         ("@DenyCharNameLogon", "Write it as: @DenyCharNameLogon"),
         ("@DenyCharNameLogon Ann cheat", "Write it as: @DenyCharNameLogon"),
         ("@DenyIPLogon 1.2.3 1", "That failed: '1.2.3' is not an IP address"),
-        ("@DenyIPLogon * 1", "That failed: a ban of 0.0.0.0/0 would lock you out too."),
+        ("@DenyIPLogon * 1", "That failed: a ban of * would lock you out too."),
         ("@DelDenyCharNameLogon Ann", "There is no ban on Ann."),
     ],
 )

@@ -24,7 +24,6 @@ from gate import cli
         (["--guard", ""], "--guard"),
         (["--guard", "a:1", "--m2", "b:1"], "not both"),
         (["--guard", "a:1", "--guard", "b:1"], "one --port for each"),
-        (["--port", "1", "--port", "2"], "--guard"),
         (["--guard", "a:1", "--guard", "7201", "--port=0"], "guard.gates"),
         (["--set", "guard.gates=[{ prot = 1 }]"], "upstream ="),
         (["--set", "guard.gates=a:1"], "upstream ="),
