@@ -143,9 +143,9 @@ class Judge:
                 return due_ms
         if clock is not None and own_ms <= now_ms:
             budget.clocks[clock].pace.moved(now_ms, cost_ms)
-        if action.animated_ms and animated_ms <= now_ms:
-            budget.actions.pace.moved(now_ms, action.animated_ms)
         if action.animated_ms:
+            if animated_ms <= now_ms:
+                budget.actions.pace.moved(now_ms, action.animated_ms)
             self._passed.append(action)
         return 0
 
