@@ -64,12 +64,18 @@ class Target(NamedTuple):
     logins: Sequence[Login] = ()
 
 
+def back(direction: int) -> int:
+    return (direction + 4) % 8
+
+
 def at(cell: Cell) -> str:
     return f"{cell[0]},{cell[1]}"
 
 
 class Stage:
     mover: Player
+    _searched: Grid  # by the latest `find`
+    _taken: set[Cell]
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -189,7 +195,7 @@ class Stage:
     ) -> tuple[Cell, int]:
         """The nearest clear cell with a direction that fits. `fits` may use `is_clear`."""
         mover, grid, maps = self.mover, self.grid, self.target.maps
-        others = [it.cell for it in self._players if it.is_online and self._distance(it) < 1e9]
+        others = [it.cell for it in self._players if it.is_online and it.map == mover.map]
         npcs = (npc.place.cell for npc in maps.world.npcs if npc.place.map == mover.map)
         taken = {*others, *npcs, *mover.state.view.blockers(), *maps.portals[mover.map]}
         self._taken, self._searched = taken - {mover.cell}, grid

@@ -9,8 +9,7 @@ from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.client.errors import Disconnected
 from m2sim.client.events import Answer
 from m2sim.conform.player import Player
-from m2sim.conform.stage import STRAIGHT, Failed, Skipped, Stage
-from m2sim.protocol import CM
+from m2sim.conform.stage import STRAIGHT, Failed, Skipped, Stage, back
 from m2sim.terrain import Cell
 from m2sim.terrain.directions import ahead
 
@@ -36,13 +35,12 @@ async def _answers(player: Player, moves: list["asyncio.Task[Answer]"]) -> list[
 async def answers(stage: Stage) -> None:
     """Every walk, run and turn gets one answer, in order."""
     mover, direction = stage.mover, await stage.go_to_open_ground(2, STRAIGHT)
-    for ident, cells in (CM.TURN, 0), (CM.RUN, 2), (CM.WALK, -1):
+    for act, way in (mover.turn, direction), (mover.run, direction), (mover.walk, back(direction)):
         await mover.rest()
         stage.mark()
-        way = direction if cells >= 0 else (direction + 4) % 8
-        await {CM.TURN: mover.turn, CM.RUN: mover.run, CM.WALK: mover.walk}[ident](way)
+        await act(way)
         if await mover.sees(lambda: len(mover.since(stage.marked_s, "ACK")) > 1, STRAY_S):
-            raise Failed(f"a {ident.name.lower()} got more than one answer")
+            raise Failed(f"a {act.__name__} got more than one answer")
     await _check_order(stage)
 
 
@@ -52,7 +50,7 @@ async def _check_order(stage: Stage) -> None:
     direction = await stage.go(
         "wall with room before it",
         lambda cell, way: (
-            stage.is_wall(ahead(cell, way)) and stage.is_open_ground(cell, way ^ 4, 1)
+            stage.is_wall(ahead(cell, way)) and stage.is_open_ground(cell, back(way), 1)
         ),
     )
     try:
@@ -62,7 +60,7 @@ async def _check_order(stage: Stage) -> None:
     here = mover.cell
     await asyncio.sleep(3 * stage.target.step_ms / 1000)  # which is the stall
     stage.mark()
-    targets = [ahead(here, direction ^ 4), here, ahead(here, direction)]
+    targets = [ahead(here, back(direction)), here, ahead(here, direction)]
     accepted = await _answers(mover, _send(mover, targets))
     if len(accepted) < len(targets):
         if "no answer" in (mover.wire.closed or ""):

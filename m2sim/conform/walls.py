@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from m2sim.conform.stage import DIAGONAL, STRAIGHT, Disturbed, Failed, Skipped, Stage, at
+from m2sim.conform.stage import DIAGONAL, STRAIGHT, Disturbed, Failed, Skipped, Stage, at, back
 from m2sim.terrain import Cell
 from m2sim.terrain.directions import ahead, chebyshev, ring
 
@@ -12,7 +12,7 @@ ARRIVAL_CELLS = 5  # from a portal's target, which may be taken or in a wall
 
 def every_move() -> Iterator[tuple[int, int]]:
     """Each direction and length, in an order that goes there and back."""
-    return ((way, length) for length in (1, 2) for out in range(4) for way in (out, out + 4))
+    return ((way, length) for length in (1, 2) for out in range(4) for way in (out, back(out)))
 
 
 async def moves(stage: Stage) -> None:
@@ -96,7 +96,7 @@ async def doors(stage: Stage) -> None:
     await _knock(stage, door)
     if doorways:
         await stage.legal_move(direction, 1)
-        await stage.legal_move((direction + 4) % 8, 1)
+        await stage.legal_move(back(direction), 1)
 
 
 def _is_open(stage: Stage, cell: Cell) -> bool:
