@@ -3,18 +3,14 @@
 import asyncio
 import contextlib
 import socket
-import time
 from typing import cast
 
 from m2sim.guard import GuardProxy
 from m2sim.relay import Peer, Relay
+from m2sim.runtime.process import now_ms
 
 _MAX_DISCARDED_BYTES = 1 << 20
 _KEEPALIVES = 3
-
-
-def now_ms() -> int:
-    return time.monotonic_ns() // 1_000_000
 
 
 class Connection(asyncio.Protocol):

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 from functools import cache
 
-from gate.connections import LinkConnection, now_ms
+from gate.connections import LinkConnection
 from m2sim.relay import Relay
 from m2sim.relay.refusals import PROBLEM_LOG_MS, log
 from m2sim.runtime import process
 from m2sim.runtime.log_limit import LogLimit
-from m2sim.runtime.process import cause_of
+from m2sim.runtime.process import cause_of, now_ms
 
 _REDIAL_S = 1
 _DIAL_TIMEOUT_S = 3

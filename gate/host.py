@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from gate.connections import now_ms
 from gate.tunnels import call_at
 from m2sim.discipline import OPERATOR, Discipline, Player
 from m2sim.dismissal import BY_OPERATOR, KICKED, Dismissal
 from m2sim.guard import Guard, Offence
 from m2sim.guard.phases import ENDED, IN_GAME, Phase
 from m2sim.guard.session import GuardSession
+from m2sim.runtime.process import now_ms
 from m2sim.settings.model import Settings
 from m2sim.storage.history import KickRecord
 from m2sim.storage.store import Store

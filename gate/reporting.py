@@ -5,12 +5,12 @@ import os
 from datetime import datetime
 from pathlib import Path
 
-from gate.connections import now_ms
 from m2sim.errors import UserError
 from m2sim.guard import Offence
 from m2sim.relay.refusals import PROBLEM_LOG_MS, log
 from m2sim.runtime.files import private
 from m2sim.runtime.log_limit import LogLimit
+from m2sim.runtime.process import now_ms
 
 MAX_RECORD_BYTES = 64 << 20  # then it becomes FILE.1, in place of the last one
 UNPROVED_SHARE = 0.25  # of that size, beyond which only proved offences are added

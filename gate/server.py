@@ -10,7 +10,7 @@ from functools import partial
 from itertools import product
 
 from gate.configuration import Configuration
-from gate.connections import ClientConnection, now_ms, pause
+from gate.connections import ClientConnection, pause
 from gate.dialler import Dialler
 from gate.front import Front
 from gate.tunnels import ProxiedClient, dial
@@ -20,6 +20,7 @@ from m2sim.protocol.dialects import DIALECTS
 from m2sim.relay import CLOSE_MS, SPARE_SOCKETS, TICK_MS, Relay
 from m2sim.relay.refusals import log
 from m2sim.runtime import process
+from m2sim.runtime.process import now_ms
 from m2sim.settings.loading import with_values
 from m2sim.settings.model import Settings
 

@@ -12,10 +12,10 @@ from functools import cache, partial
 from ipaddress import IPv4Address
 from typing import cast
 
-from gate.connections import ClientConnection, Connection, now_ms
+from gate.connections import ClientConnection, Connection
 from m2sim.addresses import Address, limit_key
 from m2sim.guard import GuardProxy, Tunnel
-from m2sim.runtime.process import cause_of
+from m2sim.runtime.process import cause_of, now_ms
 
 _DIAL_TIMEOUT_S = 21  # as long as Windows lets a client try
 _SOURCE_KEY = secrets.token_bytes(16)  # so that nobody can pick an address that shares a victim's

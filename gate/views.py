@@ -1,12 +1,12 @@
 """What the guard's page is shown of the players, as JSON."""
 
-from gate.connections import now_ms
 from m2sim.admin.requests import Json
 from m2sim.discipline import Player
 from m2sim.guard import Guard, overview
 from m2sim.guard.actions import MOVES
 from m2sim.guard.counts import GAP_BIN_MS
 from m2sim.guard.figures import on_clock
+from m2sim.runtime.process import now_ms
 
 SHOWN_HELD = 100
 SHOWN_HITS = 200
