@@ -1,5 +1,6 @@
 """One map's living monsters: it owns their arrays, and runs `turns` within a tick's quota."""
 
+import mmap
 from collections.abc import Iterator
 from itertools import pairwise
 from random import Random
@@ -78,8 +79,8 @@ class MonsterAI:
     def _grow(self, size: int) -> None:
         blocks = size // BLOCK_ROWS + 1
         size, (dues_ms, earliest_ms, dozers) = blocks * BLOCK_ROWS, self._agenda
-        self._states, self._paths = _extended(self._states, size), _extended(self._paths, size)
-        self._latest = _extended(self._latest, size)
+        self._states = _extended(self._states, size)
+        self._paths, self._latest = _sparse(self._paths, size), _sparse(self._latest, size)
         self._first_values = self._states[["due_ms", "seed", "mode", "kind", "home"]]  # a view
         self._agenda = Agenda(
             np.pad(dues_ms, (0, size - len(dues_ms)), constant_values=NEVER_MS),
@@ -294,5 +295,16 @@ def _is_walking_a_path(state: Row, now_ms: int) -> bool:
 
 def _extended(array: NDArray[Any], length: int) -> NDArray[Any]:
     longer = np.zeros((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def _sparse(array: NDArray[Any], length: int) -> NDArray[Any]:
+    """As `_extended`, for rows of which few are ever used.
+
+    numpy asks Linux for huge pages, so a monster's first search would have 2 MB cleared for it.
+    """
+    memory = mmap.mmap(-1, length * array.shape[1] * array.itemsize)
+    longer = np.frombuffer(memory, array.dtype).reshape(length, -1)
     longer[: len(array)] = array
     return longer
