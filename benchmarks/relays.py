@@ -148,34 +148,33 @@ def haproxy(server, players):
 
 @contextlib.contextmanager
 def contender(name, server, players):
-    """The address to play through, and the process whose CPU time counts."""
+    """The address to play through, the process whose CPU time counts, and any page's address."""
     direct, m2 = (process.format_address(*server.addresses[it]) for it in ("gate", "m2"))
     if name == "no proxy":
-        yield server.addresses["gate"], None
+        yield server.addresses["gate"], None, None
     elif name == "HAProxy":
         with haproxy(direct, players) as found:
-            yield found
+            yield *found, None
     elif name.startswith("guard"):
         arguments = "--port=0", f"--guard={direct}", f"--set=guard.mode={name.split()[1]}"
         with (
             tempfile.TemporaryDirectory() as folder,
             running([*arguments, f"--data={folder}"], "gate") as child,
-            page_open(process.format_address(*child.addresses["console"])),
         ):
-            yield child.addresses["gate"], child.process.pid
+            yield child.addresses["gate"], child.process.pid, child.addresses["console"]
     else:
         module, *arguments = {
             "bare proxy": ["m2sim.bench.bare", "proxy", 2 * players + 200, direct.split(":")[1]],
             "gate": ["gate", "--port=0", f"--m2={m2}"],
         }[name]
         with running(arguments, module) as child:
-            yield child.addresses["gate"], child.process.pid
+            yield child.addresses["gate"], child.process.pid, None
 
 
 @contextlib.contextmanager
 def page_open(address):
     def keep_asking():
-        with contextlib.closing(http.client.HTTPConnection(address)) as connection:
+        with contextlib.closing(http.client.HTTPConnection(*address)) as connection:
             while not closed.wait(PAGE_EVERY_S):
                 for route in PAGE_ASKS:
                     connection.request("GET", f"/api/{route}")
@@ -199,11 +198,12 @@ def logged_in(name, players):
     environ = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     with (
         running(["server"], "benchmarks.relays", environ) as server,
-        contender(name, server, players) as (address, pid),
+        contender(name, server, players) as (address, pid, page),
         contextlib.closing(Generator(address, STEP_S)) as generator,
     ):
         generator.log_in(players)
-        yield generator, pid
+        with page_open(page) if page else contextlib.nullcontext():
+            yield generator, pid
         if generator.dropped:
             sys.exit(f"{name}: {generator.dropped} clients dropped.")
 

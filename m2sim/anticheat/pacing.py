@@ -18,7 +18,7 @@ class Bucket:
         self.ready_ms = 0
 
     def take(self, now_ms: int, refill_ms: int) -> None:
-        self._full_ms = max(self._full_ms, now_ms) + refill_ms
+        self._full_ms = (self._full_ms if self._full_ms > now_ms else now_ms) + refill_ms
         self.ready_ms = self._full_ms - (self._size - 1) * refill_ms
 
     def try_take(self, now_ms: int, refill_ms: int) -> bool:
@@ -41,12 +41,13 @@ class Pace(Bucket):
         self.take(now_ms, -(-step_ms * 100 // CLOCK_PERCENT))
         # Two thirds of a step lets a lagged client catch up without looking like a teleport.
         gap_ms = 2 * step_ms if slowed else 2 * step_ms // 3
-        self.ready_ms = max(self.ready_ms, now_ms + gap_ms)
+        if self.ready_ms < now_ms + gap_ms:
+            self.ready_ms = now_ms + gap_ms
 
     def due_ms(self, cost_ms: int, step_ms: int) -> int:
         """In place of `ready_ms`, for an action that may take more or less than a step."""
-        room_ms = (BURST_STEPS * step_ms - cost_ms) * 100 // CLOCK_PERCENT
-        return max(self.ready_ms, self._full_ms - room_ms)
+        fits_ms = self._full_ms - (BURST_STEPS * step_ms - cost_ms) * 100 // CLOCK_PERCENT
+        return fits_ms if fits_ms > self.ready_ms else self.ready_ms
 
     def refund(self, cost_ms: int) -> None:
         """An action that was charged has been cut short."""

@@ -51,7 +51,9 @@ class SpeedCheck:
         """An action arrives that takes an honest client `cost_ms`. True if it is over the limit."""
         # It may have waited for us, and on its network for as long as the cap before that.
         reached_us_ms = self._freezes.backlog_began_ms(now_ms) if self._freezes else now_ms
-        sent_ms = max(self._earliest_ms, reached_us_ms - self.rules.max_credit_ms)
+        sent_ms = reached_us_ms - self.rules.max_credit_ms
+        if sent_ms < self._earliest_ms:  # `max` is slow, and every move comes this way
+            sent_ms = self._earliest_ms
         lead_ms = sent_ms + cost_ms * COST_PERCENT // 100 - now_ms
         self.lead_ms, self.credit_ms = (lead_ms, 0) if lead_ms > 0 else (0, -lead_ms)
         limit_ms = self.rules.max_lead_ms

@@ -81,7 +81,7 @@ class Judge:
             self._counts.moves += 1
             self._count_gap(self._counts.move_gaps, MOVES, now_ms)
             action.cost_ms = step_ms = self.settings.step_ms
-            least_ms = min(least_ms, step_ms)
+            least_ms = step_ms if step_ms < least_ms else least_ms
             if budget.count_move(now_ms, step_ms):
                 broken.append("speed")
             if kind is HORSE_RUN and self.told.on_foot.at(now_ms):
@@ -112,7 +112,8 @@ class Judge:
     def _count_gap(self, histogram: list[int], clock: int, now_ms: int) -> None:
         latest_ms, self._latest_ms[clock] = self._latest_ms[clock], now_ms
         if latest_ms is not None and not self.claimed and self.character.account:
-            histogram[min(now_ms - latest_ms, LONGEST_GAP_MS) // GAP_BIN_MS] += 1
+            gap_ms = now_ms - latest_ms
+            histogram[gap_ms // GAP_BIN_MS if gap_ms < LONGEST_GAP_MS else -1] += 1
 
     def paces(self, action: Action) -> bool:
         """Whether the modes let us hold it."""

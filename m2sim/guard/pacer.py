@@ -29,6 +29,7 @@ MAX_HOLD_MS = 8000  # enough to work off the moves of a 10 s stall
 ACK_WAIT_MS = 1000
 REMEMBERED_REFUSALS = 64
 
+_START, _END = b"#!"  # as numbers, which `in` finds several times as fast
 _FAIL = b"#+FAIL/!"  # with no tick, because the client compares ticks with the server's
 
 
@@ -67,10 +68,10 @@ class Pacer:
         self._last_move: Action | None = None  # that was passed on
         self._refused_cells: list[Cell] = []  # since then
 
-    def put(self, pieces: list[Piece], size: int, now_ms: int) -> None:
-        """The pieces of one read. What need not wait passes at once, in one write."""
+    def put(self, pieces: list[Piece], size: int, now_ms: int) -> bool:
+        """The pieces of one read. What need not wait passes in one write. True if that is all."""
         passed = b""
-        frames = len(pieces) - (not pieces[-1][0].endswith(b"!"))
+        frames = len(pieces) - (pieces[-1][0][-1] != _END)
         may_pass = not self.held and self._outlet.has_room(now_ms, frames, size)
         for data, action in pieces:
             if may_pass and action:
@@ -83,6 +84,7 @@ class Pacer:
                 self._hold(data, action, now_ms)
         if passed:
             self._outlet.write(passed, now_ms, frames if may_pass else passed.count(b"!"))
+        return may_pass
 
     def _hold(self, data: bytes, action: Action | None, now_ms: int) -> None:
         self.held_bytes += len(data)
@@ -120,7 +122,7 @@ class Pacer:
     def _is_refused(self, data: bytes, action: Action, is_overdue: bool = False) -> bool:
         if not (is_overdue or self._refused_cells or action.verdict == "refused"):
             return False
-        if b"#" not in data:  # the server has its start already
+        if _START not in data:  # the server has its start already
             return False
         if action.verdict == "refused" or (is_overdue and self._judge.paces(action)):
             return True
@@ -152,7 +154,7 @@ class Pacer:
             if action.kind.clock == MOVES:
                 self._last_move = action
                 self._refused_cells.clear()
-        if b"#" in data:
+        if _START in data:
             self._last_frame = data = self._renumbered(data) if self._skipped_counter else data
         return data
 

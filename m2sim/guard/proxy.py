@@ -39,19 +39,19 @@ class Tunnel:
     client_has_finished: bool = False
     pauses: set[str] = field(default_factory=set)  # the client is read while there are none
     server_full_ms: int = 0  # when the server last stopped reading
-    calls: tuple[Write, Callable[[], int]] = field(init=False)
+    to_client: Write = field(init=False)
+    clock_ms: Callable[[], int] = field(init=False)
 
     def read_server(self, data: bytes) -> None:
         """Nine reads in ten are broadcasts, which need neither the session nor the time."""
-        if session := self.session:
-            write, clock_ms = self.calls  # in one place, for the CPU's cache
-            is_news = session.hears_all or not is_broadcast(data)
+        if (session := self.session) is not None:
+            write, is_news = self.to_client, session.hears_all or is_broadcast(data) is None
             try:
                 write(data)
             except RuntimeError:  # lost already: the close is reported next
                 return
             if is_news:
-                session.from_server(bytes(data), clock_ms())
+                session.from_server(bytes(data), self.clock_ms())
 
 
 class GuardProxy:
@@ -198,7 +198,7 @@ class GuardProxy:
 
     def server_reader(self, tunnel: Tunnel, clock_ms: Callable[[], int]) -> Callable[[bytes], None]:
         """The function to call with each read from the server."""
-        tunnel.calls = tunnel.client.peer.write, clock_ms
+        tunnel.to_client, tunnel.clock_ms = tunnel.client.peer.write, clock_ms
         return tunnel.read_server
 
     def server_full(self, tunnel: Tunnel, is_full: bool, now_ms: int) -> None:
@@ -238,9 +238,11 @@ class GuardProxy:
 
 
 def _writer(peer: Peer) -> Write:
+    send = peer.write
+
     def write(data: bytes) -> None:
         try:  # noqa: SIM105 (this is on every move's way, and `suppress` is slow)
-            peer.write(data)
+            send(data)
         except RuntimeError:  # lost already: the close is reported next
             pass
 

@@ -8,7 +8,6 @@ With either mode above `report`, the server reads nothing that we have not judge
 plain frames pass, and anything else closes the connection.
 """
 
-from collections import deque
 from collections.abc import Callable
 
 from m2sim.anticheat.budget import FullBudget
@@ -24,6 +23,7 @@ from m2sim.guard.names import STOCK_NAME_BYTES, character_key, name_as_read, sho
 from m2sim.guard.offences import Offence, Reason
 from m2sim.guard.pacer import ACK_WAIT_MS, Pacer
 from m2sim.guard.phases import ENDED, IN_GAME, TRANSITIONS, Cue, Phase
+from m2sim.guard.probes import Probes
 from m2sim.guard.server_stream import ServerStream
 from m2sim.guard.shared import Shared
 from m2sim.protocol import SM, Ack, Message, frame
@@ -31,7 +31,6 @@ from m2sim.protocol.dialects import DIALECTS, Dialect
 from m2sim.relay.clock import LATE_MS
 from m2sim.relay.refusals import Refusal
 
-MAX_PROBES = 64  # that await their echo
 NAME_WAIT_MS = 2000  # from SM_LOGON, for the server to show the player's name
 MYSTERY_FRAMES = 30  # for each action: more than a player's chat and items come to
 
@@ -42,6 +41,31 @@ class GuardSession:
     """Give it all that the client sends, and what the client has been sent: all of that while
     `hears_all`, and otherwise what is not `is_broadcast`. Call `close` when the connection ends.
     """
+
+    __slots__ = (
+        "_actor",
+        "_deadline_ms",
+        "_ends",
+        "_farewell",
+        "_guard",
+        "_is_fault_reported",
+        "_is_paused",
+        "_is_strict",
+        "_nameless",
+        "_on_drained",
+        "_probes",
+        "_server",
+        "_wake_ms",
+        "address",
+        "client",
+        "has_entered",
+        "hears_all",
+        "id",
+        "judge",
+        "pacer",
+        "phase",
+        "upstream",
+    )
 
     def __init__(
         self, guard: "Shared[GuardSession]", address: str, opened_ms: int, ends: Ends
@@ -59,7 +83,7 @@ class GuardSession:
         self._is_strict = not guard.settings.guard.only_reports()
         self._is_fault_reported = self._is_paused = False
         self._actor: int | None = None
-        self._probes_ms: deque[int] | None = deque()  # None if its echoes cannot be paired
+        self._probes = Probes()
         self._nameless: list[Offence] | None = None  # while offences wait for the server's name
         self._farewell = b""
         self._deadline_ms = 0  # for that name, or for a gap in which to say farewell
@@ -163,37 +187,27 @@ class GuardSession:
 
     def from_client(self, data: bytes, now_ms: int, arrived_ms: int) -> None:
         """`arrived_ms` is earlier than `now_ms` if the read has waited in the gate's queue."""
-        if self.phase in ENDED:
+        is_confirmed = self.phase is _CONFIRMED
+        if not is_confirmed and self.phase in ENDED:
             return
         pieces = self.client.feed(data, arrived_ms, self._is_strict)
-        if self.phase not in IN_GAME:
-            self._read_login(now_ms)
-        if self.client.fault:
+        if not is_confirmed or self.client.fault:
+            if self.phase not in IN_GAME:
+                self._read_login(now_ms)
             self._report_fault(now_ms)
-        size = 0
-        for piece, action in pieces:
             if self.phase in ENDED:
                 return
+        size = 0
+        for piece, action in pieces:
             size += len(piece)
-            if _STAR in piece:
-                self._take_echoes(piece.count(PROBE))
+            if _STAR in piece and (probed_ms := self._probes.echoed(piece.count(PROBE))):
+                self.judge.character.budget.entered(probed_ms)  # the silence before it was no lag
             if action and (broken := self.judge.count(action)):
                 self._accuse(broken, action, now_ms)
-        if pieces and self.phase not in ENDED:
-            self.pacer.put(pieces, size, now_ms)
-            if self.pacer.held:
-                self._release(now_ms)
-
-    def _take_echoes(self, count: int) -> None:
-        """What follows the echo of a RunGate's probe was sent after that probe, however late it is.
-
-        So the silence before the probe was no lag, and pays for no later action.
-        """
-        if not self._probes_ms or count > len(self._probes_ms):
-            self._probes_ms = None  # this client sends them of its own accord
-            return
-        for _ in range(count):
-            self.judge.character.budget.entered(self._probes_ms.popleft())
+                if self.phase in ENDED:
+                    return
+        if pieces and not self.pacer.put(pieces, size, now_ms):
+            self._release(now_ms)
 
     def _report_fault(self, now_ms: int) -> None:
         fault = self.client.fault
@@ -209,6 +223,10 @@ class GuardSession:
 
     def _accuse(self, broken: list[Reason], action: Action | None, now_ms: int) -> None:
         settings, it = self._guard.settings, self.judge.character
+        if "horse" in broken and self._probes.lag_behind(self.judge.told.dismounted_ms, now_ms):
+            broken.remove("horse")  # it is paced all the same
+            if not broken:
+                return
         if action and "horse" in broken and outcome_of("horse", settings.guard) == "refused":
             action.verdict = "refused"
         confirmed, fault = (
@@ -248,11 +266,8 @@ class GuardSession:
             self.has_entered = True
             self._ends.entered_game()
             self._listen(now_ms)
-        if _STAR in data and self._probes_ms is not None:
-            # Each may be echoed. To miss one would pair its echo with a later probe.
-            self._probes_ms.extend([now_ms] * data.count(PROBE))
-            if len(self._probes_ms) > MAX_PROBES:
-                self._probes_ms = None
+        if _STAR in data:
+            self._probes.sent(data.count(PROBE), now_ms)
 
     def _take_message(self, message: Message, dialect: Dialect, now_ms: int) -> None:
         is_own = message.recog == self._actor

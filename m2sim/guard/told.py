@@ -22,21 +22,21 @@ _ABILITY_BYTES = 40, 50  # the two records that we know. Both begin with the lev
 class Lenient:
     """A cost as the client may still believe it to be: the least of late."""
 
-    __slots__ = ("_earlier", "_latest")
+    __slots__ = ("_earlier", "latest")
 
     def __init__(self, cost: int) -> None:
-        self._latest = cost
+        self.latest = cost
         self._earlier: dict[int, int] = {}  # each cost, and until when it may be believed
 
     def tell(self, cost: int, heard_ms: int) -> None:
-        if cost > self._latest:
-            self._earlier[self._latest] = max(heard_ms, self._earlier.get(self._latest, 0))
-        self._latest = cost
+        if cost > self.latest:
+            self._earlier[self.latest] = max(heard_ms, self._earlier.get(self.latest, 0))
+        self.latest = cost
 
     def at(self, now_ms: int) -> int:
         if self._earlier:
             self._earlier = {cost: ms for cost, ms in self._earlier.items() if ms >= now_ms}
-        return min((self._latest, *self._earlier))
+        return min((self.latest, *self._earlier))
 
     def credit_freeze(self, now_ms: int, frozen_ms: int) -> None:
         self.at(now_ms - frozen_ms)
@@ -50,6 +50,7 @@ class Told:
         "_speed",
         "_times_ms",
         "blow_ms",
+        "dismounted_ms",
         "entered_ms",
         "on_foot",
         "spell_ms",
@@ -57,6 +58,7 @@ class Told:
 
     def __init__(self) -> None:
         self.entered_ms = 0
+        self.dismounted_ms: int | None = None  # when it was last told so
         self._said: set[int] = set()  # idents
         self._times_ms = STOCK_TIMES_MS
         self._level: int | None = None
@@ -73,7 +75,10 @@ class Told:
         heard_ms = 0 if is_entry else now_ms + stale_ms
         match message.ident:
             case SM.FEATURECHANGED if is_own:
-                self.on_foot.tell(not message.series & 0xFF, heard_ms)
+                is_on_foot = not message.series & 0xFF
+                if is_on_foot and not self.on_foot.latest:
+                    self.dismounted_ms = now_ms
+                self.on_foot.tell(is_on_foot, heard_ms)
             case SM.CHARSTATUSCHANGED if is_own:
                 self._speed = message.series
             case SM.ABILITY:

@@ -318,6 +318,29 @@ def test_only_the_players_own_horse_lets_them_ride(place, mode, refuse, outcome)
     assert (len(ann.passed()), ann.client.written.count(FAIL)) == (6 - refused, refused)
 
 
+@pytest.mark.parametrize(
+    ("had_horse", "echo", "wait_ms", "reasons"),
+    [
+        (True, b"", 60_000, []),
+        (True, b"*", 60_000, ["horse"]),
+        (True, b"", 300_000, ["horse"]),
+        (False, b"", 60_000, ["horse"]),
+    ],
+)
+def test_a_rider_whose_echo_is_late_may_not_have_heard_of_the_dismount(
+    had_horse, echo, wait_ms, reasons
+):
+    rig = Rig("kick")
+    ann = rig.enter()
+    ann.hear(said(SM.FEATURECHANGED, OWN_ID, series=had_horse))
+    ann.hear(said(SM.FEATURECHANGED, OWN_ID))
+    ann.wait(1000)
+    ann.hear(b"*")
+    ann.wait(wait_ms)
+    ann.send(echo + ann.frame(CM.HORSERUN))
+    assert [it.reason for it in rig.offences] == reasons
+
+
 @pytest.mark.parametrize("pause_ms", [500, 15_000])
 def test_a_horse_run_cannot_be_smuggled_through_in_pieces(pause_ms):
     rig = Rig("pace", "guard.refuse_horseless=true")
