@@ -9,6 +9,7 @@ write, so the work per packet falls. An ack flushes the buffer, which keeps the 
 
 import re
 from collections.abc import Callable
+from operator import call
 
 from m2sim.protocol import SM
 from m2sim.protocol.dialects import Dialect
@@ -69,18 +70,20 @@ class Downlink:
         self._is_draining = False
         clients = self._queue[:SLICE_WRITES]
         del self._queue[:SLICE_WRITES]
-        writes = []
+        writes, backlogs = [], []
         for client in clients:
             client.is_queued = False
             if data := client.send_buffer:
                 client.last_written, client.send_buffer = data, b""
                 writes.append((client.peer.write, data))
+                backlogs.append(client.peer.get_write_buffer_size)
         for write, data in writes:
             try:  # noqa: SIM105 (`suppress` is slow)
                 write(data)
             except RuntimeError:
                 pass
-        for client in clients:
-            if client.peer.get_write_buffer_size() > self._max_queued_bytes:
-                self._on_overflow(client)
+        if any(map(call, backlogs)):
+            for client in clients:
+                if client.peer.get_write_buffer_size() > self._max_queued_bytes:
+                    self._on_overflow(client)
         self.drain_soon()
