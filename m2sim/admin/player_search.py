@@ -14,8 +14,9 @@ async def find_players(host: Host, text: str) -> list[Player]:
     wanted, named, others = name_key(text), list[Player](), list[Player]()
     address = spelling(wanted)
     for count, player in enumerate(filter(_is_in_game, host.online()), 1):
-        name = name_key(player.name) if wanted else player.name
-        if wanted and wanted == name:
+        if not wanted:
+            others.append(player)
+        elif wanted == (name := name_key(player.name)):
             named.append(player)
         elif wanted in name or wanted == name_key(player.account) or _is_from(player, address):
             others.append(player)

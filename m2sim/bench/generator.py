@@ -9,6 +9,7 @@ import heapq
 import select
 import socket
 import time
+from array import array
 from dataclasses import dataclass, field
 from random import Random
 
@@ -25,8 +26,9 @@ READ_BYTES = 1 << 16  # a larger buffer would be mapped afresh for every read
 
 @dataclass
 class Samples:
-    answer_times_s: list[float] = field(default_factory=list)
-    broadcast_times_s: list[float] = field(default_factory=list)  # only at the link
+    # Not lists: our own garbage collector would walk millions of times, and make answers look late.
+    answer_times_s: "array[float]" = field(default_factory=lambda: array("d"))
+    broadcast_times_s: "array[float]" = field(default_factory=lambda: array("d"))  # at the link
     refused: int = 0
     messages: int = 0
 

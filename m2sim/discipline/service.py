@@ -31,7 +31,7 @@ from m2sim.storage.store import Store
 
 log = logging.getLogger(__name__)
 
-FOLLOW_S = 0.2  # between looks at what commands have done, and between writes of the history
+FOLLOW_S = 0.5  # between looks at what commands have done, and between writes of the history
 
 _OWN_BAN = Text("a ban of {value} would lock you out too.", "封禁 {value} 会把你自己也挡在外面。")
 
@@ -222,7 +222,8 @@ class Discipline:
         log_limit = LogLimit(log, logging.ERROR, lines=1, period_ms=60_000)
         while not self._closing.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), FOLLOW_S)
+                async with asyncio.timeout(FOLLOW_S):
+                    await self._closing.wait()
             try:
                 await self._catch_up()
             except Exception:

@@ -87,11 +87,12 @@ def _present_pace(session: GuardSession, now_ms: int) -> float:
 
 def census(guard: Guard) -> Census:
     sessions = [it for it in guard.sessions if it.phase not in ENDED]
+    doubtful = [it for it in sessions if not _is_understood(it)]
     return Census(
         connections=len(sessions),
         players=sum(it.has_entered for it in sessions),
-        understood=sum(map(_is_understood, sessions)),
-        unreadable=sum(bool(it.client.fault) or it.is_a_mystery() for it in sessions),
+        understood=len(sessions) - len(doubtful),
+        unreadable=sum(bool(it.client.fault) or it.is_a_mystery() for it in doubtful),
     )
 
 

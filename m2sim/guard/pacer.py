@@ -75,9 +75,9 @@ class Pacer:
         may_pass = not self.held and self._outlet.has_room(now_ms, frames, size)
         for data, action in pieces:
             if may_pass and action:
-                may_pass = not self._is_refused(data, action) and not self._judge.hold_until(
-                    action, now_ms
-                )
+                is_in_doubt = self._refused_cells or action.verdict == "refused"
+                is_refused = is_in_doubt and self._is_refused(data, action)
+                may_pass = not is_refused and not self._judge.hold_until(action, now_ms)
             if may_pass:
                 passed += self._pass(data, action, now_ms, "passed")
             else:
@@ -120,13 +120,11 @@ class Pacer:
         return now_ms + GAP_MS
 
     def _is_refused(self, data: bytes, action: Action, is_overdue: bool = False) -> bool:
-        if not (is_overdue or self._refused_cells or action.verdict == "refused"):
-            return False
         if _START not in data:  # the server has its start already
             return False
         if action.verdict == "refused" or (is_overdue and self._judge.paces(action)):
             return True
-        if action.kind.clock != MOVES:
+        if action.kind.clock != MOVES or not self._refused_cells:
             return False
         is_back = self._last_move and action.steps_from(self._last_move.cell())
         return not is_back and any(map(action.steps_from, reversed(self._refused_cells)))

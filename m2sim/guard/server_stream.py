@@ -7,7 +7,7 @@ from m2sim.guard.client_stream import PROBE
 from m2sim.protocol import SM, Ack, Message
 from m2sim.protocol.dialects import DIALECTS, Dialect
 from m2sim.protocol.messages import ENCODED_HEADER_BYTES, HEADER
-from m2sim.relay.idents import frame_start
+from m2sim.relay.idents import frame_start, spellings
 
 _WATCHED = SM.LOGON, SM.CHANGEMAP, SM.FEATURECHANGED, SM.USERNAME, SM.ABILITY, SM.CHARSTATUSCHANGED
 _KEPT_BYTES = 256  # of an unfinished frame: enough for each of those
@@ -18,19 +18,27 @@ def _header(dialect: Dialect, idents: Iterable[int]) -> bytes:
     return frame_start(dialect, idents).removeprefix(b"#")
 
 
-def _news(dialect: Dialect) -> bytes:
-    refusal = [] if dialect.acks_refusals else [SM.MOVEFAIL]
-    return _header(dialect, [*_WATCHED, dialect.server_config, *refusal])
+def _news(dialect: Dialect) -> list[int]:
+    return [*_WATCHED, dialect.server_config, *([] if dialect.acks_refusals else [SM.MOVEFAIL])]
+
+
+def _any_news() -> bytes:
+    """A header's start in either dialect. One class for each place rules out most at once."""
+    idents = [spelling for it in _ALL for spelling in spellings(it, _news(it))]
+    places = (b"[%b]" % re.escape(bytes(sorted(set(it)))) for it in zip(*idents, strict=True))
+    return b".....%b(?<=%b)" % (b"".join(places), b"|".join(map(re.escape, idents)))
 
 
 _ALL = DIALECTS.values()
-_FINDERS = {it: re.compile(rb"#(%b|\+G|\+FAIL)([^!]*)" % _news(it)).findall for it in _ALL}
+_FINDERS = {
+    it: re.compile(rb"#(%b|\+G|\+FAIL)([^!]*)" % _header(it, _news(it))).findall for it in _ALL
+}
 _LOGONS = {it: re.compile(frame_start(it, [SM.LOGON])).search for it in _ALL}
 _is_familiar = re.compile(
     rb"(?:#(?:%b|[+=])[^!]*!)*(?:#[^!]*)?" % b"|".join(_header(it, SM) for it in _ALL)
 ).fullmatch
 
-is_broadcast = re.compile(rb"(?:#(?!%b|\+FAIL)[^!*]*+!)++" % b"|".join(map(_news, _ALL))).fullmatch
+is_broadcast = re.compile(rb"(?s)(?:#(?!\+FAIL)(?!%b)[^!*]*+!)++" % _any_news()).fullmatch
 """Whether a read holds only whole frames of no interest, in either dialect. `+GOOD` is one.
 
 Most reads do. The test touches no connection's state, which has left the CPU's cache by then.
