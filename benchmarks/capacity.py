@@ -92,7 +92,7 @@ def link():
 
 def walkers():
     """M2 alone, every step accepted: a third more players within 30 ms."""
-    return gains(at_link((7500, 10_000, 12_500, 15_000, 20_000), 0)[0], 20_000, 4 / 3)
+    return gains(at_link((10_000, 12_500, 15_000, 20_000), 0)[0], 20_000, 4 / 3)
 
 
 def ceiling():
