@@ -26,7 +26,7 @@ READ_BYTES = 1 << 16  # a larger buffer would be mapped afresh for every read
 
 @dataclass
 class Samples:
-    # Not lists: our own garbage collector would walk millions of times, and make answers look late.
+    # Packed, since a long run has millions
     answer_times_s: "array[float]" = field(default_factory=lambda: array("d"))
     broadcast_times_s: "array[float]" = field(default_factory=lambda: array("d"))  # at the link
     refused: int = 0

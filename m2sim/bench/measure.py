@@ -1,6 +1,7 @@
 """One measured stretch of load, on the server or on the bare proxy."""
 
 import contextlib
+import gc
 import http.client
 import socket
 import tempfile
@@ -204,7 +205,11 @@ def _time(
     generator.samples = Samples()
     watched = [psutil.Process(), *processes]
     before, started_s = [sum(p.cpu_times()[:2]) for p in watched], time.perf_counter()
-    generator.run(seconds)
+    gc.disable()  # a full collection here takes 0.2 s, which would be blamed on the server
+    try:
+        generator.run(seconds)
+    finally:
+        gc.enable()
     elapsed_s = time.perf_counter() - started_s
     own, *cores = (
         round((sum(p.cpu_times()[:2]) - used) / elapsed_s, 3)
