@@ -109,13 +109,13 @@ def ceiling():
 def holds():
     """No hold of 100 ms in 10 minutes, with 10,000 players who come and go, and 50,000 monsters.
 
-    A move arrives every 0.06 ms, so the longest answer is longer than the longest hold.
+    M2 has something to write in every tick, so a hold shows as a silence on the link.
     """
     longest_ms = []
     for _ in range(int(os.environ.get("TURNS", TURNS))):
         result = measure_at_link(Plots(10_000, 50_000), 600, visits_per_s=VISITS_PER_S)
-        longest_ms.append(result.timing.max_ms)
-        print(f"  {result.timing}, {result.m2_mb} MB", flush=True)
+        longest_ms.append(result.longest_silence_ms)
+        print(f"  held {longest_ms[-1]} ms, {result.timing}, {result.m2_mb} MB", flush=True)
     return statistics.median(longest_ms) < HOLD_MS
 
 

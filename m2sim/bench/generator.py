@@ -29,6 +29,7 @@ class Samples:
     # Packed, since a long run has millions
     answer_times_s: "array[float]" = field(default_factory=lambda: array("d"))
     broadcast_times_s: "array[float]" = field(default_factory=lambda: array("d"))  # at the link
+    longest_silence_s: float = 0  # of M2, at the link
     refused: int = 0
     messages: int = 0
 

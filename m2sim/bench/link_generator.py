@@ -52,7 +52,7 @@ class LinkGenerator:
         self._pacers: dict[int, _Pacer] = {}  # by socket id
         self._by_actor: dict[int, _Pacer] = {}
         self._due: deque[tuple[float, _Pacer]] = deque()
-        self._beat_s = self._visit_s = 0.0
+        self._beat_s = self._visit_s = self._heard_s = 0.0
         self._last_number = 0
         self.visits_per_s = 0.0
         _scan(self._buffer[:0], self._is_read, self._found)  # compiles now, and not under load
@@ -103,6 +103,9 @@ class LinkGenerator:
                 self._read()
                 if time.perf_counter() >= now_s + POLL_S:
                     break
+            else:  # M2 has written nothing from `_heard_s` until now
+                silence_s = now_s + POLL_S - self._heard_s
+                self.samples.longest_silence_s = max(self.samples.longest_silence_s, silence_s)
 
     def close(self) -> None:
         self._socket.close()
@@ -132,6 +135,7 @@ class LinkGenerator:
         if not (size := self._socket.recv_into(buffer[self._filled :].data)):
             raise UserError("M2 closed the link.")
         now_s, size = time.perf_counter(), self._filled + size
+        self._heard_s = now_s
         used, found_count, frames = _scan(buffer[:size], self._is_read, self._found)
         self.samples.messages += frames
         for ident, number, start, end in self._found[:found_count].tolist():

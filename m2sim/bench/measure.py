@@ -77,6 +77,7 @@ class LinkRun(NamedTuple):
     news_wait_ms: float
     journal_kb_per_s: int
     m2_mb: int
+    longest_silence_ms: float
 
 
 class ProxyRun(NamedTuple):
@@ -165,6 +166,7 @@ def measure_at_link(
         news_wait_ms=_mean_ms(grown, "news_wait_seconds"),
         journal_kb_per_s=round(journal_bytes / 1000 / (seconds + STEP_S)),
         m2_mb=m2_bytes >> 20,
+        longest_silence_ms=round(samples.longest_silence_s * 1000, 1),
     )
 
 

@@ -22,6 +22,7 @@ from m2sim.world.world import World
 log = logging.getLogger(__name__)
 
 STATS_WAIT_S = 0.5
+READ_BYTES = 16_384  # of a link in one turn of the loop: 500 moves
 GOODBYE_WAIT_S = 2.0
 
 
@@ -90,26 +91,38 @@ async def _until(condition: Callable[[], bool], timeout_s: float) -> None:
         await asyncio.sleep(0.005)
 
 
-class _GateConnection(asyncio.Protocol):
+class _GateConnection(asyncio.BufferedProtocol):
+    """A backlog is read a piece at a time, so that it holds up neither ticks nor other gates."""
+
     def __init__(self, m2: M2) -> None:
         self._m2 = m2
+        self._buffer = memoryview(bytearray(READ_BYTES))
         self._link: GateLink | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        m2 = self._m2
+        m2, self._transport = self._m2, cast(asyncio.Transport, transport)
         host, *_ = transport.get_extra_info("peername") or [None]
         if host is None:  # reset before it was accepted
             transport.close()
         elif m2.settings.m2.admits_gate(host := spelling(host)):
-            peer = cast(asyncio.Transport, transport)
-            self._link = m2.game.connect(peer, host, m2.now_ms())
+            self._link = m2.game.connect(self._transport, host, m2.now_ms())
         else:
             m2.game.count_refused_gate(host, "gate_address", "which is not in m2.gate_networks")
             transport.close()
 
-    def data_received(self, data: bytes) -> None:
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
         if self._link:
-            self._m2.game.receive(self._link, data, self._m2.now_ms())
+            self._m2.game.receive(self._link, bytes(self._buffer[:nbytes]), self._m2.now_ms())
+        if nbytes == READ_BYTES and not self._transport.is_closing():
+            self._transport.pause_reading()  # or libuv would read on at once
+            asyncio.get_running_loop().call_soon(self._read_on)
+
+    def _read_on(self) -> None:
+        if not self._transport.is_closing():
+            self._transport.resume_reading()
 
     def connection_lost(self, error: Exception | None) -> None:
         if self._link:

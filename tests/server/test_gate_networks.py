@@ -31,7 +31,9 @@ def test_m2_hears_only_gates_from_listed_networks(caplog, networks, host, is_adm
     transport = Mock(get_extra_info={"peername": (host, 40_000)}.get)
     connection = _GateConnection(m2)
     connection.connection_made(transport)
-    connection.data_received(link.pack(GM.CHECKCLIENT))
+    beat = link.pack(GM.CHECKCLIENT)
+    connection.get_buffer(-1)[: len(beat)] = beat
+    connection.buffer_updated(len(beat))
 
     assert transport.write.called == bool(m2.game.links) == is_admitted
     assert transport.close.called != is_admitted
