@@ -103,7 +103,7 @@ def ceiling():
         return measure_server(Field(players, monsters, side_for(players, monsters, 20)), SECONDS)
 
     figures = "news_wait_ms", "packets_per_s", "gate_cores", "m2_cores"
-    return gains(climb((3000, 4000, 5000, 6000), measure, figures)[0], 5000, 1.25)
+    return gains(climb((4000, 5000, 6000), measure, figures)[0], 5000, 1.25)
 
 
 def holds():
