@@ -1,7 +1,7 @@
 """The results tables of docs/lab.md, from a report of the lab.
 
-m2sim lab --hours 1005 --jobs 2 --json | python -m benchmarks.lab_tables
-m2sim lab --guard --hours 510 --jobs 2 --json | python -m benchmarks.lab_tables
+m2sim lab --hours 200 --jobs 2 --json | python -m benchmarks.lab_tables
+m2sim lab --guard --hours 500 --jobs 2 --json | python -m benchmarks.lab_tables
 """
 
 import json

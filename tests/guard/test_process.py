@@ -157,9 +157,8 @@ async def test_a_kick_is_logged_counted_recorded_and_listed(
     counts = await metrics(guard)
     assert (counts["kicks_total"], counts['offences_total{reason="speed"}']) == (3, 2)
 
-    await until(
-        lambda: record.exists() and record.read_bytes().count(b"\n") == 3
-    )  # a thread writes it
+    # A thread writes the record.
+    await until(lambda: record.exists() and record.read_bytes().count(b"\n") == 3)
     with pytest.raises(SystemExit, match="0"):
         main(["offenders", str(record)])
     rows = [line.split() for line in capsys.readouterr().out.splitlines()[1:3]]
