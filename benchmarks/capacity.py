@@ -1,4 +1,4 @@
-"""The capacity targets, on real processes over loopback. About an hour in all.
+"""The capacity targets, on real processes over loopback. About 90 minutes in all.
 
 python -m benchmarks.capacity [FOLDER] [link] [walkers] [ceiling] [holds] [crowd] [scaling] ...
 
@@ -86,13 +86,13 @@ def at_link(ladder, monsters_each):
 
 def link():
     """M2 alone, five chasing monsters to a player: twice as many within 30 ms; prompt news."""
-    most, rows = at_link((10_000, 12_500, 15_000, 20_000), 5)
+    most, rows = at_link((10_000, 15_000, 20_000, 25_000, 30_000), 5)
     return gains(most, 20_000, 2) and rows["this", 10_000]["broadcast_p99_ms"] < BROADCAST_P99_MS
 
 
 def walkers():
     """M2 alone, every step accepted: a third more players within 30 ms."""
-    return gains(at_link((10_000, 12_500, 15_000, 20_000), 0)[0], 20_000, 4 / 3)
+    return gains(at_link((15_000, 20_000, 25_000), 0)[0], 20_000, 4 / 3)
 
 
 def ceiling():
