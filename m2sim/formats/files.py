@@ -57,8 +57,12 @@ def find(folder: Path, name: str) -> Path | None:
 
 
 def find_file(folder: Path, *names: str) -> Path | None:
-    """The first of `names` that is a regular file below `folder`."""
-    return next((path for name in names if (path := find(folder, name)) and path.is_file()), None)
+    """The first of `names` that is a regular file below `folder`.
+
+    A link to nowhere counts too, so that reading it fails aloud: its list is lost, not empty.
+    """
+    found = (path for name in names if (path := find(folder, name)))
+    return next((path for path in found if path.is_file() or not path.exists()), None)
 
 
 def read_bounded(path: Path) -> bytes:

@@ -208,11 +208,11 @@ class _Includes:
         self._reader = reader
         self._name = name
         self._keyword = keyword
-        self._seen: set[tuple[Path, str]] = set()
+        self._seen: set[tuple[str, str]] = set()
         self._sections: dict[Path, dict[str, list[Line]]] = {}
 
     def expand(self, path: Path, label: str = "", depth: int = 0) -> Iterator[Line]:
-        self._seen.add((path.resolve(), label))
+        self._seen.add((os.path.realpath(path), label))
         for line in self._sections_of(path)[label] if label else self._reader.lines_of(path):
             retyped = to_ascii(line.text).partition(";")[0].strip(" \t")
             if wanted := self._wanted_by(line.text):
@@ -241,7 +241,7 @@ class _Includes:
             problem = "is not a file inside Envir. Put it there"
         elif label and label not in self._sections_of(path):
             problem = f"has no section {excerpt(f'[{label}]')}. Add it"
-        elif (path.resolve(), label) in self._seen:
+        elif (os.path.realpath(path), label) in self._seen:
             problem = "has been read already. Include it once"
         elif depth == MAX_INCLUDE_DEPTH:
             problem = f"is over {MAX_INCLUDE_DEPTH} includes deep. Include it from {self._name}"

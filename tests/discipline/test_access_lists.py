@@ -104,3 +104,13 @@ async def test_a_list_that_cannot_be_read_lets_nobody_in_but_an_emptied_one_does
         (tmp_path / "DenyIPAddrList.txt").write_text("")
         await scene.discipline.reload(by="test")
         assert scene.join("Ann").state.is_playing
+
+
+async def test_a_list_behind_a_link_that_has_broken_still_keeps_players_out(tmp_path):
+    (target := tmp_path / "shared.txt").write_text("127.0.0.1\n")
+    (tmp_path / "DenyIPAddrList.txt").symlink_to(target)
+    async with disciplined(envir=tmp_path) as scene:
+        target.unlink()
+        (finding,) = await scene.discipline.reload(by="test")
+        assert (finding.file, finding.kind) == ("DenyIPAddrList.txt", "file_unreadable")
+        assert scene.join("Ann").state.dismissal == "Your address is banned."

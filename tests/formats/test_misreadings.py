@@ -278,3 +278,16 @@ def test_a_world_without_its_maps_says_so(tmp_path):
     (write_world(tmp_path) / "Map").rename(tmp_path / "Maps")
     with pytest.raises(FormatError, match="The folder Map, beside Envir, is missing"):
         load_world(tmp_path)
+
+
+@pytest.mark.parametrize("is_loop", [False, True])
+@pytest.mark.parametrize("name", ["Npcs.txt", "MonGen/rats.txt"])
+def test_a_list_behind_a_link_to_nowhere_is_named(tmp_path, name, is_loop):
+    envir = (
+        write_world(tmp_path, {"Envir/MonGen/rats.txt": ""}, MonGen="loadgen rats.txt") / "Envir"
+    )
+    (envir / name).unlink(missing_ok=True)
+    (envir / name).symlink_to(envir / name if is_loop else "nowhere")
+    assert [(it.kind, it.file) for it in load_world(tmp_path).findings] == [
+        ("file_unreadable", name)
+    ]
