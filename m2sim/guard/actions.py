@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
+
 from m2sim.anticheat.speed import STOCK_STEP_MS
 from m2sim.protocol import CM
 from m2sim.protocol.dialects import Dialect
@@ -41,8 +43,7 @@ KINDS: dict[int, Kind] = {
 LONGEST_ANIMATION_MS = max(kind.least_ms for kind in KINDS.values())
 
 
-@dataclass(slots=True, eq=False)
-class Action:
+class Action(Struct, eq=False, gc=False):
     kind: Kind
     dialect: Dialect
     header: bytes  # still encoded, since few are ever looked at

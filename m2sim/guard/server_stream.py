@@ -38,7 +38,9 @@ _is_familiar = re.compile(
     rb"(?:#(?:%b|[+=])[^!]*!)*(?:#[^!]*)?" % b"|".join(_header(it, SM) for it in _ALL)
 ).fullmatch
 
-is_broadcast = re.compile(rb"(?s)(?:#(?!\+FAIL)(?!%b)[^!*]*+!)++" % _any_news()).fullmatch
+_NO_PROBE = rb"(?![^*]*+\*)"  # in a pass of its own, since `[^!*]` is much slower than `[^!]`
+_DULL_FRAME = rb"#(?!\+FAIL|%b)[^!]*+!" % _any_news()
+is_broadcast = re.compile(rb"(?s)%b(?:%b)++" % (_NO_PROBE, _DULL_FRAME)).fullmatch
 """Whether a read holds only whole frames of no interest, in either dialect. `+GOOD` is one.
 
 Most reads do. The test touches no connection's state, which has left the CPU's cache by then.
