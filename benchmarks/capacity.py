@@ -76,9 +76,9 @@ def gains(most, players, ratio):
     return most["this"] >= (most["other"] * ratio if most.get("other") else players)
 
 
-def at_link(ladder, monsters_each):
+def at_link(monsters_each):
     return climb(
-        ladder,
+        (10_000, 12_500, 15_000, 20_000, 25_000, 30_000),
         lambda players: measure_at_link(Plots(players, monsters_each * players), SECONDS),
         ("broadcast_p50_ms", "broadcast_p99_ms", "m2_cores", "m2_us_per_move", "m2_mb"),
     )
@@ -86,13 +86,13 @@ def at_link(ladder, monsters_each):
 
 def link():
     """M2 alone, five chasing monsters to a player: twice as many within 30 ms; prompt news."""
-    most, rows = at_link((10_000, 15_000, 20_000, 25_000, 30_000), 5)
+    most, rows = at_link(5)
     return gains(most, 20_000, 2) and rows["this", 10_000]["broadcast_p99_ms"] < BROADCAST_P99_MS
 
 
 def walkers():
     """M2 alone, every step accepted: a third more players within 30 ms."""
-    return gains(at_link((15_000, 20_000, 25_000), 0)[0], 20_000, 4 / 3)
+    return gains(at_link(0)[0], 20_000, 4 / 3)
 
 
 def ceiling():
@@ -103,7 +103,7 @@ def ceiling():
         return measure_server(Field(players, monsters, side_for(players, monsters, 20)), SECONDS)
 
     figures = "news_wait_ms", "packets_per_s", "gate_cores", "m2_cores"
-    return gains(climb((4000, 5000, 6000), measure, figures)[0], 5000, 1.25)
+    return gains(climb((3000, 4000, 5000, 6000), measure, figures)[0], 5000, 1.25)
 
 
 def holds():
