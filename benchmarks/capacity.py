@@ -107,10 +107,8 @@ def ceiling():
 
 
 def holds():
-    """No hold of 100 ms in 10 minutes, with 10,000 players who come and go, and 50,000 monsters.
-
-    M2 has something to write in every tick, so a hold shows as a silence on the link.
-    """
+    """No hold of 100 ms in 10 minutes, with 10,000 players who come and go, and 50,000 monsters."""
+    # M2 has something to write in every tick, so a hold shows as a silence on the link.
     longest_ms = []
     for _ in range(int(os.environ.get("TURNS", TURNS))):
         result = measure_at_link(Plots(10_000, 50_000), 600, visits_per_s=VISITS_PER_S)
