@@ -210,6 +210,7 @@ def _time(
     gc.disable()  # a full collection here takes 0.2 s, which would be blamed on the server
     try:
         generator.run(seconds)
+        unanswered_s = generator.longest_wait_s()  # at once, since nobody reads answers from here
     finally:
         gc.enable()
     elapsed_s = time.perf_counter() - started_s
@@ -218,7 +219,7 @@ def _time(
         for p, used in zip(watched, before, strict=True)
     )
     times_s = generator.samples.answer_times_s
-    percentiles = _percentiles_ms([*times_s, generator.longest_wait_s()])
+    percentiles = _percentiles_ms([*times_s, unanswered_s])
     return Timing(len(times_s), *percentiles, generator.dropped, own), cores
 
 

@@ -1,5 +1,6 @@
 import json
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
@@ -38,3 +39,22 @@ def test_a_short_run_at_the_link_times_answers_and_broadcasts_with_the_journal_o
     assert loaded["refused_share"] < 0.5
     assert 0 < loaded["p50_ms"] < loaded["broadcast_p50_ms"]
     assert loaded["journal_kb_per_s"] > 0
+
+
+def test_the_time_that_summing_up_takes_is_not_blamed_on_a_move_in_flight():
+    class Generator:
+        dropped, waited_s = 0, 0.002
+
+        def run(self, seconds):
+            self.samples = SimpleNamespace(answer_times_s=SlowToRead([0.001]))
+
+        def longest_wait_s(self):
+            return self.waited_s
+
+    class SlowToRead(list):
+        def __iter__(self):
+            generator.waited_s += 1
+            return super().__iter__()
+
+    timing, _ = measure._time(generator := Generator(), 1, [])
+    assert timing.max_ms == 2
