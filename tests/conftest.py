@@ -56,8 +56,10 @@ class Outcome(NamedTuple):
 
 
 @pytest.fixture
-def cli(capsys):
-    """Runs `m2sim ...` in this process."""
+def cli(capsys, monkeypatch, pytestconfig, tmp_path_factory):
+    """Runs `m2sim ...` in this process, away from the data folder that `make run` leaves."""
+    if pytestconfig.rootpath.samefile("."):  # else the test has chosen a folder
+        monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
 
     def run(*arguments):
         code = 0

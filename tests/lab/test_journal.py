@@ -135,10 +135,7 @@ def test_another_world_is_refused_by_name(cli, tmp_path, drawing, words):
         (None, "No such file"),
     ],
 )
-def test_a_file_that_cannot_be_used_is_refused_by_name(
-    cli, tmp_path, monkeypatch, command, content, words
-):
-    monkeypatch.chdir(tmp_path)  # `make run` leaves a data folder in ours
+def test_a_file_that_cannot_be_used_is_refused_by_name(cli, tmp_path, command, content, words):
     if content:
         (tmp_path / "j.gz").write_bytes(gzip.compress(content) if b"{" in content else content)
     outcome = cli(command, tmp_path / "j.gz")

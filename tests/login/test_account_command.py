@@ -73,8 +73,7 @@ def test_a_mistake_gets_one_message(account, arguments, stdin, message):
     assert message in outcome.err
 
 
-def test_listing_makes_no_database(account, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # `make run` leaves a data folder in ours
+def test_listing_makes_no_database(account, cli, tmp_path):
     assert "there is no" in account("list").err
     assert not list(tmp_path.iterdir())
     assert "--data" in cli("account", "list").err
